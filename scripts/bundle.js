@@ -1,0 +1,42 @@
+import { fileURLToPath } from 'node:url';
+
+export const root = fileURLToPath(new URL('..', import.meta.url));
+
+/**
+ * KubeConfig imports the whole generated API, a fetch library and two proxy agents, for methods that kubeplan
+ * never calls. Loading them would triple the start-up time. The auth providers' libraries are needed by few
+ * users, so they are evaluated on first use.
+ */
+const slimKubeConfig = {
+  name: 'slim-kube-config',
+  setup(build) {
+    const unused = /^(\.\/gen\/index\.js|node-fetch|socks-proxy-agent|hpagent)$/;
+    const onDemand = { 'openid-client': ['discovery', 'refreshTokenGrant'], 'jsonpath-plus': ['JSONPath'] };
+    build.onResolve({ filter: /./, namespace: 'file' }, ({ path, importer }) => {
+      if (!/client-node[\\/]dist[\\/]/.test(importer)) return undefined;
+      if (unused.test(path)) return { path, namespace: 'unused' };
+      return path in onDemand ? { path, namespace: 'on-demand' } : undefined;
+    });
+    build.onLoad({ filter: /./, namespace: 'unused' }, () => ({ contents: 'module.exports = {};' }));
+    build.onLoad({ filter: /./, namespace: 'on-demand' }, ({ path }) => ({
+      resolveDir: root,
+      contents: onDemand[path]
+        .map((name) => `export const ${name} = (...args) => require('${path}').${name}(...args);`)
+        .join('\n'),
+    }));
+  },
+};
+
+export const bundleOptions = {
+  absWorkingDir: root,
+  bundle: true,
+  platform: 'node',
+  target: 'node20.19',
+  format: 'esm',
+  splitting: true,
+  logLevel: 'warning',
+  plugins: [slimKubeConfig],
+  banner: {
+    js: "import{createRequire as __requireFrom}from'node:module';const require=__requireFrom(import.meta.url);",
+  },
+};

@@ -1,0 +1,25 @@
+/** The run cannot go on, for a reason that the user can act on. It is printed without a stack trace; exit 2. */
+export class UserError extends Error {
+  override readonly name: string = 'UserError';
+}
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+/** The `code` of a Node system error, such as ENOENT. */
+export const codeOf = (error: unknown): string | undefined =>
+  error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
+
+const FILE_PROBLEMS: Readonly<Record<string, string>> = {
+  ENOENT: 'no such file or directory',
+  EEXIST: 'it exists already',
+  EACCES: 'permission denied',
+  EISDIR: 'it is a directory',
+  ENOTDIR: 'a part of the path is not a directory',
+  ELOOP: 'its symbolic links form a loop',
+  ENOSPC: 'the disk is full',
+};
+
+export const fileError = (verb: string, path: string, cause: unknown): UserError =>
+  new UserError(`cannot ${verb} ${path}: ${FILE_PROBLEMS[codeOf(cause) ?? ''] ?? messageOf(cause)}`, {
+    cause,
+  });

@@ -1,0 +1,45 @@
+// The built-in kinds that kubeplan treats specially. Their URLs are stable, so they need no discovery.
+import type { Resource } from './identity.ts';
+
+const namespaced = (group: string, kind: string, plural: string): Resource => ({
+  group,
+  version: 'v1',
+  kind,
+  plural,
+  namespaced: true,
+});
+const clusterWide = (group: string, kind: string, plural: string): Resource => ({
+  ...namespaced(group, kind, plural),
+  namespaced: false,
+});
+
+export const RBAC_GROUP = 'rbac.authorization.k8s.io';
+export const ADMISSION_GROUP = 'admissionregistration.k8s.io';
+
+export const CONFIG_MAP = namespaced('', 'ConfigMap', 'configmaps');
+export const SECRET = namespaced('', 'Secret', 'secrets');
+export const NAMESPACE = clusterWide('', 'Namespace', 'namespaces');
+export const CRD = clusterWide(
+  'apiextensions.k8s.io',
+  'CustomResourceDefinition',
+  'customresourcedefinitions',
+);
+export const POD = namespaced('', 'Pod', 'pods');
+export const SERVICE = namespaced('', 'Service', 'services');
+export const SERVICE_ACCOUNT = namespaced('', 'ServiceAccount', 'serviceaccounts');
+export const CLAIM = namespaced('', 'PersistentVolumeClaim', 'persistentvolumeclaims');
+export const VOLUME = clusterWide('', 'PersistentVolume', 'persistentvolumes');
+export const NODE = clusterWide('', 'Node', 'nodes');
+export const QUOTA = namespaced('', 'ResourceQuota', 'resourcequotas');
+export const LIMIT_RANGE = namespaced('', 'LimitRange', 'limitranges');
+export const JOB = namespaced('batch', 'Job', 'jobs');
+export const CRON_JOB = namespaced('batch', 'CronJob', 'cronjobs');
+export const DEPLOYMENT = namespaced('apps', 'Deployment', 'deployments');
+export const STATEFUL_SET = namespaced('apps', 'StatefulSet', 'statefulsets');
+export const DAEMON_SET = namespaced('apps', 'DaemonSet', 'daemonsets');
+export const REPLICA_SET = namespaced('apps', 'ReplicaSet', 'replicasets');
+export const INGRESS = namespaced('networking.k8s.io', 'Ingress', 'ingresses');
+export const STORAGE_CLASS = clusterWide('storage.k8s.io', 'StorageClass', 'storageclasses');
+export const PRIORITY_CLASS = clusterWide('scheduling.k8s.io', 'PriorityClass', 'priorityclasses');
+export const ROLE = namespaced(RBAC_GROUP, 'Role', 'roles');
+export const CLUSTER_ROLE = clusterWide(RBAC_GROUP, 'ClusterRole', 'clusterroles');

@@ -1,0 +1,53 @@
+import { at, isRecord, type JsonObject, setAt, textAt } from './json.ts';
+
+/** Labels and annotations are left untyped: a manifest can hold anything there until the server has seen it. */
+export interface Metadata extends JsonObject {
+  readonly name?: string;
+  readonly namespace?: string;
+  readonly uid?: string;
+  readonly resourceVersion?: string;
+  readonly deletionTimestamp?: string;
+}
+
+export interface KubeObject extends JsonObject {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly metadata: Metadata;
+}
+
+export interface Source {
+  readonly file: string;
+  readonly line: number;
+}
+
+export interface Manifest {
+  readonly object: KubeObject;
+  readonly source: Source;
+}
+
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
+export const describeSource = (source: Source): string => `${source.file}:${source.line}`;
+
+export const isKubeObject = (value: unknown): value is KubeObject =>
+  isRecord(value) &&
+  typeof value.apiVersion === 'string' &&
+  typeof value.kind === 'string' &&
+  isRecord(value.metadata);
+
+export const annotationOf = (object: JsonObject | undefined, key: string): string | undefined =>
+  textAt(object, 'metadata', 'annotations', key);
+
+export const labelOf = (object: JsonObject | undefined, key: string): string | undefined =>
+  textAt(object, 'metadata', 'labels', key);
+
+export const withMetadata = (object: KubeObject, fields: Metadata): KubeObject => ({
+  ...object,
+  metadata: { ...object.metadata, ...fields },
+});
+
+/** Adds labels or annotations. A malformed map is left for the server to refuse, not papered over. */
+export function withMarks(object: KubeObject, map: 'labels' | 'annotations', marks: JsonObject): KubeObject {
+  const existing = at(object, 'metadata', map) ?? {};
+  return isRecord(existing) ? setAt(object, ['metadata', map], { ...existing, ...marks }) : object;
+}

@@ -1,0 +1,117 @@
+import type { Finding, Notice } from './finding.ts';
+import type { ObjectId, Resource } from './identity.ts';
+import type { KubeObject, Source } from './object.ts';
+
+export const ACTION_TYPES = ['Create', 'Update', 'Unchanged', 'Delete', 'Skip', 'Error'] as const;
+export type ActionType = (typeof ACTION_TYPES)[number];
+
+export type Verified = 'server' | 'stand-in' | 'schema' | 'local' | 'none';
+
+export type ErrorReason =
+  | 'invalid'
+  | 'conflict'
+  | 'immutable'
+  | 'forbidden'
+  | 'unknown-kind'
+  | 'missing-namespace'
+  | 'terminating'
+  | 'collision'
+  | 'quota'
+  | 'unavailable';
+
+export type SkipReason =
+  'not-owned' | 'owned-by-other' | 'keep' | 'in-use' | 'dependency' | 'prune-disabled' | 'ignored';
+
+export const KNOWN_AFTER_APPLY = '(known after apply)';
+
+export interface Conflict {
+  readonly path: string;
+  readonly manager: string;
+}
+
+/** What the plan expects for one object. Objects are normalised and not yet masked. */
+export interface Verdict {
+  readonly type: ActionType;
+  readonly verified: Verified;
+  readonly reason?: ErrorReason | SkipReason;
+  readonly message?: string;
+  readonly original?: KubeObject;
+  readonly updated?: KubeObject;
+  /** JSON pointers into `updated`. */
+  readonly unknown?: readonly string[];
+  readonly conflicts?: readonly Conflict[];
+  readonly findings: readonly Finding[];
+}
+
+export interface Action extends Verdict {
+  readonly id: ObjectId;
+  readonly version: string;
+  /** Absent for an object that has left the package. */
+  readonly source?: Source;
+  /** Absent if the cluster does not know the kind. */
+  readonly resource?: Resource;
+  /** The body that apply sends. */
+  readonly desired?: KubeObject;
+  /** The object as it was read, with its status and bookkeeping. */
+  readonly live?: KubeObject;
+  /** Keys of the objects that this one needs: they are applied before it, and pruned after it. */
+  readonly needs: readonly string[];
+  /** Neighbouring actions with the same stage can be carried out together. */
+  readonly stage: number;
+}
+
+export interface ClusterInfo {
+  readonly context: string;
+  readonly server: string;
+  readonly version: string;
+}
+
+export interface InventoryInfo {
+  readonly type: string;
+  readonly namespace: string;
+  readonly name: string;
+  readonly id: string;
+}
+
+export interface Plan {
+  readonly cluster: ClusterInfo;
+  readonly inventory: InventoryInfo | null;
+  readonly notices: readonly Notice[];
+  /** In apply order, then prune order. */
+  readonly actions: readonly Action[];
+}
+
+export const errorVerdict = (
+  reason: ErrorReason,
+  message: string,
+  verified: Verified = 'local',
+): Verdict => ({ type: 'Error', verified, reason, message, findings: [] });
+
+export const skipVerdict = (reason: SkipReason, message: string): Verdict => ({
+  type: 'Skip',
+  verified: 'local',
+  reason,
+  message,
+  findings: [],
+});
+
+export const withFindings = <T extends Verdict>(verdict: T, findings: readonly Finding[]): T =>
+  findings.length === 0 ? verdict : { ...verdict, findings: [...verdict.findings, ...findings] };
+
+/** The action with its verdict replaced. Findings about the manifest itself still hold. */
+export function withVerdict(action: Action, verdict: Verdict): Action {
+  const { id, version, source, resource, desired, live, needs, stage } = action;
+  const lasting = action.findings.filter(({ code }) => code === 'exported-metadata');
+  return { id, version, source, resource, desired, live, needs, stage, ...withFindings(verdict, lasting) };
+}
+
+export const isWrite = (action: Pick<Verdict, 'type'>): boolean =>
+  action.type === 'Create' || action.type === 'Update';
+
+export const isChange = (action: Pick<Verdict, 'type'>): boolean =>
+  isWrite(action) || action.type === 'Delete';
+
+/** An Error, or a manifest that cannot be applied for its owner: such a plan exits 3 and is never applied. */
+export const blocksApply = (action: Pick<Action, 'type' | 'reason' | 'source'>): boolean =>
+  action.type === 'Error' ||
+  (action.source !== undefined && (action.reason === 'not-owned' || action.reason === 'owned-by-other'));
