@@ -1,0 +1,60 @@
+import { readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileError, UserError } from '../model/errors.ts';
+import { compareText } from '../model/identity.ts';
+
+const MANIFEST_NAME = /\.(?:ya?ml|json)$/;
+/** Git's and GitHub's own folders, and the ones behind a mounted ConfigMap's links. */
+const NOT_OF_THE_PACKAGE = /^(?:\.git|\.github|\.\..*)$/;
+
+export interface Found {
+  readonly files: readonly string[];
+  /** Manifests in subdirectories, which were left out because the walk was not recursive. */
+  readonly leftOut: readonly string[];
+}
+
+function inspect(path: string): Stats {
+  try {
+    return statSync(path);
+  } catch (error) {
+    throw fileError('read', path, error);
+  }
+}
+
+function entriesOf(directory: string): string[] {
+  try {
+    return readdirSync(directory).sort(compareText);
+  } catch (error) {
+    throw fileError('list', directory, error);
+  }
+}
+
+function* walk(
+  directory: string,
+  visited: Set<string>,
+  depth = 0,
+): Generator<{ path: string; depth: number }> {
+  const real = realpathSync(directory);
+  if (visited.has(real)) return;
+  visited.add(real);
+  for (const name of entriesOf(directory)) {
+    const path = join(directory, name);
+    const isManifest = MANIFEST_NAME.test(name);
+    const stats = isManifest ? inspect(path) : statSync(path, { throwIfNoEntry: false });
+    if (!stats?.isDirectory()) {
+      if (isManifest) yield { path, depth };
+    } else if (!NOT_OF_THE_PACKAGE.test(name)) yield* walk(path, visited, depth + 1);
+  }
+}
+
+/** The files that one `-f` stands for. A file named directly is read whatever its extension. */
+export function findFiles(path: string, recursive: boolean): Found {
+  if (/^https?:\/\//.test(path))
+    throw new UserError(`-f does not fetch URLs. Download ${path} and pass the file, or pipe it to -f -.`);
+  if (!inspect(path).isDirectory()) return { files: [path], leftOut: [] };
+  const found = [...walk(path, new Set())];
+  return {
+    files: found.filter(({ depth }) => recursive || depth === 0).map((file) => file.path),
+    leftOut: found.filter(({ depth }) => !recursive && depth > 0).map((file) => file.path),
+  };
+}

@@ -1,0 +1,69 @@
+import { createReadStream, readFileSync, statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { indexBy } from '../model/collections.ts';
+import { fileError, UserError } from '../model/errors.ts';
+import type { Manifest } from '../model/object.ts';
+import { parseDocuments } from './documents.ts';
+import { decodeText } from './encoding.ts';
+import { findFiles } from './files.ts';
+import { InputBudget } from './limits.ts';
+import { manifestsOf } from './objects.ts';
+
+export const STDIN = '-';
+
+export interface Loaded {
+  readonly manifests: readonly Manifest[];
+  /** Files in subdirectories that were not read for want of `-R`. */
+  readonly leftOut: readonly string[];
+}
+
+export const parseManifests = (text: string, file: string, budget = new InputBudget()): Manifest[] =>
+  manifestsOf(parseDocuments(text, file, budget), file);
+
+async function readStream(stream: AsyncIterable<Buffer>, name: string, budget: InputBudget): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  for await (const chunk of stream) {
+    budget.spendBytes(chunk.length, name);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** Charges the budget at once, so that oversized input is refused before any of it is parsed. */
+function openFile(file: string, budget: InputBudget): () => Promise<Buffer> {
+  if (file === STDIN) return () => readStream(process.stdin, '<stdin>', budget);
+  const stats = statSync(file);
+  if (!stats.isFile()) return () => readStream(createReadStream(file), file, budget);
+  budget.spendBytes(stats.size, file);
+  return async () => readFileSync(file);
+}
+
+/** Reads files, directories and `-` (standard input). */
+export async function loadFiles(
+  paths: readonly string[],
+  recursive: boolean,
+  budget = new InputBudget(),
+): Promise<Loaded> {
+  const found = paths.map((path) =>
+    path === STDIN ? { files: [STDIN], leftOut: [] } : findFiles(path, recursive),
+  );
+  const files = indexBy(
+    found.flatMap(({ files }) => files),
+    (file) => resolve(file),
+  );
+  const opened = [...files.values()].map((file) => ({
+    name: file === STDIN ? '<stdin>' : file,
+    read: openFile(file, budget),
+  }));
+  const manifests: Manifest[][] = [];
+  for (const { name, read } of opened) {
+    const bytes = await read().catch((error: unknown) => {
+      throw error instanceof UserError ? error : fileError('read', name, error);
+    });
+    manifests.push(parseManifests(decodeText(bytes, name), name, budget));
+  }
+  return {
+    manifests: manifests.flat(),
+    leftOut: found.flatMap(({ leftOut }) => leftOut).filter((file) => !files.has(resolve(file))),
+  };
+}
