@@ -1,0 +1,150 @@
+// Decides which cluster to talk to, and as whom.
+import { existsSync, readFileSync } from 'node:fs';
+import { isIPv6 } from 'node:net';
+import { join, resolve } from 'node:path';
+import { UserError } from '../model/errors.ts';
+import { type JsonObject, textAt, without } from '../model/json.ts';
+import { enumerate } from '../model/words.ts';
+import { type MergedKubeconfig, mergeKubeconfigs } from './kubeconfig-files.ts';
+
+export interface AccessFlags {
+  readonly kubeconfig?: string;
+  readonly context?: string;
+  readonly namespace?: string;
+  readonly as?: string;
+  readonly asGroup?: readonly string[];
+  readonly server?: string;
+  readonly token?: string;
+  readonly certificateAuthority?: string;
+  readonly insecureSkipTlsVerify?: boolean;
+}
+
+/** One context with the flags laid over it. `cluster` and `user` keep the kubeconfig's own field names. */
+export interface Access {
+  readonly context: string;
+  readonly server: URL;
+  readonly namespace: string;
+  readonly cluster: JsonObject;
+  readonly user: JsonObject;
+}
+
+type Entries = Omit<Access, 'server'>;
+
+const SERVICE_ACCOUNT_DIRECTORY = '/var/run/secrets/kubernetes.io/serviceaccount';
+
+function fromContext(config: MergedKubeconfig, name: string): Entries {
+  const context = config.contexts.get(name);
+  if (!context) {
+    const known =
+      config.contexts.size > 0
+        ? `Choose ${enumerate([...config.contexts.keys()])}`
+        : 'Check --kubeconfig and KUBECONFIG';
+    throw new UserError(`the kubeconfig has no context "${name}". ${known}.`);
+  }
+  const entry = (section: 'cluster' | 'user'): JsonObject => {
+    const wanted = String(context[section] ?? '');
+    const found = config[`${section}s`].get(wanted);
+    if (wanted && !found)
+      throw new UserError(
+        `the context "${name}" names the ${section} "${wanted}", which the kubeconfig lacks. Add it.`,
+      );
+    return found ?? {};
+  };
+  return {
+    context: name,
+    namespace: String(context.namespace ?? ''),
+    cluster: entry('cluster'),
+    user: entry('user'),
+  };
+}
+
+function fromPod(env: NodeJS.ProcessEnv, directory: string): Entries | undefined {
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
+  if (!host || !port || !existsSync(join(directory, 'token'))) return undefined;
+  const namespaceFile = join(directory, 'namespace');
+  return {
+    context: 'in-cluster',
+    namespace:
+      env.POD_NAMESPACE || (existsSync(namespaceFile) ? readFileSync(namespaceFile, 'utf8').trim() : ''),
+    cluster: {
+      server: `https://${isIPv6(host) ? `[${host}]` : host}:${port}`,
+      'certificate-authority': join(directory, 'ca.crt'),
+    },
+    user: { tokenFile: join(directory, 'token') },
+  };
+}
+
+function overrideCluster(cluster: JsonObject, flags: AccessFlags): JsonObject {
+  const replacesTrust = flags.certificateAuthority !== undefined || flags.insecureSkipTlsVerify === true;
+  const kept = without(
+    cluster,
+    ...(replacesTrust
+      ? ['certificate-authority', 'certificate-authority-data', 'insecure-skip-tls-verify']
+      : []),
+    ...(flags.server ? ['tls-server-name'] : []),
+  );
+  return {
+    ...kept,
+    ...(flags.server && { server: flags.server }),
+    ...(flags.certificateAuthority && { 'certificate-authority': resolve(flags.certificateAuthority) }),
+    ...(flags.insecureSkipTlsVerify && { 'insecure-skip-tls-verify': true }),
+  };
+}
+
+const overrideUser = (user: JsonObject, flags: AccessFlags): JsonObject => ({
+  ...(flags.token
+    ? { ...without(user, 'tokenFile', 'auth-provider', 'username', 'password'), token: flags.token }
+    : user),
+  ...(flags.as && { as: flags.as }),
+  ...(flags.asGroup?.length && { 'as-groups': flags.asGroup }),
+});
+
+function parseServer(server: string): URL {
+  const spelled = server.includes('://') ? server : `https://${server}`;
+  if (!URL.canParse(spelled) || !/^https?:/.test(spelled)) {
+    throw new UserError(`"${server}" is not a server address. Write it like https://host:6443.`);
+  }
+  return new URL(spelled);
+}
+
+export function resolveAccess(
+  flags: AccessFlags,
+  env: NodeJS.ProcessEnv,
+  podDirectory = SERVICE_ACCOUNT_DIRECTORY,
+): Access {
+  const config = mergeKubeconfigs(flags.kubeconfig, env);
+  const name = flags.context || config.currentContext;
+  // A pod's token goes only to the pod's own cluster, never to a server named by flag.
+  const entries = name ? fromContext(config, name) : flags.server ? undefined : fromPod(env, podDirectory);
+  const cluster = overrideCluster(entries?.cluster ?? {}, flags);
+  const server = textAt(cluster, 'server');
+  if (!server) {
+    if (name)
+      throw new UserError(
+        `the cluster of context "${name}" has no server. Add it to the kubeconfig, or pass --server.`,
+      );
+    if (config.contexts.size > 0)
+      throw new UserError('the kubeconfig has no current context. Pass --context.');
+    throw new UserError(
+      'no kubeconfig was found, so there is no cluster to ask. Set KUBECONFIG, or pass --kubeconfig or --server.',
+    );
+  }
+  if (
+    cluster['insecure-skip-tls-verify'] === true &&
+    (cluster['certificate-authority'] || cluster['certificate-authority-data'])
+  ) {
+    throw new UserError(
+      'a certificate authority and insecure-skip-tls-verify exclude each other. Keep one of the two.',
+    );
+  }
+  const user = overrideUser(entries?.user ?? {}, flags);
+  if (!user.as && (user['as-groups'] || user['as-uid']))
+    throw new UserError('impersonating a group needs a user as well. Add --as.');
+  return {
+    context: name || (entries?.context ?? ''),
+    server: parseServer(server),
+    namespace: flags.namespace || entries?.namespace || 'default',
+    cluster,
+    user,
+  };
+}
