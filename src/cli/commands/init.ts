@@ -1,0 +1,82 @@
+import { randomInt, randomUUID } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { resolveAccess } from '../../cluster/access.ts';
+import { ID_LABEL } from '../../inventory/ownership.ts';
+import { DNS_LABEL, DNS_NAME, locateInventory } from '../../inventory/reference.ts';
+import { findFiles } from '../../manifests/files.ts';
+import { loadFiles } from '../../manifests/load.ts';
+import { unique } from '../../model/collections.ts';
+import { fileError, UserError } from '../../model/errors.ts';
+import { describeSource, type Manifest } from '../../model/object.ts';
+import { toYaml } from '../../render/yaml.ts';
+import { EXIT } from '../exit-codes.ts';
+import { note } from '../terminal.ts';
+
+export interface Flags {
+  readonly namespace?: string;
+  readonly name?: string;
+  readonly inventoryId?: string;
+  readonly kubeconfig?: string;
+  readonly context?: string;
+}
+
+const HEADER = `# The inventory of this package. kubeplan records in it what was applied, and prunes what has left.
+# Keep this file in version control. Changing its namespace or id loses track of the objects.
+`;
+
+/** What can be read of the package. A kustomize directory, say, is no reason to refuse it a template. */
+async function readableManifests(directory: string): Promise<Manifest[]> {
+  const files = findFiles(directory, true).files;
+  const loaded = await Promise.allSettled(files.map((file) => loadFiles([file], false)));
+  return loaded.flatMap((result) => (result.status === 'fulfilled' ? result.value.manifests : []));
+}
+
+/** The namespace that the manifests share, or else the kubeconfig's. `init` works without a kubeconfig too. */
+function chooseNamespace(manifests: readonly Manifest[], flags: Flags): string {
+  const [only, ...others] = unique(manifests.map(({ object }) => object.metadata.namespace).filter(Boolean));
+  if (only && others.length === 0) return only;
+  try {
+    return resolveAccess(flags, process.env).namespace;
+  } catch (error) {
+    if (error instanceof UserError && !flags.kubeconfig && !flags.context) return 'default';
+    throw error;
+  }
+}
+
+export async function run(directory: string, flags: Flags): Promise<number> {
+  const manifests = await readableManifests(directory);
+  const template = locateInventory(undefined, manifests, 'default').reference?.template;
+  const existing = manifests.find(({ object }) => object === template);
+  if (existing)
+    throw new UserError(
+      `${describeSource(existing.source)} is an inventory template already. A new one would lose track of its objects.`,
+    );
+  const namespace = flags.namespace ?? chooseNamespace(manifests, flags);
+  const name = flags.name ?? `inventory-${randomInt(1e7, 1e8)}`;
+  const id = flags.inventoryId ?? randomUUID();
+  if (!DNS_LABEL.test(namespace) || !DNS_NAME.test(name))
+    throw new UserError(
+      `"${namespace}/${name}" is not a valid namespace and name. Use lower-case letters, digits and "-".`,
+    );
+  if (!/^[a-z\d][\w.-]{1,61}[a-z\d]$/i.test(id))
+    throw new UserError(
+      'an inventory id has 3 to 63 letters, digits, "-", "_" or ".", with a letter or digit at each end.',
+    );
+  const file = join(directory, 'inventory-template.yaml');
+  try {
+    writeFileSync(
+      file,
+      HEADER +
+        toYaml(
+          { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, namespace, labels: { [ID_LABEL]: id } } },
+          false,
+        ),
+      { flag: 'wx' },
+    );
+  } catch (error) {
+    throw fileError('write', file, error);
+  }
+  note(`Wrote ${file} for the inventory ${namespace}/${name}.`);
+  return EXIT.fine;
+}

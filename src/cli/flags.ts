@@ -1,0 +1,90 @@
+// The flags that commands share, in groups, with the types of their values.
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { AccessFlags } from '../cluster/access.ts';
+import { POLICIES, type Policy } from '../inventory/ownership.ts';
+import { type Format, FORMATS } from '../render/render.ts';
+
+export const collect = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value];
+
+/** An unset shell variable gives an empty value, which must not quietly mean "the default". */
+export function nonEmpty(value: string): string {
+  if (value === '') throw new InvalidArgumentError('It is empty.');
+  return value;
+}
+
+function positiveInteger(value: string): number {
+  if (!/^[1-9]\d{0,5}$/.test(value)) throw new InvalidArgumentError('Give a whole number above 0.');
+  return Number(value);
+}
+
+export interface InputFlags {
+  readonly filename?: readonly string[];
+  readonly recursive?: boolean;
+  readonly selector?: string;
+  readonly allowEmpty?: boolean;
+}
+
+export const inputFlags = (command: Command): Command =>
+  command
+    .optionsGroup('Input:')
+    .option('-f, --filename <path>', 'a file, a directory, or - for stdin (repeatable)', collect)
+    .option('-R, --recursive', 'read directories recursively')
+    .option('-l, --selector <labels>', 'only objects with these labels, such as tier=web')
+    .option('--allow-empty', 'accept input that has no objects');
+
+export interface ClusterFlags extends AccessFlags {
+  readonly requestTimeout?: string;
+  readonly concurrency?: number;
+}
+
+export const clusterFlags = (command: Command): Command =>
+  command
+    .optionsGroup('Cluster:')
+    .option('--kubeconfig <file>', 'the kubeconfig (default: $KUBECONFIG, or ~/.kube/config)', nonEmpty)
+    .option('--context <name>', 'the kubeconfig context', nonEmpty)
+    .option('-n, --namespace <name>', 'the namespace of objects that name none', nonEmpty)
+    .option('--as <user>', 'impersonate this user', nonEmpty)
+    .option('--as-group <group>', 'impersonate this group (repeatable)', collect)
+    .option('-s, --server <url>', "the API server's address", nonEmpty)
+    .option('--token <token>', 'a bearer token', nonEmpty)
+    .option('--certificate-authority <file>', 'the certificate that signed the server', nonEmpty)
+    .option('--insecure-skip-tls-verify', "do not check the server's certificate")
+    .option('--request-timeout <duration>', 'give up on a request after this, such as 30s; 0 is never')
+    .option('--concurrency <n>', 'the most requests in flight (default: 32)', positiveInteger);
+
+export interface PlanningFlags {
+  readonly fieldManager?: string;
+  readonly forceConflicts?: boolean;
+  readonly prune?: boolean;
+  readonly inventory?: string;
+  readonly inventoryPolicy?: Policy;
+}
+
+export const planningFlags = (command: Command): Command =>
+  command
+    .optionsGroup('Apply and prune:')
+    .option('--field-manager <name>', 'who owns the applied fields (default: kubectl)', nonEmpty)
+    .option('--force-conflicts', 'take over fields that another manager owns')
+    .option('--inventory <name>', '[TYPE:][NAMESPACE/]NAME of the record of what was applied', nonEmpty)
+    .addOption(
+      new Option(
+        '--inventory-policy <policy>',
+        'which live objects may be taken over (default: strict)',
+      ).choices(POLICIES),
+    )
+    .option('--no-prune', 'do not delete objects that have left the package');
+
+export interface OutputFlags {
+  readonly output?: Format;
+  readonly showUnchanged?: boolean;
+  readonly showSecrets?: boolean;
+  readonly color: boolean;
+}
+
+export const outputFlags = (command: Command): Command =>
+  command
+    .optionsGroup('Output:')
+    .addOption(new Option('-o, --output <format>', 'the format (default: table)').choices(FORMATS))
+    .option('--show-unchanged', 'list unchanged objects too')
+    .option('--show-secrets', "print Secrets' values")
+    .option('--no-color', 'never use colour');

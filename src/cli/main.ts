@@ -1,0 +1,34 @@
+import { CommanderError } from 'commander';
+import { messageOf, UserError } from '../model/errors.ts';
+import { EXIT } from './exit-codes.ts';
+import { buildProgram } from './program.ts';
+import { note, print } from './terminal.ts';
+
+function explain(error: unknown): number {
+  // Commander has printed its own message, or the help.
+  if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.fine : EXIT.noPlan;
+  if (error instanceof UserError) note(`kubeplan: ${error.message}`);
+  else if (process.env.KUBEPLAN_DEBUG && error instanceof Error) note(error.stack ?? error.message);
+  else
+    note(
+      `kubeplan: internal error: ${messageOf(error)}\nPlease report it. KUBEPLAN_DEBUG=1 prints where it happened.`,
+    );
+  return EXIT.noPlan;
+}
+
+// Write errors are handled where the write is made.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+process.on('uncaughtException', (error) => process.exit(explain(error)));
+
+// Stands until a command gives its own code, so that no way of stopping early passes for success.
+process.exitCode = EXIT.noPlan;
+let code: number = EXIT.noPlan;
+try {
+  const program = buildProgram((result) => (code = result));
+  if (process.argv.length <= 2) program.help({ error: true });
+  await program.parseAsync();
+} catch (error) {
+  code = explain(error);
+}
+await Promise.allSettled([print(''), print('', process.stderr)]);
+process.exit(code);

@@ -1,0 +1,56 @@
+// From flags to a plan: the steps that the commands share.
+import type { Cluster } from '../cluster/cluster.ts';
+import { openInventory } from '../inventory/open.ts';
+import { locateInventory } from '../inventory/reference.ts';
+import { type Loaded, loadFiles } from '../manifests/load.ts';
+import { UserError } from '../model/errors.ts';
+import type { Plan } from '../model/plan.ts';
+import { parseSelector } from '../model/selector.ts';
+import { enumerate } from '../model/words.ts';
+import type { PlanOptions } from '../plan/context.ts';
+import { makePlan } from '../plan/planner.ts';
+import type { ClusterFlags, InputFlags, PlanningFlags } from './flags.ts';
+import { withProgress } from './terminal.ts';
+
+export type PlanFlags = InputFlags & ClusterFlags & PlanningFlags;
+
+const EMPTY =
+  'the input has no objects. If that is meant, and everything in the inventory should go, pass --allow-empty.';
+
+export async function readInput(flags: InputFlags): Promise<Loaded> {
+  if (!flags.filename)
+    throw new UserError('there is no input. Pass -f FILE, -f DIRECTORY or -f -; see kubeplan --help.');
+  const loaded = await loadFiles(flags.filename, flags.recursive === true);
+  if (loaded.manifests.length === 0 && loaded.leftOut.length > 0)
+    throw new UserError(`the manifests are in subdirectories (${enumerate(loaded.leftOut, 3)}). Pass -R.`);
+  if (loaded.manifests.length === 0 && !flags.allowEmpty) throw new UserError(EMPTY);
+  return loaded;
+}
+
+const optionsOf = (flags: PlanFlags): PlanOptions => ({
+  manager: flags.fieldManager ?? 'kubectl',
+  force: flags.forceConflicts === true,
+  prune: flags.prune !== false,
+  policy: flags.inventoryPolicy ?? 'strict',
+  selector: parseSelector(flags.selector ?? ''),
+  enforceNamespace: flags.namespace !== undefined,
+});
+
+export async function planInput(input: Loaded, cluster: Cluster, flags: PlanFlags): Promise<Plan> {
+  const { reference, manifests } = locateInventory(flags.inventory, input.manifests, cluster.namespace);
+  if (reference && input.leftOut.length > 0) {
+    throw new UserError(
+      `without -R, ${enumerate(input.leftOut, 3)} would be left out, and the objects in there pruned. Pass -R, or name the files with -f.`,
+    );
+  }
+  if (manifests.length === 0 && !flags.allowEmpty) throw new UserError(EMPTY);
+  const inventory = await openInventory(reference, cluster);
+  const plan = await withProgress('Planning', (onProgress) =>
+    makePlan({ manifests, cluster, inventory, options: optionsOf(flags), onProgress }),
+  );
+  const leftOut = {
+    code: 'not-recursive',
+    message: `Not read, because -R was not given: ${enumerate(input.leftOut, 3)}.`,
+  };
+  return input.leftOut.length > 0 ? { ...plan, notices: [...plan.notices, leftOut] } : plan;
+}

@@ -1,0 +1,78 @@
+// The commands and their help. Each command's code is loaded only when it runs.
+import { Command } from 'commander';
+import { VERSION } from '../model/version.ts';
+import type * as init from './commands/init.ts';
+import type * as plan from './commands/plan.ts';
+import { clusterFlags, inputFlags, nonEmpty, outputFlags, planningFlags } from './flags.ts';
+
+const examples = (...lines: readonly string[]): string =>
+  `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;
+
+const EXIT_CODES = `
+Exit codes:
+  0  fine                 1  changes, with --exit-code    2  no plan could be made
+  3  an Error, or a manifest skipped for ownership        4  a gate tripped`;
+
+/** `finish` receives the exit code of the command that ran. */
+export function buildProgram(finish: (code: number) => void): Command {
+  const program = new Command('kubeplan')
+    .description('Shows what applying Kubernetes manifests will do, before it does.')
+    .version(VERSION)
+    .exitOverride()
+    .showHelpAfterError('Run with --help to see the commands and flags.')
+    .addHelpText(
+      'after',
+      examples(
+        'kubeplan -f deploy/',
+        'kubeplan plan -R -f deploy/ --inventory shop/inventory -o json',
+        'kubeplan plan --help',
+      ) + `\n${EXIT_CODES}`,
+    );
+  const command = (
+    name: string,
+    summary: string,
+    ...groups: readonly ((command: Command) => Command)[]
+  ): Command =>
+    groups.reduce(
+      (built, group) => group(built),
+      program.command(name, { isDefault: name === 'plan' }).description(summary),
+    );
+
+  command(
+    'plan',
+    'show what would change (the default command)',
+    inputFlags,
+    planningFlags,
+    outputFlags,
+    clusterFlags,
+  )
+    .optionsGroup('Check:')
+    .option('--exit-code', 'exit 1 if there are changes')
+    .addHelpText(
+      'after',
+      examples(
+        'kubeplan plan -f deploy/',
+        'kubeplan plan -R -f deploy/ --inventory shop/inventory',
+        'render-manifests | kubeplan plan -f - -o json',
+      ) + `\n${EXIT_CODES}`,
+    )
+    .action(async (flags: plan.Flags) => finish(await (await import('./commands/plan.ts')).run(flags)));
+
+  command('init', 'write inventory-template.yaml into a package')
+    .argument('[directory]', "the package's directory", '.')
+    .option(
+      '-n, --namespace <name>',
+      "the inventory's namespace (default: the manifests', else the kubeconfig's)",
+      nonEmpty,
+    )
+    .option('--name <name>', "the inventory's name (default: a random one)", nonEmpty)
+    .option('--inventory-id <id>', "the inventory's id (default: a random one)", nonEmpty)
+    .option('--kubeconfig <file>', 'the kubeconfig to take the namespace from', nonEmpty)
+    .option('--context <name>', 'the context to take the namespace from', nonEmpty)
+    .addHelpText('after', examples('kubeplan init deploy/ -n shop'))
+    .action(async (directory: string, flags: init.Flags) =>
+      finish(await (await import('./commands/init.ts')).run(directory, flags)),
+    );
+
+  return program;
+}

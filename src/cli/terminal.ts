@@ -1,0 +1,57 @@
+// Results go to stdout; progress and notes go to stderr.
+import { codeOf, fileError } from '../model/errors.ts';
+import { printable, withoutLogCommands } from '../render/text.ts';
+
+const CLEAR_LINE = '\r\x1b[K';
+const isInteractive = (stream: NodeJS.WriteStream): boolean =>
+  stream.isTTY === true && process.env.TERM !== 'dumb';
+
+export const wantsColour = (flag: boolean): boolean =>
+  flag && isInteractive(process.stdout) && !process.env.NO_COLOR;
+
+export const terminalWidth = (): number => Math.max(40, Math.min(160, process.stdout.columns || 80));
+
+/** Resolves once the text has left the process. A reader that has gone, as with `| head`, is no fault. */
+export function print(text: string, stream: NodeJS.WriteStream = process.stdout): Promise<void> {
+  return new Promise((resolve, reject) => {
+    stream.write(text, (error) => {
+      if (!error || ['EPIPE', 'ECONNRESET', 'ERR_STREAM_DESTROYED'].includes(codeOf(error) ?? '')) resolve();
+      else reject(fileError('write to', 'the output', error));
+    });
+  });
+}
+
+let statusShown = false;
+
+function clearStatus(): void {
+  if (statusShown) process.stderr.write(CLEAR_LINE);
+  statusShown = false;
+}
+
+export function note(message: string): void {
+  clearStatus();
+  process.stderr.write(`${withoutLogCommands(message.split('\n').map(printable).join('\n'))}\n`);
+}
+
+/** Shows how far a long task has come: in place on a terminal, and as an occasional line in a log. */
+export async function withProgress<T>(
+  label: string,
+  task: (report: (done: number, total: number) => void) => Promise<T>,
+): Promise<T> {
+  const interactive = isInteractive(process.stderr);
+  const startedAt = Date.now();
+  let status = `${label}…`;
+  const show = (): void => {
+    if (!interactive) return note(status);
+    if (Date.now() - startedAt < 500) return;
+    process.stderr.write(CLEAR_LINE + status);
+    statusShown = true;
+  };
+  const timer = setInterval(show, interactive ? 100 : 3000);
+  try {
+    return await task((done, total) => (status = `${label}: ${done} of ${total} objects`));
+  } finally {
+    clearInterval(timer);
+    clearStatus();
+  }
+}

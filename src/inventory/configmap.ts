@@ -1,0 +1,36 @@
+// The inventory of cli-utils: a ConfigMap with one key for each object.
+import type { Cluster } from '../cluster/cluster.ts';
+import { UserError } from '../model/errors.ts';
+import { describeId, idOf, named, type ObjectId } from '../model/identity.ts';
+import { recordAt } from '../model/json.ts';
+import { CONFIG_MAP } from '../model/kinds.ts';
+import type { KubeObject } from '../model/object.ts';
+import { findHolder } from './holder.ts';
+import type { Inventory } from './inventory.ts';
+import { decodeKey, encodeKey, keyProblem } from './keys.ts';
+import { annotationRules } from './ownership.ts';
+import type { Reference } from './reference.ts';
+
+export function membersOfConfigMap(holder: KubeObject): ObjectId[] {
+  return Object.keys(recordAt(holder, 'data')).map((key) => {
+    const id = decodeKey(key);
+    if (id) return id;
+    throw new UserError(
+      `the inventory ${describeId(idOf(holder))} has the key "${key}", which is not <namespace>_<name>_<group>_<Kind>. Mend or remove it.`,
+    );
+  });
+}
+
+export async function openConfigMap(reference: Reference, { reader }: Cluster): Promise<Inventory> {
+  const { info, live } = await findHolder(reader, CONFIG_MAP, reference);
+  const listed = recordAt(live, 'data');
+  return {
+    info,
+    exists: live !== undefined,
+    holder: named(CONFIG_MAP, info.namespace, info.name),
+    members: live ? membersOfConfigMap(live) : [],
+    notices: [],
+    ...annotationRules(info.id),
+    cannotList: (id) => (Object.hasOwn(listed, encodeKey(id)) ? undefined : keyProblem(id)),
+  };
+}

@@ -1,0 +1,26 @@
+import type { Notice } from '../model/finding.ts';
+import type { ObjectId } from '../model/identity.ts';
+import type { KubeObject } from '../model/object.ts';
+import type { InventoryInfo } from '../model/plan.ts';
+
+export type Owner =
+  { readonly is: 'us' } | { readonly is: 'nobody' } | { readonly is: 'other'; readonly name: string };
+
+/** What a deployer recorded last time, and the rules by which it marks and removes objects. */
+export interface Inventory {
+  /** Null when there is none. */
+  readonly info: InventoryInfo | null;
+  /** Whether its object is in the cluster already. */
+  readonly exists: boolean;
+  /** The object that holds it. */
+  readonly holder?: ObjectId;
+  readonly members: readonly ObjectId[];
+  readonly notices: readonly Notice[];
+  /** The manifest as the deployer sends it, with the owner's marks. */
+  mark(object: KubeObject): KubeObject;
+  ownerOf(live: KubeObject): Owner;
+  /** The mark, as `key: value`, that protects this object from being pruned. */
+  keptBy(live: KubeObject): string | undefined;
+  /** Why the inventory could not list this object. */
+  cannotList?(id: ObjectId): string | undefined;
+}

@@ -1,0 +1,70 @@
+import { annotationOf, type KubeObject, withMarks } from '../model/object.ts';
+import { skipVerdict, type Verdict } from '../model/plan.ts';
+import type { Inventory, Owner } from './inventory.ts';
+
+export const OWNER_ANNOTATION = 'config.k8s.io/owning-inventory';
+export const ID_LABEL = 'cli-utils.sigs.k8s.io/inventory-id';
+
+export const POLICIES = ['strict', 'adopt', 'force-adopt'] as const;
+export type Policy = (typeof POLICIES)[number];
+
+const KEEP_MARKS = [
+  ['cli-utils.sigs.k8s.io/on-remove', 'keep'],
+  ['client.lifecycle.config.k8s.io/deletion', 'detach'],
+] as const;
+
+const keptBy = (live: KubeObject): string | undefined =>
+  KEEP_MARKS.find(([key, value]) => annotationOf(live, key) === value)?.join(': ');
+
+const another = (id: string): Owner => ({ is: 'other', name: `the inventory "${id}"` });
+
+/** The marks and keep rules of cli-utils and kpt. */
+export const annotationRules = (id: string): Pick<Inventory, 'mark' | 'ownerOf' | 'keptBy'> => ({
+  mark: (object) => withMarks(object, 'annotations', { [OWNER_ANNOTATION]: id }),
+  ownerOf(live) {
+    const owner = annotationOf(live, OWNER_ANNOTATION);
+    return owner === undefined ? { is: 'nobody' } : owner === id ? { is: 'us' } : another(owner);
+  },
+  keptBy,
+});
+
+/** Without an inventory, any object is ours to apply, unless applying it would strip an owner's mark. */
+export const NO_INVENTORY: Inventory = {
+  info: null,
+  exists: false,
+  members: [],
+  notices: [
+    {
+      code: 'no-inventory',
+      message: 'There is no inventory, so nothing is pruned. Pass --inventory NAME to track removed objects.',
+    },
+  ],
+  mark: (object) => object,
+  ownerOf(live) {
+    const owner = annotationOf(live, OWNER_ANNOTATION);
+    return owner === undefined ? { is: 'us' } : another(owner);
+  },
+  keptBy,
+};
+
+/** A Skip if the policy does not let us apply or prune this live object. */
+export function ownershipSkip(
+  inventory: Inventory,
+  live: KubeObject,
+  policy: Policy,
+  verb: 'apply' | 'prune',
+): Verdict | undefined {
+  const owner = inventory.ownerOf(live);
+  if (owner.is === 'us' || policy === 'force-adopt' || (owner.is === 'nobody' && policy === 'adopt'))
+    return undefined;
+  const aim = verb === 'apply' ? 'take it over' : 'delete it anyway';
+  if (owner.is === 'nobody')
+    return skipVerdict(
+      'not-owned',
+      `It exists, and no inventory owns it. Pass --inventory-policy adopt to ${aim}.`,
+    );
+  const advice = inventory.info
+    ? `Pass --inventory-policy force-adopt to ${aim}.`
+    : "Pass --inventory with that inventory's name; applying without it would strip the owner mark.";
+  return skipVerdict('owned-by-other', `It belongs to ${owner.name}. ${advice}`);
+}

@@ -1,0 +1,83 @@
+// Decides which inventory a run uses: the one named by flag, or the template among the manifests.
+import { UserError } from '../model/errors.ts';
+import { idOf, isKind } from '../model/identity.ts';
+import { CONFIG_MAP } from '../model/kinds.ts';
+import { describeSource, type KubeObject, labelOf, type Manifest } from '../model/object.ts';
+import { enumerate } from '../model/words.ts';
+import { ID_LABEL } from './ownership.ts';
+
+export const INVENTORY_TYPES = ['configmap'] as const;
+export type InventoryType = (typeof INVENTORY_TYPES)[number];
+
+export interface Reference {
+  readonly type: InventoryType;
+  readonly namespace: string;
+  readonly name: string;
+  /** The package's own copy, which gives a new inventory its id, labels and annotations. */
+  readonly template?: KubeObject;
+}
+
+export const DNS_LABEL = /^[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?$/;
+export const DNS_NAME =
+  /^(?=.{1,253}$)[a-z0-9](?:[a-z0-9-]*[a-z0-9])?(?:\.[a-z0-9](?:[a-z0-9-]*[a-z0-9])?)*$/;
+
+/** Reads `[TYPE:][NAMESPACE/]NAME`. */
+export function parseReference(text: string, defaultNamespace: string): Reference {
+  const [, word = 'configmap', namespace = defaultNamespace, name = ''] =
+    /^(?:([^:/]*):)?(?:([^/]*)\/)?(.*)$/s.exec(text) ?? [];
+  const type = INVENTORY_TYPES.find((known) => known === word.toLowerCase());
+  if (!type)
+    throw new UserError(
+      `--inventory: "${word}" is not a type of inventory. The types are ${enumerate(INVENTORY_TYPES)}.`,
+    );
+  if (!DNS_LABEL.test(namespace) || !DNS_NAME.test(name)) {
+    throw new UserError(
+      `--inventory: cannot read "${text}". Write [TYPE:][NAMESPACE/]NAME, with lower-case letters, digits and "-".`,
+    );
+  }
+  return { type, namespace, name };
+}
+
+function asTemplate({ object, source }: Manifest, defaultNamespace: string): Reference | undefined {
+  if (!labelOf(object, ID_LABEL)) return undefined;
+  const id = idOf(object);
+  if (!isKind(id, CONFIG_MAP)) {
+    throw new UserError(
+      `${describeSource(source)}: a ${id.kind} cannot be an inventory. Remove its label ${ID_LABEL}.`,
+    );
+  }
+  return { type: 'configmap', namespace: id.namespace || defaultNamespace, name: id.name, template: object };
+}
+
+export interface Located {
+  readonly reference?: Reference;
+  /** The manifests to apply: a template never is. */
+  readonly manifests: readonly Manifest[];
+}
+
+export function locateInventory(
+  flag: string | undefined,
+  manifests: readonly Manifest[],
+  defaultNamespace: string,
+): Located {
+  const found = manifests.flatMap((manifest) => {
+    const reference = asTemplate(manifest, defaultNamespace);
+    return reference ? [{ manifest, reference }] : [];
+  });
+  if (found.length > 1) {
+    throw new UserError(
+      `there are several inventory templates: ${enumerate(found.map(({ manifest }) => describeSource(manifest.source)))}. Plan one package at a time.`,
+    );
+  }
+  const template = found[0]?.reference;
+  const given = flag === undefined ? undefined : parseReference(flag, defaultNamespace);
+  const meansTemplate =
+    !given ||
+    (given.type === template?.type &&
+      given.name === template.name &&
+      (given.namespace === template.namespace || !flag?.includes('/')));
+  return {
+    reference: meansTemplate ? template : given,
+    manifests: manifests.filter((manifest) => manifest !== found[0]?.manifest),
+  };
+}

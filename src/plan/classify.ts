@@ -1,0 +1,38 @@
+import { normalise } from '../diff/normalise.ts';
+import { scrub } from '../diff/secrets.ts';
+import { unique } from '../model/collections.ts';
+import { type Finding, finding } from '../model/finding.ts';
+import { isEqual } from '../model/json.ts';
+import type { KubeObject } from '../model/object.ts';
+import type { Conflict, Verdict, Verified } from '../model/plan.ts';
+import { enumerate } from '../model/words.ts';
+
+/** Create, Update or Unchanged, from the live object and what it would become. */
+export function classify(
+  live: KubeObject | undefined,
+  result: KubeObject,
+  verified: Verified,
+  findings: readonly Finding[] = [],
+): Verdict {
+  const updated = normalise(result);
+  if (!live) return { type: 'Create', verified, updated, findings };
+  const original = normalise(live);
+  return isEqual(original, updated)
+    ? { type: 'Unchanged', verified, findings }
+    : { type: 'Update', verified, original, updated, findings };
+}
+
+export const warningFindings = (
+  warnings: readonly string[],
+  objects: readonly (KubeObject | undefined)[],
+): Finding[] => unique(warnings).map((warning) => finding('server-warning', scrub(warning, objects)));
+
+/** `forced` is what the apply would do with --force-conflicts. If that fails too, both faults are told. */
+export function conflictVerdict(conflicts: readonly Conflict[], forced: Verdict): Verdict {
+  const owned = enumerate(conflicts.map(({ path, manager }) => `${path} is owned by "${manager}"`));
+  const advice = conflicts.some(({ manager }) => manager === 'clusterrole-aggregation-controller')
+    ? 'The rules of an aggregated ClusterRole are filled in by the cluster: remove "rules" from the manifest.'
+    : `Leave ${conflicts.length === 1 ? 'it' : 'them'} out of the manifest, or pass --force-conflicts to take over.`;
+  const beyond = forced.type === 'Error' ? ` Forcing would fail as well: ${forced.message}` : '';
+  return { ...forced, type: 'Error', reason: 'conflict', message: `${owned}. ${advice}${beyond}`, conflicts };
+}

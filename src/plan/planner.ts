@@ -1,0 +1,93 @@
+import type { Cluster } from '../cluster/cluster.ts';
+import { succeeded } from '../cluster/failure.ts';
+import { readMany } from '../cluster/read-many.ts';
+import type { Inventory } from '../inventory/inventory.ts';
+import { indexBy, remember } from '../model/collections.ts';
+import { UserError } from '../model/errors.ts';
+import { describeId, keyOf } from '../model/identity.ts';
+import { describeSource, type Manifest } from '../model/object.ts';
+import type { Action, Plan } from '../model/plan.ts';
+import { selects } from '../model/selector.ts';
+import type { PlanContext, PlanOptions } from './context.ts';
+import { needsOf, orderApplies } from './dependencies.ts';
+import { predict } from './predict.ts';
+import { crdOf, observeStrays, planPrunes } from './prune.ts';
+import { resolveTargets, type Target } from './targets.ts';
+
+export interface PlanRequest {
+  readonly manifests: readonly Manifest[];
+  readonly cluster: Cluster;
+  readonly inventory: Inventory;
+  readonly options: PlanOptions;
+  readonly onProgress?: (done: number, total: number) => void;
+}
+
+function refuseHolderAsManifest(targets: readonly Target[], { holder }: Inventory): void {
+  const clash = holder && targets.find(({ id }) => keyOf(id) === keyOf(holder));
+  if (clash)
+    throw new UserError(
+      `${describeSource(clash.source)}: ${describeId(clash.id)} is also the inventory. Rename one of the two.`,
+    );
+}
+
+export async function makePlan({
+  manifests,
+  cluster,
+  inventory,
+  options,
+  onProgress,
+}: PlanRequest): Promise<Plan> {
+  const targets = await resolveTargets(manifests, cluster, options.enforceNamespace);
+  refuseHolderAsManifest(targets, inventory);
+  const selected = indexBy(
+    targets.filter(({ object }) => selects(options.selector, object)),
+    ({ id }) => keyOf(id),
+  );
+  const readable = [...selected.values()].flatMap(({ id, servedAs, problem }) =>
+    servedAs && !problem ? [{ id, resource: servedAs }] : [],
+  );
+  const observations = readMany(cluster.reader, readable);
+
+  const predictions = new Map<string, Promise<Action>>();
+  let done = 0;
+  const predictionFor = (target: Target): Promise<Action> =>
+    remember(predictions, keyOf(target.id), async () => {
+      const action = await predict(
+        target,
+        (await observations.get(keyOf(target.id))) ?? succeeded(undefined),
+        context,
+      );
+      onProgress?.(++done, selected.size);
+      return action;
+    });
+  const context: PlanContext = {
+    cluster,
+    inventory,
+    options,
+    predictionOf(key) {
+      const target = selected.get(key);
+      return target && predictionFor(target);
+    },
+  };
+
+  const [predicted, strays] = await Promise.all([
+    Promise.all([...selected.values()].map(predictionFor)),
+    observeStrays(targets, context),
+  ]);
+  const applies = orderApplies(predicted, new Set([...targets, ...strays].map(({ id }) => keyOf(id))));
+  const wanted = targets.map(({ id, object, resource, servedAs }) => {
+    const known = resource ?? servedAs;
+    return { id, needs: needsOf(id, object, known && crdOf(known)) };
+  });
+  const prunes = await planPrunes(strays, wanted, applies, context);
+  const nothingSelected =
+    selected.size === 0 && targets.length > 0
+      ? [{ code: 'nothing-selected', message: 'No manifest matches -l.' }]
+      : [];
+  return {
+    cluster: cluster.info,
+    inventory: inventory.info,
+    notices: [...inventory.notices, ...nothingSelected, ...prunes.notices],
+    actions: [...applies, ...prunes.actions],
+  };
+}

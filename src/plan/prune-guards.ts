@@ -1,0 +1,51 @@
+// The reasons not to delete an object that has left the package.
+import type { Inventory } from '../inventory/inventory.ts';
+import { ownershipSkip } from '../inventory/ownership.ts';
+import { describeId, isKind, keyOf } from '../model/identity.ts';
+import { CRD, NAMESPACE } from '../model/kinds.ts';
+import type { KubeObject } from '../model/object.ts';
+import { type Action, skipVerdict, type Verdict, withVerdict } from '../model/plan.ts';
+import type { PlanOptions } from './context.ts';
+import type { Node } from './order.ts';
+
+/** The guards that look at the object alone. Ownership comes first: another's keep mark is not ours to act on. */
+export function ownGuard(live: KubeObject, inventory: Inventory, options: PlanOptions): Verdict | undefined {
+  const mark = inventory.keptBy(live);
+  const foreign = ownershipSkip(inventory, live, options.policy, 'prune');
+  if (foreign && (!mark || foreign.reason === 'owned-by-other')) return foreign;
+  if (!options.prune)
+    return skipVerdict(
+      'prune-disabled',
+      'It has left the package, and pruning is off. It stays in the inventory.',
+    );
+  return mark
+    ? skipVerdict(
+        'keep',
+        `It has left the package, and stays because of "${mark}". Remove that mark to have it deleted.`,
+      )
+    : undefined;
+}
+
+/**
+ * Skips each Delete that something staying needs. `prunes` are in prune order, so an object is settled before
+ * whatever it needs.
+ */
+export function guardNeeded(prunes: readonly Action[], staying: readonly Node[]): Action[] {
+  const neededBy = new Map<string, Node>();
+  const stay = (node: Node): void =>
+    node.needs.forEach((key) => neededBy.has(key) || neededBy.set(key, node));
+  staying.forEach(stay);
+  return prunes.map((action) => {
+    const user = action.type === 'Delete' ? neededBy.get(keyOf(action.id)) : undefined;
+    if (user || action.type !== 'Delete') stay(action);
+    if (!user) return action;
+    const holds = isKind(action.id, NAMESPACE) || isKind(action.id, CRD);
+    const why = holds
+      ? `Deleting it would take ${describeId(user.id)} with it.`
+      : `${describeId(user.id)} stays and depends on it.`;
+    return withVerdict(
+      action,
+      skipVerdict(holds ? 'in-use' : 'dependency', `${why} Put it back in the package, or remove that too.`),
+    );
+  });
+}

@@ -1,0 +1,146 @@
+// Plans the removal of the inventory's members that have left the package.
+import { isNotFound } from '../cluster/failure.ts';
+import { readMany, type Wanted } from '../cluster/read-many.ts';
+import { normalise } from '../diff/normalise.ts';
+import { unique } from '../model/collections.ts';
+import type { Notice } from '../model/finding.ts';
+import { describeId, keyOf, named, type ObjectId, type Resource } from '../model/identity.ts';
+import { CRD } from '../model/kinds.ts';
+import { type Action, errorVerdict, type Verdict, withVerdict } from '../model/plan.ts';
+import { selects } from '../model/selector.ts';
+import { enumerate } from '../model/words.ts';
+import { warningFindings } from './classify.ts';
+import type { PlanContext } from './context.ts';
+import { needsOf } from './dependencies.ts';
+import { type Node, order } from './order.ts';
+import { guardNeeded, ownGuard } from './prune-guards.ts';
+import { refusalVerdict, unreadableVerdict } from './refusal.ts';
+import type { Target } from './targets.ts';
+
+export const crdOf = ({ group, plural }: Resource): ObjectId => named(CRD, '', `${plural}.${group}`);
+
+const TO_DELETE: Verdict = { type: 'Delete', verified: 'local', findings: [] };
+
+/** The members that no manifest asks for. If a manifest's kind is unknown, so is whether it has a namespace. */
+function strays(members: readonly ObjectId[], targets: readonly Target[]): ObjectId[] {
+  const wanted = new Set(targets.map(({ id }) => keyOf(id)));
+  const scopeless = new Set(targets.filter(({ resource }) => !resource).map(({ id }) => keyOf(id)));
+  return members.filter((id) => !wanted.has(keyOf(id)) && !scopeless.has(keyOf({ ...id, namespace: '' })));
+}
+
+/** Reads what has left the package. An object that is gone, or whose kind is, needs no action. */
+export async function observeStrays(
+  targets: readonly Target[],
+  { cluster, inventory }: PlanContext,
+): Promise<Action[]> {
+  const candidates = strays(inventory.members, targets).filter(
+    (id) => !inventory.holder || keyOf(id) !== keyOf(inventory.holder),
+  );
+  const mapped = await Promise.all(
+    candidates.map(async (id) => ({ id, mapping: await cluster.mapper.find(id) })),
+  );
+  const wanted = mapped.flatMap(({ id, mapping }): Wanted[] =>
+    mapping.state === 'served' && mapping.resource.namespaced === (id.namespace !== '')
+      ? [{ id, resource: mapping.resource }]
+      : [],
+  );
+  const observations = readMany(cluster.reader, wanted);
+  const actions = mapped.map(async ({ id, mapping }): Promise<Action[]> => {
+    const resource = mapping.state === 'served' ? mapping.resource : undefined;
+    const observation = await observations.get(keyOf(id));
+    const live = observation?.ok ? observation.value : undefined;
+    const base = {
+      id,
+      version: resource?.version ?? '',
+      resource,
+      live,
+      needs: needsOf(id, live, resource && crdOf(resource)),
+      stage: 0,
+    };
+    if (mapping.state === 'unavailable')
+      return [
+        {
+          ...base,
+          ...errorVerdict(
+            'unavailable',
+            `It has left the package, but ${mapping.why}. Try again when that is back.`,
+            'none',
+          ),
+        },
+      ];
+    if (observation && !observation.ok) return [{ ...base, ...unreadableVerdict(observation.failure) }];
+    return live ? [{ ...base, ...TO_DELETE }] : [];
+  });
+  return (await Promise.all(actions)).flat();
+}
+
+async function dryRunDelete(action: Action, { cluster }: PlanContext): Promise<Action[]> {
+  const { resource, live } = action;
+  if (action.type !== 'Delete' || !resource || !live) return [action];
+  const answer = await cluster.dryRun.delete(resource, action.id, { uid: live.metadata.uid });
+  if (answer.ok)
+    return [
+      {
+        ...action,
+        verified: 'server',
+        original: normalise(live),
+        findings: warningFindings(answer.warnings, [live]),
+      },
+    ];
+  return isNotFound(answer.failure) ? [] : [withVerdict(action, refusalVerdict(answer.failure, [live]))];
+}
+
+/** `wanted` is the whole package, also what `-l` leaves out. */
+export async function planPrunes(
+  observed: readonly Action[],
+  wanted: readonly Node[],
+  applies: readonly Action[],
+  context: PlanContext,
+): Promise<{ actions: Action[]; notices: Notice[] }> {
+  const { inventory, options } = context;
+  // One object can be served under two groups; it must not be pruned under the one and applied under the other.
+  const appliedUids = new Set(applies.map(({ live }) => live?.metadata.uid));
+  const candidates = observed.filter(({ live }) => !live || !appliedUids.has(live.metadata.uid));
+  const leaving = candidates.filter(({ live }) => live?.metadata.deletionTimestamp);
+  const unselected = candidates.filter(
+    ({ live }) => live && !live.metadata.deletionTimestamp && !selects(options.selector, live),
+  );
+  const aside = new Set([...leaving, ...unselected]);
+
+  const { ordered } = order(candidates.filter((action) => !aside.has(action)));
+  const guarded = ordered.toReversed().map(({ node, stage }) => {
+    const guard = node.live && ownGuard(node.live, inventory, options);
+    return { ...(guard ? withVerdict(node, guard) : node), stage };
+  });
+  const holder = inventory.holder && {
+    id: inventory.holder,
+    needs: needsOf(inventory.holder, undefined, undefined),
+  };
+  const staying = [...wanted, ...unselected, ...(holder ? [holder] : [])];
+  const checked = (
+    await Promise.all(guardNeeded(guarded, staying).map((action) => dryRunDelete(action, context)))
+  ).flat();
+
+  const names = (actions: readonly Action[]): string =>
+    enumerate(unique(actions.map(({ id }) => describeId(id))));
+  const notices = [
+    ...(leaving.length > 0
+      ? [
+          {
+            code: 'being-deleted',
+            message: `Already being deleted, and listed in the inventory until gone: ${names(leaving)}.`,
+          },
+        ]
+      : []),
+    ...(unselected.length > 0
+      ? [
+          {
+            code: 'not-selected',
+            message: `No longer in the package, but not pruned because -l does not select it: ${names(unselected)}.`,
+          },
+        ]
+      : []),
+  ];
+  // A delete that the server refused leaves its object in place, and so what that object needs.
+  return { actions: guardNeeded(checked, staying), notices };
+}

@@ -1,0 +1,85 @@
+// What a refused request means for its object.
+import { type Failure, isTransient } from '../cluster/failure.ts';
+import { scrub } from '../diff/secrets.ts';
+import { textAt } from '../model/json.ts';
+import type { KubeObject } from '../model/object.ts';
+import { type Conflict, type ErrorReason, errorVerdict, type Verdict } from '../model/plan.ts';
+import { asSentence, shorten } from '../model/words.ts';
+
+const LONGEST_MESSAGE = 1500;
+
+export const isMissingNamespace = ({ status, details }: Failure): boolean =>
+  status === 404 && textAt(details, 'kind') === 'namespaces';
+
+export const conflictsOf = (failure: Failure): Conflict[] =>
+  failure.causes
+    .filter(({ reason }) => reason === 'FieldManagerConflict')
+    .map(({ field, message }) => ({
+      path: field,
+      manager: /"((?:[^"\\]|\\.)*)"/.exec(message)?.[1] ?? message,
+    }));
+
+function reasonOf(failure: Failure): ErrorReason {
+  const { status, message, causes } = failure;
+  if (isTransient(failure) || status === 401) return 'unavailable';
+  if (isMissingNamespace(failure)) return 'missing-namespace';
+  if (
+    causes.some(({ reason }) => reason === 'NamespaceTerminating') ||
+    /while custom resource definition is terminating/.test(message)
+  )
+    return 'terminating';
+  if (status === 403)
+    return /exceeded quota|failed quota|insufficient quota/.test(message) ? 'quota' : 'forbidden';
+  if (status === 409) return 'conflict';
+  if (status === 404 && !textAt(failure.details, 'kind')) return 'unavailable';
+  return /is already allocated/.test(message) ? 'collision' : 'invalid';
+}
+
+const ADVICE: Partial<Record<ErrorReason, string>> = {
+  invalid: 'Mend the manifest.',
+  unavailable: 'Nothing is known about this object: plan again.',
+  'missing-namespace': 'Add the Namespace to the package, or create it first.',
+  terminating: 'Wait until it is gone, then plan again.',
+  quota: 'Raise the quota, or ask for less.',
+  collision: 'Choose another, or leave it for the server to pick.',
+  conflict: 'Plan again.',
+};
+
+/** The server's own words, without Secret values and without the preamble that only repeats the object's name. */
+export function serverWords(failure: Failure, objects: readonly (KubeObject | undefined)[]): string {
+  const words = scrub(failure.message, objects)
+    .replace(/^failed to create typed patch object \(.*?\): (?:errors:\s+)?/s, '')
+    .replace(/^\S+ ".*?" is invalid: /, '')
+    .replace(/\s*\n\s*/g, '; ');
+  return asSentence(shorten(words, LONGEST_MESSAGE));
+}
+
+/** `objects` are those whose Secret values the message may repeat. */
+export function refusalVerdict(failure: Failure, objects: readonly (KubeObject | undefined)[]): Verdict {
+  const reason = reasonOf(failure);
+  const isRbac = / cannot \w+ resource |attempting to grant RBAC/.test(failure.message);
+  const advice =
+    failure.status === 401
+      ? 'Log in again.'
+      : isRbac
+        ? 'Ask for that right, or use another identity.'
+        : ADVICE[reason];
+  return errorVerdict(
+    reason,
+    [serverWords(failure, objects), advice].filter(Boolean).join(' '),
+    reason === 'unavailable' ? 'none' : 'server',
+  );
+}
+
+/** A failed read says nothing about the object, least of all that it is absent. */
+export function unreadableVerdict(failure: Failure): Verdict {
+  const [reason, advice] =
+    failure.status === 403
+      ? (['forbidden', 'Ask for the right to get it.'] as const)
+      : (['unavailable', 'Plan again.'] as const);
+  return errorVerdict(
+    reason,
+    `Could not read the live object: ${asSentence(failure.message)} ${advice}`,
+    'none',
+  );
+}

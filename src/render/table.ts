@@ -1,0 +1,93 @@
+// The default output: a table of actions, then the details of each, then a summary.
+import { describeId } from '../model/identity.ts';
+import { describeSource } from '../model/object.ts';
+import { count } from '../model/words.ts';
+import type { Report, ReportAction } from '../report/report.ts';
+import { changeLines } from './change-lines.ts';
+import { layOut } from './columns.ts';
+import { isWorthListing, notesOf, summaryLine, verbOf, whereLine } from './phrases.ts';
+import { type Palette, paletteOf, type RenderOptions, SIGNS } from './style.ts';
+import { indent, printable, withoutLogCommands, wrap } from './text.ts';
+
+const MOST_CHANGES = 60;
+const MOST_LINES_A_VALUE = 40;
+
+export function actionTable(actions: readonly ReportAction[], width: number, palette: Palette): string[] {
+  const cells = actions.map(
+    (action) =>
+      [
+        `${SIGNS[action.type]} ${verbOf(action)}`,
+        printable(describeId(action)),
+        printable(notesOf(action).join(', ')),
+      ] as const,
+  );
+  const widest = (column: 0 | 1 | 2): number =>
+    cells.reduce((most, row) => Math.max(most, row[column].length), 0);
+  const room = width - widest(0) - 4;
+  const objectWidth = Math.min(widest(1), room - Math.min(widest(2), 20));
+  const rows = cells.map(([verb, object, notes]) => [
+    [verb],
+    wrap(object, objectWidth),
+    wrap(notes, room - objectWidth),
+  ]);
+  const [head = [], ...body] = layOut([[['  ACTION'], ['OBJECT'], [widest(2) > 0 ? 'NOTES' : '']], ...rows]);
+  return [
+    ...head.map(palette.dim),
+    ...body.flatMap((lines, index) =>
+      lines.map((line) => palette.of(actions[index]?.type ?? 'Unchanged', line)),
+    ),
+  ];
+}
+
+function detailsOf(action: ReportAction, width: number, palette: Palette): string[] {
+  const room = width - 4;
+  const changes = action.changes ?? [];
+  const hidden = changes.length - MOST_CHANGES;
+  const body = [
+    ...(action.message ? wrap(printable(action.message), room) : []),
+    ...(action.reason === 'conflict' && changes.length > 0 ? [palette.dim('Forcing would change:')] : []),
+    ...changes
+      .slice(0, MOST_CHANGES)
+      .flatMap((change) => changeLines(change, { width: room, lines: MOST_LINES_A_VALUE }))
+      .map(palette.line),
+    ...(hidden > 0 ? [palette.dim(`… ${count(hidden, 'more change')}; -o diff shows them all`)] : []),
+    ...(action.type === 'Create' && action.unknown
+      ? wrap(printable(`${action.unknown.join(', ')}: (known after apply)`), room).map(palette.dim)
+      : []),
+    ...action.findings.flatMap(({ severity, code, message }) =>
+      wrap(printable(`${severity} ${code}: ${message}`), room - 2).map((line, index) =>
+        palette.of(severity, index === 0 ? line : `  ${line}`),
+      ),
+    ),
+  ];
+  if (body.length === 0) return [];
+  const [title, source] = [
+    `${SIGNS[action.type]} ${printable(describeId(action))}`,
+    action.source ? printable(describeSource(action.source)) : '',
+  ];
+  const heading = palette.bold(palette.of(action.type, title));
+  const top = !source
+    ? [heading]
+    : title.length + source.length + 2 <= width
+      ? [`${heading}  ${palette.dim(source)}`]
+      : [heading, `    ${palette.dim(source)}`];
+  return [...top, ...indent(body, 4)];
+}
+
+export function renderTable(report: Report, { colour, width, showUnchanged }: RenderOptions): string {
+  const palette = paletteOf(colour);
+  const actions = report.actions.filter((action) => showUnchanged || isWorthListing(action));
+  const sections = [
+    wrap(printable(whereLine(report)), width).map(palette.dim),
+    actions.length > 0 ? actionTable(actions, width, palette) : [],
+    ...actions.map((action) => detailsOf(action, width, palette)),
+    report.notices.flatMap(({ message }) => wrap(printable(`Note: ${message}`), width)),
+    [palette.bold(summaryLine(report.summary))],
+  ];
+  return withoutLogCommands(
+    `${sections
+      .filter((lines) => lines.length > 0)
+      .map((lines) => lines.join('\n'))
+      .join('\n\n')}\n`,
+  );
+}

@@ -1,0 +1,51 @@
+// `-o diff`: each object's YAML as a unified diff. What a diff cannot say stands in `#` lines.
+import { hunksBetween, splitLines } from '../diff/hunks.ts';
+import { describeId, type ObjectId } from '../model/identity.ts';
+import type { KubeObject } from '../model/object.ts';
+import type { Report, ReportAction } from '../report/report.ts';
+import { summaryLine, verbOf } from './phrases.ts';
+import { type Palette, paletteOf, type RenderOptions } from './style.ts';
+import { printable, withoutLogCommands } from './text.ts';
+import { toYaml } from './yaml.ts';
+
+/** The name that `kubectl diff` gives an object's file. */
+export const diffFileName = ({
+  group,
+  version,
+  kind,
+  namespace,
+  name,
+}: ObjectId & { readonly version: string }): string =>
+  `${group && `${group}.`}${version}.${kind}.${namespace}.${name}`;
+
+const linesOf = (object: KubeObject | undefined): string[] => (object ? splitLines(toYaml(object)) : []);
+
+function sectionOf(action: ReportAction, palette: Palette): string {
+  const name = printable(diffFileName(action));
+  const hunks = hunksBetween(linesOf(action.original), linesOf(action.updated), 3);
+  const title = `${verbOf(action)} ${describeId(action)}${action.message ? ` (${action.reason}): ${action.message}` : ''}`;
+  const remarks = [
+    title,
+    ...action.findings.map(({ severity, code, message }) => `${severity} ${code}: ${message}`),
+  ];
+  return [
+    remarks.map((remark) => palette.dim(`# ${printable(remark)}`)),
+    hunks.length > 0 ? [palette.bold(`--- live/${name}`), palette.bold(`+++ planned/${name}`)] : [],
+    ...hunks.map(({ header, lines }) => [header, ...lines].map((line) => palette.line(printable(line)))),
+  ]
+    .flat()
+    .join('\n');
+}
+
+export function renderDiff(report: Report, { colour, showUnchanged }: RenderOptions): string {
+  const palette = paletteOf(colour);
+  const actions = report.actions.filter(
+    ({ type, findings }) => showUnchanged || type !== 'Unchanged' || findings.length > 0,
+  );
+  const closing = [...report.notices.map(({ message }) => message), summaryLine(report.summary)].map((line) =>
+    palette.dim(`# ${printable(line)}`),
+  );
+  return withoutLogCommands(
+    `${[...actions.map((action) => sectionOf(action, palette)), ...closing].join('\n')}\n`,
+  );
+}

@@ -1,0 +1,24 @@
+import yaml from 'js-yaml';
+import type { Json } from '../model/json.ts';
+import { readBoolean, readFloat, readInteger } from '../model/yaml-scalars.ts';
+
+/** Writes bigints, and makes js-yaml quote each string that kubectl would read as a number or a boolean. */
+const KUBECTL_SCALAR = new yaml.Type('!scalar', {
+  kind: 'scalar',
+  resolve: (text: string) => [readInteger, readFloat, readBoolean].some((read) => read(text) !== undefined),
+  predicate: (value) => typeof value === 'bigint',
+  represent: (value) => String(value),
+});
+
+const SCHEMA = yaml.DEFAULT_SCHEMA.extend({ implicit: [KUBECTL_SCALAR] });
+
+/** YAML in the style of `kubectl get -o yaml`, which kubectl reads back to the same value. */
+export const toYaml = (value: Json, sortKeys = true): string =>
+  yaml.dump(value, {
+    schema: SCHEMA,
+    sortKeys,
+    noArrayIndent: true,
+    noRefs: true,
+    lineWidth: -1,
+    quotingType: '"',
+  });
