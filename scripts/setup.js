@@ -1,6 +1,7 @@
 // Makes a checkout ready to run: installs the locked dependencies if they are missing or stale, then builds.
 import { spawnSync } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, readFileSync, realpathSync, unlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 const root = new URL('..', import.meta.url);
@@ -14,6 +15,22 @@ function isInstalled() {
   );
 }
 
+/**
+ * To prepare `npm install --global git+…`, npm runs a second install in a temporary clone. That one inherits
+ * --global, and links the clone into the place where the package is about to be unpacked, so the package would
+ * vanish with the clone. This puts a directory back.
+ */
+function undoGlobalLink() {
+  const { _PACOTE_NO_PREPARE_: preparing, npm_config_global_prefix: prefix } = process.env;
+  if (!preparing || !prefix) return;
+  const place = join(prefix, process.platform === 'win32' ? '' : 'lib', 'node_modules', 'kubeplan');
+  const isLink = existsSync(place) && lstatSync(place).isSymbolicLink();
+  if (!isLink || realpathSync(place) !== realpathSync(root)) return;
+  unlinkSync(place);
+  mkdirSync(place);
+}
+
+undoGlobalLink();
 if (!isInstalled()) {
   // `npm install --global git+…` hands its own settings to this script; they would send the install elsewhere.
   const inherited = /^npm_config_(global|location|prefix|local_prefix|omit|dry_run)$/i;
