@@ -13,6 +13,8 @@ const layers = {
   plan: ['cluster', 'inventory', 'diff'],
   report: ['diff'],
   render: ['report', 'diff'],
+  informer: ['cluster'],
+  apply: ['cluster', 'inventory', 'diff', 'informer', 'plan'],
   sandbox: ['cluster', 'system'],
 };
 

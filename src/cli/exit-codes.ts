@@ -1,9 +1,10 @@
 import { blocksApply, isChange } from '../model/plan.ts';
 import type { Report } from '../report/report.ts';
+import type { CheckFlags } from './flags.ts';
 
 export const EXIT = { fine: 0, changes: 1, noPlan: 2, failed: 3, gate: 4 } as const;
 
-export function exitCodeOf(report: Report, flags: { readonly exitCode?: boolean }): number {
-  if (report.actions.some(blocksApply)) return EXIT.failed;
+export function exitCodeOf(report: Report, flags: CheckFlags): number {
+  if (report.actions.some((action) => blocksApply(action) || action.outcome === 'failed')) return EXIT.failed;
   return flags.exitCode && report.actions.some(isChange) ? EXIT.changes : EXIT.fine;
 }

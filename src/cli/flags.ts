@@ -22,6 +22,8 @@ export interface InputFlags {
   readonly recursive?: boolean;
   readonly selector?: string;
   readonly allowEmpty?: boolean;
+  /** Nothing is wanted; the input only says which inventory is meant. */
+  readonly destroy?: boolean;
 }
 
 export const inputFlags = (command: Command): Command =>
@@ -88,3 +90,17 @@ export const outputFlags = (command: Command): Command =>
     .option('--show-unchanged', 'list unchanged objects too')
     .option('--show-secrets', "print Secrets' values")
     .option('--no-color', 'never use colour');
+
+export interface CheckFlags {
+  readonly exitCode?: boolean;
+}
+
+export const exitCodeFlag = (command: Command): Command =>
+  command.optionsGroup('Check:').option('--exit-code', 'exit 1 if there are changes');
+
+export const executionFlags = (command: Command): Command =>
+  command
+    .optionsGroup('Carrying out:')
+    .option('-y, --yes', 'do not ask')
+    .option('--wait', 'wait until applied objects are ready and pruned ones are gone')
+    .option('--timeout <duration>', 'how long a wait may last; 0 is for ever (default: 5m)');

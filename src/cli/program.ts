@@ -1,9 +1,19 @@
 // The commands and their help. Each command's code is loaded only when it runs.
 import { Command } from 'commander';
 import { VERSION } from '../model/version.ts';
+import type * as apply from './commands/apply.ts';
 import type * as init from './commands/init.ts';
 import type * as plan from './commands/plan.ts';
-import { clusterFlags, inputFlags, nonEmpty, outputFlags, planningFlags } from './flags.ts';
+import type * as show from './commands/show.ts';
+import {
+  clusterFlags,
+  executionFlags,
+  exitCodeFlag,
+  inputFlags,
+  nonEmpty,
+  outputFlags,
+  planningFlags,
+} from './flags.ts';
 
 const examples = (...lines: readonly string[]): string =>
   `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;
@@ -45,9 +55,11 @@ export function buildProgram(finish: (code: number) => void): Command {
     planningFlags,
     outputFlags,
     clusterFlags,
+    exitCodeFlag,
   )
-    .optionsGroup('Check:')
-    .option('--exit-code', 'exit 1 if there are changes')
+    .optionsGroup('Plan:')
+    .option('--out <file>', 'also save the plan, for apply --plan', nonEmpty)
+    .option('--destroy', 'show what destroy would do')
     .addHelpText(
       'after',
       examples(
@@ -57,6 +69,46 @@ export function buildProgram(finish: (code: number) => void): Command {
       ) + `\n${EXIT_CODES}`,
     )
     .action(async (flags: plan.Flags) => finish(await (await import('./commands/plan.ts')).run(flags)));
+
+  command(
+    'apply',
+    'plan, ask, and carry the plan out',
+    inputFlags,
+    planningFlags,
+    outputFlags,
+    clusterFlags,
+    executionFlags,
+  )
+    .option('--plan <file>', 'carry out a saved plan, without asking', nonEmpty)
+    .addHelpText(
+      'after',
+      examples(
+        'kubeplan apply -f deploy/ --inventory shop/inventory --wait',
+        'kubeplan plan -f deploy/ --out shop.plan && kubeplan apply --plan shop.plan',
+      ),
+    )
+    .action(async (flags: apply.Flags) => finish(await (await import('./commands/apply.ts')).run(flags)));
+
+  command(
+    'destroy',
+    'delete everything in an inventory, and then the inventory',
+    inputFlags,
+    planningFlags,
+    outputFlags,
+    clusterFlags,
+    executionFlags,
+  )
+    .addHelpText('after', examples('kubeplan destroy --inventory shop/inventory'))
+    .action(async (flags: apply.Flags) =>
+      finish(await (await import('./commands/apply.ts')).run({ ...flags, destroy: true })),
+    );
+
+  command('show', 'print a JSON report or a saved plan, with no cluster', outputFlags, exitCodeFlag)
+    .argument('<file>', 'the report or plan, or - for stdin')
+    .addHelpText('after', examples('kubeplan show shop.plan -o diff'))
+    .action(async (file: string, flags: show.Flags) =>
+      finish(await (await import('./commands/show.ts')).run(file, flags)),
+    );
 
   command('init', 'write inventory-template.yaml into a package')
     .argument('[directory]', "the package's directory", '.')

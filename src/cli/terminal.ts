@@ -6,8 +6,8 @@ const CLEAR_LINE = '\r\x1b[K';
 const isInteractive = (stream: NodeJS.WriteStream): boolean =>
   stream.isTTY === true && process.env.TERM !== 'dumb';
 
-export const wantsColour = (flag: boolean): boolean =>
-  flag && isInteractive(process.stdout) && !process.env.NO_COLOR;
+export const wantsColour = (flag: boolean, stream: NodeJS.WriteStream): boolean =>
+  flag && isInteractive(stream) && !process.env.NO_COLOR;
 
 export const terminalWidth = (): number => Math.max(40, Math.min(160, process.stdout.columns || 80));
 

@@ -10,10 +10,11 @@ export type Owner =
 export interface Inventory {
   /** Null when there is none. */
   readonly info: InventoryInfo | null;
-  /** Whether its object is in the cluster already. */
-  readonly exists: boolean;
   /** The object that holds it. */
   readonly holder?: ObjectId;
+  /** That object, if it exists already. */
+  readonly live?: KubeObject;
+  readonly template?: KubeObject;
   readonly members: readonly ObjectId[];
   readonly notices: readonly Notice[];
   /** The manifest as the deployer sends it, with the owner's marks. */

@@ -31,7 +31,6 @@ export const annotationRules = (id: string): Pick<Inventory, 'mark' | 'ownerOf' 
 /** Without an inventory, any object is ours to apply, unless applying it would strip an owner's mark. */
 export const NO_INVENTORY: Inventory = {
   info: null,
-  exists: false,
   members: [],
   notices: [
     {

@@ -20,7 +20,11 @@ export interface Loaded {
 export const parseManifests = (text: string, file: string, budget = new InputBudget()): Manifest[] =>
   manifestsOf(parseDocuments(text, file, budget), file);
 
-async function readStream(stream: AsyncIterable<Buffer>, name: string, budget: InputBudget): Promise<Buffer> {
+export async function readStream(
+  stream: AsyncIterable<Buffer>,
+  name: string,
+  budget: InputBudget,
+): Promise<Buffer> {
   const chunks: Buffer[] = [];
   for await (const chunk of stream) {
     budget.spendBytes(chunk.length, name);

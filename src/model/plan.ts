@@ -1,5 +1,6 @@
 import type { Finding, Notice } from './finding.ts';
 import type { ObjectId, Resource } from './identity.ts';
+import type { JsonObject } from './json.ts';
 import type { KubeObject, Source } from './object.ts';
 
 export const ACTION_TYPES = ['Create', 'Update', 'Unchanged', 'Delete', 'Skip', 'Error'] as const;
@@ -41,7 +42,13 @@ export interface Verdict {
   readonly unknown?: readonly string[];
   readonly conflicts?: readonly Conflict[];
   readonly findings: readonly Finding[];
+  /** Unchanged, and yet to be applied, because the ownership of its fields has to move. */
+  readonly movesOwnership?: boolean;
+  /** Kept, and to be let go: it loses the owner mark and leaves the inventory. */
+  readonly release?: boolean;
 }
+
+export type Outcome = 'done' | 'failed' | 'skipped';
 
 export interface Action extends Verdict {
   readonly id: ObjectId;
@@ -58,6 +65,7 @@ export interface Action extends Verdict {
   readonly needs: readonly string[];
   /** Neighbouring actions with the same stage can be carried out together. */
   readonly stage: number;
+  readonly outcome?: Outcome;
 }
 
 export interface ClusterInfo {
@@ -73,7 +81,25 @@ export interface InventoryInfo {
   readonly id: string;
 }
 
+export interface ApplySettings {
+  readonly manager: string;
+  readonly force: boolean;
+  /** The inventory goes too. */
+  readonly destroy: boolean;
+}
+
+/** The inventory as the plan found it. */
+export interface InventoryRecord {
+  readonly members: readonly ObjectId[];
+  /** The members that have left the package, whether or not they still exist. */
+  readonly leaving: readonly ObjectId[];
+  /** The labels and annotations that a new inventory gets. */
+  readonly template?: JsonObject;
+}
+
 export interface Plan {
+  readonly settings: ApplySettings;
+  readonly record?: InventoryRecord;
   readonly cluster: ClusterInfo;
   readonly inventory: InventoryInfo | null;
   readonly notices: readonly Notice[];

@@ -5,7 +5,7 @@ import { type Finding, finding } from '../model/finding.ts';
 import { isEqual } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Conflict, Verdict, Verified } from '../model/plan.ts';
-import { enumerate } from '../model/words.ts';
+import { describeConflicts } from './refusal.ts';
 
 /** Create, Update or Unchanged, from the live object and what it would become. */
 export function classify(
@@ -29,10 +29,15 @@ export const warningFindings = (
 
 /** `forced` is what the apply would do with --force-conflicts. If that fails too, both faults are told. */
 export function conflictVerdict(conflicts: readonly Conflict[], forced: Verdict): Verdict {
-  const owned = enumerate(conflicts.map(({ path, manager }) => `${path} is owned by "${manager}"`));
   const advice = conflicts.some(({ manager }) => manager === 'clusterrole-aggregation-controller')
     ? 'The rules of an aggregated ClusterRole are filled in by the cluster: remove "rules" from the manifest.'
     : `Leave ${conflicts.length === 1 ? 'it' : 'them'} out of the manifest, or pass --force-conflicts to take over.`;
   const beyond = forced.type === 'Error' ? ` Forcing would fail as well: ${forced.message}` : '';
-  return { ...forced, type: 'Error', reason: 'conflict', message: `${owned}. ${advice}${beyond}`, conflicts };
+  return {
+    ...forced,
+    type: 'Error',
+    reason: 'conflict',
+    message: `${describeConflicts(conflicts)}. ${advice}${beyond}`,
+    conflicts,
+  };
 }

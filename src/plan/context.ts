@@ -1,12 +1,10 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Inventory } from '../inventory/inventory.ts';
 import type { Policy } from '../inventory/ownership.ts';
-import type { Action } from '../model/plan.ts';
+import type { Action, ApplySettings } from '../model/plan.ts';
 import type { Selector } from '../model/selector.ts';
 
-export interface PlanOptions {
-  readonly manager: string;
-  readonly force: boolean;
+export interface PlanOptions extends ApplySettings {
   readonly prune: boolean;
   readonly policy: Policy;
   readonly selector: Selector;

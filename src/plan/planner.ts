@@ -2,16 +2,18 @@ import type { Cluster } from '../cluster/cluster.ts';
 import { succeeded } from '../cluster/failure.ts';
 import { readMany } from '../cluster/read-many.ts';
 import type { Inventory } from '../inventory/inventory.ts';
+import { checkCapacity } from '../inventory/record.ts';
 import { indexBy, remember } from '../model/collections.ts';
 import { UserError } from '../model/errors.ts';
 import { describeId, keyOf } from '../model/identity.ts';
+import { NAMESPACE } from '../model/kinds.ts';
 import { describeSource, type Manifest } from '../model/object.ts';
 import type { Action, Plan } from '../model/plan.ts';
 import { selects } from '../model/selector.ts';
 import type { PlanContext, PlanOptions } from './context.ts';
-import { needsOf, orderApplies } from './dependencies.ts';
+import { namespaceKey, needsOf, orderApplies } from './dependencies.ts';
 import { predict } from './predict.ts';
-import { crdOf, observeStrays, planPrunes } from './prune.ts';
+import { crdOf, leavers, observeStrays, planPrunes } from './prune.ts';
 import { resolveTargets, type Target } from './targets.ts';
 
 export interface PlanRequest {
@@ -30,19 +32,40 @@ function refuseHolderAsManifest(targets: readonly Target[], { holder }: Inventor
     );
 }
 
-export async function makePlan({
-  manifests,
-  cluster,
-  inventory,
-  options,
-  onProgress,
-}: PlanRequest): Promise<Plan> {
+/** Apply could not create the inventory. The check is skipped for an identity that may not read namespaces. */
+async function refuseHomeless(
+  targets: readonly Target[],
+  { cluster, inventory, options }: PlanRequest,
+): Promise<void> {
+  const namespace = inventory.holder?.namespace;
+  if (
+    !namespace ||
+    inventory.live ||
+    options.destroy ||
+    targets.some(({ id }) => keyOf(id) === namespaceKey(namespace))
+  )
+    return;
+  const home = await cluster.reader.get(NAMESPACE, { namespace: '', name: namespace });
+  if (home.ok && !home.value)
+    throw new UserError(
+      `the inventory's namespace "${namespace}" does not exist. Add it to the package, or create it first.`,
+    );
+}
+
+export async function makePlan(request: PlanRequest): Promise<Plan> {
+  const { manifests, cluster, inventory, options, onProgress } = request;
   const targets = await resolveTargets(manifests, cluster, options.enforceNamespace);
   refuseHolderAsManifest(targets, inventory);
   const selected = indexBy(
     targets.filter(({ object }) => selects(options.selector, object)),
     ({ id }) => keyOf(id),
   );
+  if (inventory.info)
+    checkCapacity(inventory.info, inventory.live, [
+      ...inventory.members,
+      ...[...selected.values()].map(({ id }) => id),
+    ]);
+  await refuseHomeless([...selected.values()], request);
   const readable = [...selected.values()].flatMap(({ id, servedAs, problem }) =>
     servedAs && !problem ? [{ id, resource: servedAs }] : [],
   );
@@ -84,7 +107,17 @@ export async function makePlan({
     selected.size === 0 && targets.length > 0
       ? [{ code: 'nothing-selected', message: 'No manifest matches -l.' }]
       : [];
+  const { manager, force, destroy } = options;
+  const { labels, annotations } = inventory.template?.metadata ?? {};
   return {
+    settings: { manager, force, destroy },
+    record: inventory.info
+      ? {
+          members: inventory.members,
+          leaving: leavers(inventory.members, targets),
+          template: { labels, annotations },
+        }
+      : undefined,
     cluster: cluster.info,
     inventory: inventory.info,
     notices: [...inventory.notices, ...nothingSelected, ...prunes.notices],

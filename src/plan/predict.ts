@@ -1,5 +1,6 @@
 // Predicts what applying one manifest does.
 import type { Observation } from '../cluster/read-many.ts';
+import { movesOwnership } from '../diff/managed-fields.ts';
 import { ownershipSkip } from '../inventory/ownership.ts';
 import { finding } from '../model/finding.ts';
 import { describeId, keyOf, type Resource } from '../model/identity.ts';
@@ -30,8 +31,12 @@ async function dryRun(
     manager: context.options.manager,
     force,
   });
-  if (answer.ok)
-    return classify(live, answer.value, 'server', warningFindings(answer.warnings, [desired, live]));
+  if (answer.ok) {
+    const verdict = classify(live, answer.value, 'server', warningFindings(answer.warnings, [desired, live]));
+    return live && verdict.type === 'Unchanged' && movesOwnership(live, answer.value, context.options.manager)
+      ? { ...verdict, movesOwnership: true }
+      : verdict;
+  }
   const conflicts = conflictsOf(answer.failure);
   if (conflicts.length > 0 && !force)
     return conflictVerdict(conflicts, await dryRun(resource, desired, live, context, true));

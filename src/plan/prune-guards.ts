@@ -18,12 +18,7 @@ export function ownGuard(live: KubeObject, inventory: Inventory, options: PlanOp
       'prune-disabled',
       'It has left the package, and pruning is off. It stays in the inventory.',
     );
-  return mark
-    ? skipVerdict(
-        'keep',
-        `It has left the package, and stays because of "${mark}". Remove that mark to have it deleted.`,
-      )
-    : undefined;
+  return mark ? skipVerdict('keep', `It has left the package, and stays because of "${mark}".`) : undefined;
 }
 
 /**
@@ -48,4 +43,16 @@ export function guardNeeded(prunes: readonly Action[], staying: readonly Node[])
       skipVerdict(holds ? 'in-use' : 'dependency', `${why} Put it back in the package, or remove that too.`),
     );
   });
+}
+
+/** A kept object leaves the inventory, unless it holds back a prune: the next plan must still know about it. */
+export function releaseKept(prunes: readonly Action[]): Action[] {
+  const heldBack = new Set(
+    prunes.filter(({ reason }) => reason === 'in-use' || reason === 'dependency').map(({ id }) => keyOf(id)),
+  );
+  return prunes.map((action) =>
+    action.reason === 'keep' && !action.needs.some((key) => heldBack.has(key))
+      ? { ...action, release: true, message: `${action.message} It will leave the inventory.` }
+      : action,
+  );
 }

@@ -13,7 +13,7 @@ import { warningFindings } from './classify.ts';
 import type { PlanContext } from './context.ts';
 import { needsOf } from './dependencies.ts';
 import { type Node, order } from './order.ts';
-import { guardNeeded, ownGuard } from './prune-guards.ts';
+import { guardNeeded, ownGuard, releaseKept } from './prune-guards.ts';
 import { refusalVerdict, unreadableVerdict } from './refusal.ts';
 import type { Target } from './targets.ts';
 
@@ -22,7 +22,7 @@ export const crdOf = ({ group, plural }: Resource): ObjectId => named(CRD, '', `
 const TO_DELETE: Verdict = { type: 'Delete', verified: 'local', findings: [] };
 
 /** The members that no manifest asks for. If a manifest's kind is unknown, so is whether it has a namespace. */
-function strays(members: readonly ObjectId[], targets: readonly Target[]): ObjectId[] {
+export function leavers(members: readonly ObjectId[], targets: readonly Target[]): ObjectId[] {
   const wanted = new Set(targets.map(({ id }) => keyOf(id)));
   const scopeless = new Set(targets.filter(({ resource }) => !resource).map(({ id }) => keyOf(id)));
   return members.filter((id) => !wanted.has(keyOf(id)) && !scopeless.has(keyOf({ ...id, namespace: '' })));
@@ -33,7 +33,7 @@ export async function observeStrays(
   targets: readonly Target[],
   { cluster, inventory }: PlanContext,
 ): Promise<Action[]> {
-  const candidates = strays(inventory.members, targets).filter(
+  const candidates = leavers(inventory.members, targets).filter(
     (id) => !inventory.holder || keyOf(id) !== keyOf(inventory.holder),
   );
   const mapped = await Promise.all(
@@ -116,7 +116,7 @@ export async function planPrunes(
     id: inventory.holder,
     needs: needsOf(inventory.holder, undefined, undefined),
   };
-  const staying = [...wanted, ...unselected, ...(holder ? [holder] : [])];
+  const staying = [...wanted, ...unselected, ...(holder && !options.destroy ? [holder] : [])];
   const checked = (
     await Promise.all(guardNeeded(guarded, staying).map((action) => dryRunDelete(action, context)))
   ).flat();
@@ -142,5 +142,12 @@ export async function planPrunes(
       : []),
   ];
   // A delete that the server refused leaves its object in place, and so what that object needs.
-  return { actions: guardNeeded(checked, staying), notices };
+  const settled = guardNeeded(checked, staying);
+  // A destroy leaves the inventory in place, and so its Namespace, if anything stays listed.
+  const staysListed =
+    options.destroy &&
+    holder &&
+    (unselected.length > 0 ||
+      releaseKept(settled).some(({ type, release }) => type !== 'Delete' && !release));
+  return { actions: releaseKept(staysListed ? guardNeeded(settled, [holder]) : settled), notices };
 }

@@ -4,7 +4,7 @@ import { scrub } from '../diff/secrets.ts';
 import { textAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { type Conflict, type ErrorReason, errorVerdict, type Verdict } from '../model/plan.ts';
-import { asSentence, shorten } from '../model/words.ts';
+import { asSentence, enumerate, shorten } from '../model/words.ts';
 
 const LONGEST_MESSAGE = 1500;
 
@@ -18,6 +18,9 @@ export const conflictsOf = (failure: Failure): Conflict[] =>
       path: field,
       manager: /"((?:[^"\\]|\\.)*)"/.exec(message)?.[1] ?? message,
     }));
+
+export const describeConflicts = (conflicts: readonly Conflict[]): string =>
+  enumerate(conflicts.map(({ path, manager }) => `${path} is owned by "${manager}"`));
 
 function reasonOf(failure: Failure): ErrorReason {
   const { status, message, causes } = failure;
@@ -37,7 +40,7 @@ function reasonOf(failure: Failure): ErrorReason {
 
 const ADVICE: Partial<Record<ErrorReason, string>> = {
   invalid: 'Mend the manifest.',
-  unavailable: 'Nothing is known about this object: plan again.',
+  unavailable: 'Try again.',
   'missing-namespace': 'Add the Namespace to the package, or create it first.',
   terminating: 'Wait until it is gone, then plan again.',
   quota: 'Raise the quota, or ask for less.',

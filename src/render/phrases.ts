@@ -36,7 +36,7 @@ const VERIFIED_NOTES = {
 /** A few words on what is special about an action. */
 export function notesOf(action: ReportAction): string[] {
   const codes = action.findings.filter(({ code }) => code !== 'exported-metadata').map(({ code }) => code);
-  return [...new Set([action.reason ?? VERIFIED_NOTES[action.verified], ...codes])].filter(
+  return [...new Set([action.outcome, action.reason ?? VERIFIED_NOTES[action.verified], ...codes])].filter(
     (note) => note !== undefined,
   );
 }

@@ -6,18 +6,19 @@ import type { Notice } from '../model/finding.ts';
 import type { ObjectId } from '../model/identity.ts';
 import type { Source } from '../model/object.ts';
 import {
-  type Action,
   ACTION_TYPES,
   type ActionType,
   type ClusterInfo,
   type InventoryInfo,
+  type Outcome,
   type Plan,
   type Verdict,
 } from '../model/plan.ts';
 
 export const REPORT_FORMAT_VERSION = 1;
 
-export interface ReportAction extends ObjectId, Verdict {
+export interface ReportAction extends ObjectId, Omit<Verdict, 'movesOwnership' | 'release'> {
+  readonly outcome?: Outcome;
   readonly version: string;
   readonly source?: Source;
   readonly patch?: readonly Operation[];
@@ -44,15 +45,32 @@ export const summarise = (actions: readonly Pick<Verdict, 'type'>[]): Summary =>
     ACTION_TYPES.map((type) => [type.toLowerCase(), actions.filter((action) => action.type === type).length]),
   ) as Summary;
 
-function toReportAction(action: Action, masking: Masking): ReportAction {
-  const { type, id, version, source, verified, reason, message, unknown, conflicts, findings } = action;
+type Unmasked = Omit<ReportAction, 'patch' | 'changes'>;
+
+/** The fields are named one by one: their order is part of the format, and nothing else may get in. */
+function toReportAction(action: Unmasked, masking: Masking): ReportAction {
+  const {
+    type,
+    group,
+    version,
+    kind,
+    namespace,
+    name,
+    source,
+    verified,
+    reason,
+    message,
+    unknown,
+    conflicts,
+    outcome,
+    findings,
+  } = action;
   const { original, updated } = maskSpots(action, masking.showSecrets ? [] : secretSpots(action));
   const difference = original &&
     updated && {
       patch: type === 'Update' ? patchBetween(original, updated) : undefined,
       changes: changesBetween(original, updated),
     };
-  const { group, kind, namespace, name } = id;
   return {
     type,
     group,
@@ -69,15 +87,28 @@ function toReportAction(action: Action, masking: Masking): ReportAction {
     ...difference,
     unknown,
     conflicts,
+    outcome,
     findings,
   };
 }
 
-export const toReport = (plan: Plan, masking: Masking): Report => ({
+/** Also for a report that was read back, which may have been made with --show-secrets. Masking twice changes nothing. */
+export const remask = (
+  {
+    cluster,
+    inventory,
+    notices,
+    actions,
+  }: Pick<Report, 'cluster' | 'inventory' | 'notices'> & { readonly actions: readonly Unmasked[] },
+  masking: Masking,
+): Report => ({
   formatVersion: REPORT_FORMAT_VERSION,
-  cluster: plan.cluster,
-  inventory: plan.inventory,
-  notices: plan.notices,
-  summary: summarise(plan.actions),
-  actions: plan.actions.map((action) => toReportAction(action, masking)),
+  cluster,
+  inventory,
+  notices,
+  summary: summarise(actions),
+  actions: actions.map((action) => toReportAction(action, masking)),
 });
+
+export const toReport = (plan: Plan, masking: Masking): Report =>
+  remask({ ...plan, actions: plan.actions.map((action) => ({ ...action, ...action.id })) }, masking);

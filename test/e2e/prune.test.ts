@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { openLab, uniqueName } from '../support/lab.ts';
+import { INVENTORY, openLab, uniqueName } from '../support/lab.ts';
 import {
   annotated,
   configMap,
@@ -20,8 +20,6 @@ import {
   withMeta,
 } from '../support/objects.ts';
 import { reportOf } from '../support/report.ts';
-
-const INVENTORY = '--inventory=inventory';
 
 describe('pruning', () => {
   it('guards each object for its own reason, in reverse order', async () => {

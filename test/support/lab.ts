@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, inject, onTestFinished } from 'vitest';
 import { normalise } from '../../src/diff/normalise.ts';
-import { encodeKey } from '../../src/inventory/keys.ts';
+import { decodeKey, encodeKey } from '../../src/inventory/keys.ts';
 import { idOf } from '../../src/model/identity.ts';
 import { parseJson } from '../../src/model/json-text.ts';
 import { startControlPlane } from '../../src/sandbox/control-plane.ts';
@@ -22,6 +22,7 @@ import {
 } from './objects.ts';
 import { CLI, mustRun, run, start, tempDir, writeFiles } from './process.ts';
 import { reportOf } from './report.ts';
+import { findProgram } from '../../src/sandbox/binaries.ts';
 
 export const uniqueName = (prefix) => `${prefix}-${randomBytes(4).toString('hex')}`;
 export const eventually = (read, timeout = 20_000) => expect.poll(read, { timeout, interval: 50 });
@@ -32,6 +33,10 @@ export async function ownPlane(options = {}) {
   onTestFinished(() => plane.stop());
   return plane;
 }
+
+export const INVENTORY = '--inventory=inventory';
+export const hasControllers = () =>
+  findProgram('kube-controller-manager', [inject('binaries').directory]) !== undefined;
 
 /** A prediction as a matcher: an unknown value matches anything. */
 function asMatcher(value) {
@@ -68,6 +73,15 @@ export async function openLab(adminKubeconfig = inject('kubeconfig')) {
     kubeplan: (args, more = {}) => lab.start(args, more).done,
     plan: async (objects, ...args) =>
       reportOf(await lab.kubeplan(['plan', '-f', '-', '-o', 'json', ...args], { input: stream(objects) })),
+    apply: async (objects, ...args) =>
+      reportOf(
+        await lab.kubeplan(['apply', '--yes', '-f', '-', '-o', 'json', ...args], { input: stream(objects) }),
+      ),
+    /** The names that the ConfigMap inventory lists. */
+    listed: async (...args) =>
+      Object.keys((await lab.get('configmap/inventory', ...args))?.data ?? {})
+        .map((key) => decodeKey(key).name)
+        .sort(),
     tryKubectl: (args, objects = []) => run(inject('kubectl'), args, options({ input: stream(objects) })),
 
     /** Applies with kubectl, which is the truth that plans are held to. */

@@ -25,6 +25,7 @@ export function action(type, original, updated, rest = {}) {
 }
 
 export const planOf = (actions) => ({
+  settings: { manager: 'kubectl', force: false, destroy: false },
   cluster: { context: 'prod', server: 'https://prod.invalid', version: 'v1.34.3' },
   inventory: null,
   notices: [],

@@ -90,3 +90,15 @@ export async function startProxy(lab, { h2 = false } = {}) {
   const kubeconfig = join(tempDir({ kubeconfig: JSON.stringify(config) }), 'kubeconfig');
   return Object.assign(proxy, listening, { config, kubeconfig, flags: ['--kubeconfig', kubeconfig] });
 }
+
+export const isRealWrite = ({ method, url }) => method !== 'GET' && !url.includes('dryRun');
+
+/** Runs `act` just before the first real write to a path that ends in `name`. */
+export function beforeWriteTo(proxy, name, act) {
+  let acted = false;
+  proxy.fault = async (exchange) => {
+    if (acted || !isRealWrite(exchange) || !exchange.url.split('?')[0].endsWith(name)) return false;
+    acted = true;
+    return (await act(exchange)) === true;
+  };
+}

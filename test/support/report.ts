@@ -30,6 +30,7 @@ export function reportOf(result) {
     types: Object.fromEntries(
       report.actions.map((each) => [label(each), [each.type, each.reason].filter(Boolean).join(' ')]),
     ),
+    outcomes: Object.fromEntries(report.actions.map((each) => [label(each), each.outcome])),
     order: report.actions.map(label),
     codes: (name) => action(name).findings.map(({ code }) => code),
     finding: (name, code) =>

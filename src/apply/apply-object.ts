@@ -1,0 +1,56 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Failure, Result } from '../cluster/failure.ts';
+import { driftOf, fulfils } from '../diff/drift.ts';
+import { normalise } from '../diff/normalise.ts';
+import { isKind, keyOf } from '../model/identity.ts';
+import { SERVICE_ACCOUNT } from '../model/kinds.ts';
+import type { KubeObject } from '../model/object.ts';
+import { namespaceKey } from '../plan/dependencies.ts';
+import { conditional, guardedWrite, movedOn } from './guarded.ts';
+import { finishApply } from './migrate.ts';
+import { type PlanStep, stepFailed, type StepResult, type Worker } from './step.ts';
+
+/** How long the server's caches and controllers get to catch up with an earlier step. */
+const CATCH_UP_MS = 15_000;
+
+/** The cluster makes this in every new namespace, at the same time as we do. */
+const isBuiltIn = ({ plan }: Worker, { id }: PlanStep): boolean =>
+  isKind(id, SERVICE_ACCOUNT) &&
+  id.name === 'default' &&
+  plan.actions.some((action) => action.type === 'Create' && keyOf(action.id) === namespaceKey(id.namespace));
+
+/** Applies the manifest if the object is still `seen`, or is already what was planned, as after a lost answer. */
+async function applyOnce(
+  worker: Worker,
+  step: PlanStep,
+  desired: KubeObject,
+  seen: KubeObject | undefined,
+): Promise<StepResult & { readonly failure?: Failure }> {
+  const write = (checked: KubeObject | undefined): Promise<Result<KubeObject>> =>
+    worker.writer.apply(step.resource, conditional(desired, checked), worker.plan.settings);
+  const recheck = (now: KubeObject | undefined): StepResult | undefined => {
+    const drift = driftOf(seen, now);
+    const isSame = now !== undefined && (!seen || seen.metadata.uid === now.metadata.uid);
+    const isHarmless = isSame && (fulfils(normalise(now), step.updated) || isBuiltIn(worker, step));
+    return drift === undefined || isHarmless ? undefined : movedOn(drift);
+  };
+  const result = await guardedWrite(worker, step, seen, { write, recheck });
+  return result.outcome === 'done' && result.object
+    ? finishApply(worker, step, result.object, write)
+    : result;
+}
+
+/** An object that the server could not check by itself rests on something that this apply has only just written. */
+export async function applyObject(
+  worker: Worker,
+  step: PlanStep,
+  seen: KubeObject | undefined,
+): Promise<StepResult> {
+  if (!step.desired) return stepFailed('invalid', 'The plan has no manifest for it.');
+  const giveUpAt = Date.now() + (step.verified === 'server' ? 0 : CATCH_UP_MS);
+  for (let pause = 50; ; pause = Math.min(1000, pause * 2)) {
+    const { failure, ...result } = await applyOnce(worker, step, step.desired, seen);
+    if (!failure || failure.status === 409 || Date.now() + pause > giveUpAt) return result;
+    await sleep(pause);
+  }
+}

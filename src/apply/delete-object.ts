@@ -1,0 +1,59 @@
+import type { DeleteOptions } from '../cluster/changes.ts';
+import { isNotFound } from '../cluster/failure.ts';
+import { driftOf } from '../diff/drift.ts';
+import { OWNER_ANNOTATION } from '../inventory/ownership.ts';
+import { annotationOf } from '../model/object.ts';
+import { guardedWrite, movedOn } from './guarded.ts';
+import type { PlanStep, StepResult, Worker } from './step.ts';
+
+const GONE: StepResult = { outcome: 'done' };
+
+export async function deleteObject(
+  worker: Worker,
+  step: PlanStep,
+  propagation?: DeleteOptions['propagation'],
+): Promise<StepResult> {
+  const { failure, ...result } = await guardedWrite(worker, step, step.live, {
+    write: (seen) =>
+      worker.writer.delete(step.resource, step.id, {
+        uid: seen?.metadata.uid,
+        resourceVersion: seen?.metadata.resourceVersion,
+        propagation,
+      }),
+    recheck(now) {
+      if (!now) return GONE;
+      if (now.metadata.deletionTimestamp && now.metadata.uid === step.live?.metadata.uid)
+        return { outcome: 'done', object: now };
+      const drift = driftOf(step.live, now);
+      return drift === undefined ? undefined : movedOn(drift);
+    },
+  });
+  if (failure && isNotFound(failure)) return GONE;
+  return result.outcome === 'done' && !result.object?.metadata.deletionTimestamp ? GONE : result;
+}
+
+/** Takes our mark off an object that is kept, so that it can leave the inventory. */
+export async function releaseObject(worker: Worker, step: PlanStep): Promise<StepResult> {
+  if (annotationOf(step.live, OWNER_ANNOTATION) !== worker.plan.inventory?.id) return GONE;
+  const { failure, ...result } = await guardedWrite(worker, step, step.live, {
+    write(seen) {
+      const body = {
+        metadata: {
+          resourceVersion: seen?.metadata.resourceVersion,
+          annotations: { [OWNER_ANNOTATION]: null },
+        },
+      };
+      return worker.writer.patch(step.resource, step.id, {
+        type: 'merge',
+        body,
+        manager: worker.plan.settings.manager,
+      });
+    },
+    recheck(now) {
+      if (!now || annotationOf(now, OWNER_ANNOTATION) === undefined) return GONE;
+      const drift = driftOf(step.live, now);
+      return drift === undefined ? undefined : movedOn(drift);
+    },
+  });
+  return result;
+}

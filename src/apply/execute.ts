@@ -1,0 +1,129 @@
+// Carries out a plan: list in the inventory, apply, prune, and shrink the inventory.
+import { Writer } from '../cluster/changes.ts';
+import type { Cluster } from '../cluster/cluster.ts';
+import { OWNER_ANNOTATION } from '../inventory/ownership.ts';
+import { recordFormatOf } from '../inventory/record.ts';
+import { UserError } from '../model/errors.ts';
+import type { Notice } from '../model/finding.ts';
+import { describeId, keyOf, type ObjectId } from '../model/identity.ts';
+import { annotationOf } from '../model/object.ts';
+import type { Action, Plan } from '../model/plan.ts';
+import { enumerate } from '../model/words.ts';
+import { namespaceKey } from '../plan/dependencies.ts';
+import { type Departure, Ledger } from './ledger.ts';
+import { type ApplyEvent, Stages } from './stages.ts';
+import type { Worker } from './step.ts';
+
+export interface Execution {
+  readonly plan: Plan;
+  readonly cluster: Cluster;
+  readonly writer: Writer;
+  /** Wait until applied objects are ready, and pruned ones gone. */
+  readonly wait: boolean;
+  readonly timeoutMs: number;
+  readonly onEvent: (event: ApplyEvent) => void;
+}
+
+export interface Executed {
+  /** The plan, with each action's outcome. */
+  readonly plan: Plan;
+  readonly succeeded: boolean;
+}
+
+/** Without --wait, how long `destroy` gives the members to go before it leaves the inventory in place. */
+const LINGER_MS = 15_000;
+/** Pruned objects get a moment even if the wait for readiness has used up the time. */
+const LAST_LOOK_MS = 1000;
+
+/** Entries that may go at the end: what left the package, and what this run listed and then did not create. */
+function departuresOf(plan: Plan, stages: Stages): Departure[] {
+  const applied = new Set(plan.actions.filter(({ source }) => source).map(({ live }) => live?.metadata.uid));
+  const released = new Set(plan.actions.filter(({ release }) => release).map(({ id }) => keyOf(id)));
+  // A create that got no answer may still land.
+  const uncreated = plan.actions
+    .map((action) => stages.withOutcome(action))
+    .filter(
+      ({ type, outcome, reason }) => type === 'Create' && outcome !== 'done' && reason !== 'unavailable',
+    );
+  return [...(plan.record?.leaving ?? []), ...uncreated.map(({ id }) => id)].map((id) => ({
+    id,
+    hasLeft: (live) =>
+      applied.has(live.metadata.uid) ||
+      (released.has(keyOf(id)) && annotationOf(live, OWNER_ANNOTATION) !== plan.inventory?.id),
+  }));
+}
+
+export async function execute({
+  plan,
+  cluster,
+  writer,
+  wait,
+  timeoutMs,
+  onEvent,
+}: Execution): Promise<Executed> {
+  const worker: Worker = { reader: cluster.reader, writer, plan, deadline: () => Date.now() + timeoutMs };
+  const stages = new Stages(worker, onEvent);
+  const format = plan.inventory && recordFormatOf(plan.inventory);
+  const ledger =
+    plan.inventory && format ? new Ledger(worker, cluster.mapper, plan.inventory, format) : undefined;
+  const isHome = ({ id }: Action): boolean =>
+    ledger !== undefined && keyOf(id) === namespaceKey(plan.inventory?.namespace ?? '');
+  const applies = plan.actions.filter(({ source, type }) => source && type !== 'Skip');
+  const prunes = plan.actions.filter(({ source }) => !source);
+  const { destroy } = plan.settings;
+  const notices: Notice[] = [];
+  const finish = (): Executed => {
+    const actions = plan.actions.map((action) => stages.withOutcome(action));
+    const isWhole = actions.every(
+      ({ type, outcome }) => outcome === 'done' || (type === 'Skip' && outcome === 'skipped'),
+    );
+    return {
+      plan: { ...plan, actions, notices: [...plan.notices, ...notices] },
+      succeeded: isWhole && !notices.some(({ code }) => code === 'inventory-not-updated'),
+    };
+  };
+
+  // The one object that has to exist before it can be listed.
+  const newHome = applies.filter((action) => action.type === 'Create' && isHome(action));
+  await stages.apply(newHome);
+  if (newHome.some((action) => stages.resultOf(action).outcome !== 'done')) return finish();
+  if (!destroy)
+    await ledger?.open(
+      applies.map(({ id }) => id),
+      applies.filter(({ type }) => type === 'Create').map(({ id }) => id),
+    );
+
+  await stages.apply(applies);
+  const deadline = worker.deadline();
+  if (wait) await stages.awaitReady(applies, deadline);
+  const [home, others] = [prunes.filter(isHome), prunes.filter((action) => !isHome(action))];
+  await stages.prune(others);
+  if (wait) await stages.awaitGone(others, Math.max(deadline, Date.now() + LAST_LOOK_MS));
+  else if (destroy) await stages.linger(others, Date.now() + Math.min(timeoutMs, LINGER_MS));
+
+  // The inventory's own Namespace cannot go before the inventory, so it alone does not hold the inventory back.
+  const homeGoes = home.some(({ type }) => type === 'Delete');
+  const members = applies.filter((action) => stages.resultOf(action).outcome === 'done').map(({ id }) => id);
+  try {
+    const isSpent = destroy
+      ? (left: readonly ObjectId[]) =>
+          left.every((id) => homeGoes && home.some((action) => keyOf(action.id) === keyOf(id)))
+      : undefined;
+    if (destroy) await stages.prune(home.filter(({ release }) => release));
+    const left = await ledger?.close(members, departuresOf(plan, stages), isSpent);
+    if (left && destroy)
+      notices.push({
+        code: 'inventory-stays',
+        message: `The inventory stays, because it still lists ${enumerate(left.map(describeId))}. Run destroy again once that is settled.`,
+      });
+    else if (destroy) await stages.prune(home.filter(({ release }) => !release));
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    notices.push({
+      code: 'inventory-not-updated',
+      message: `The inventory may list more than exists: ${error.message} Apply again to bring it up to date.`,
+    });
+  }
+  if (wait) await stages.awaitGone(home, Math.max(deadline, Date.now() + LAST_LOOK_MS));
+  return finish();
+}

@@ -1,0 +1,152 @@
+// Keeps the inventory a superset of what exists, at every moment of an apply and whatever else is running.
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isNotFound, required, type Result, succeeded } from '../cluster/failure.ts';
+import { Mapper } from '../cluster/mapper.ts';
+import { readMany } from '../cluster/read-many.ts';
+import { normalise } from '../diff/normalise.ts';
+import { leaseFor, pendingElsewhere, withLease } from '../inventory/leases.ts';
+import { ID_LABEL } from '../inventory/ownership.ts';
+import { blankHolder, type RecordFormat } from '../inventory/record.ts';
+import { UserError } from '../model/errors.ts';
+import { keyOf, type ObjectId, qualifiedName } from '../model/identity.ts';
+import { isEqual } from '../model/json.ts';
+import { type KubeObject, labelOf, withMetadata } from '../model/object.ts';
+import type { InventoryInfo } from '../model/plan.ts';
+import type { Worker } from './step.ts';
+
+const LEASE_MS = 10 * 60_000;
+const MOST_ATTEMPTS = 30;
+const MANAGER = 'kubeplan';
+
+/** The inventory's next state; undefined deletes it. */
+type Edit = (holder: KubeObject) => Promise<KubeObject | undefined> | KubeObject;
+
+export class Ledger {
+  readonly #worker: Worker;
+  readonly #mapper: Mapper;
+  readonly #info: InventoryInfo;
+  readonly #format: RecordFormat;
+  readonly #run = randomUUID();
+  #renewal: NodeJS.Timeout | undefined;
+  #writing: Promise<unknown> = Promise.resolve();
+
+  constructor(worker: Worker, mapper: Mapper, info: InventoryInfo, format: RecordFormat) {
+    [this.#worker, this.#mapper, this.#info, this.#format] = [worker, mapper, info, format];
+  }
+
+  /** Lists old and new together, before the first object is written. `creating` are held by a lease until `close`. */
+  async open(members: readonly ObjectId[], creating: readonly ObjectId[]): Promise<void> {
+    const enter: Edit = (holder) => {
+      const lease =
+        creating.length > 0
+          ? leaseFor(creating.map(this.#format.entryKey), Date.now() + LEASE_MS)
+          : undefined;
+      return withLease(
+        this.#format.withMembers(holder, [...this.#format.membersOf(holder), ...members]),
+        this.#run,
+        lease,
+        Date.now(),
+      );
+    };
+    await this.#change(enter);
+    // If a renewal fails, `close` still lists everything that this run has made.
+    if (creating.length > 0)
+      this.#renewal = setInterval(
+        () => void this.#change(enter).catch(() => undefined),
+        LEASE_MS / 3,
+      ).unref();
+  }
+
+  /**
+   * Lists `members`, and drops those of `leaving` that are gone or let go. Whoever creates an entry meanwhile either
+   * holds a lease that we see, or has finished and we find the object, or makes our write fail.
+   * The inventory is deleted if `isSpent` says so of the entries that are left. Otherwise those are the result.
+   */
+  async close(
+    members: readonly ObjectId[],
+    leaving: readonly Departure[],
+    isSpent?: (left: readonly ObjectId[]) => boolean,
+  ): Promise<ObjectId[] | undefined> {
+    clearInterval(this.#renewal);
+    const { entryKey, membersOf, withMembers } = this.#format;
+    let left: ObjectId[] = [];
+    await this.#change(async (holder) => {
+      const isPending = pendingElsewhere(holder, this.#run, Date.now());
+      const dropped = new Set(
+        (await this.#departed(leaving.filter(({ id }) => !isPending(entryKey(id))))).map(entryKey),
+      );
+      left = [...membersOf(holder).filter((id) => !dropped.has(entryKey(id))), ...members];
+      return isSpent?.(left)
+        ? undefined
+        : withLease(withMembers(holder, left), this.#run, undefined, Date.now());
+    });
+    return isSpent?.(left) ? undefined : left;
+  }
+
+  async #departed(leaving: readonly Departure[]): Promise<ObjectId[]> {
+    const mapped = await Promise.all(
+      leaving.map(async (departure) => ({ ...departure, mapping: await this.#mapper.find(departure.id) })),
+    );
+    const wanted = mapped.flatMap(({ id, mapping }) =>
+      mapping.state === 'served' && mapping.resource.namespaced === (id.namespace !== '')
+        ? [{ id, resource: mapping.resource }]
+        : [],
+    );
+    const observations = readMany(this.#worker.reader, wanted);
+    const verdicts = mapped.map(async ({ id, mapping, hasLeft }) => {
+      const observation = await observations.get(keyOf(id));
+      if (!observation) return mapping.state !== 'unavailable';
+      return observation.ok && (!observation.value || hasLeft(observation.value));
+    });
+    const departed = await Promise.all(verdicts);
+    return leaving.filter((_, index) => departed[index]).map(({ id }) => id);
+  }
+
+  /** Read, edit and write back on the condition that nobody wrote in between. */
+  #change(edit: Edit): Promise<void> {
+    const attempt = async (): Promise<void> => {
+      const what = `the inventory ${qualifiedName(this.#info)}`;
+      for (let tries = 1; ; tries++) {
+        const live = required(
+          await this.#worker.reader.get(this.#format.resource, this.#info),
+          `read ${what}`,
+        );
+        if (live && labelOf(live, ID_LABEL) !== this.#info.id)
+          throw new UserError(`${what} no longer has the id "${this.#info.id}". Plan again.`);
+        const answer = await this.#write(
+          live,
+          await edit(live ?? blankHolder(this.#format, this.#info, this.#worker.plan.record?.template)),
+        );
+        const isRace =
+          !answer.ok && (answer.failure.status === 409 || (live !== undefined && isNotFound(answer.failure)));
+        if (!isRace || tries === MOST_ATTEMPTS) return void required(answer, `write ${what}`);
+        await sleep(Math.random() * 20 * tries);
+      }
+    };
+    const result = this.#writing.then(attempt);
+    this.#writing = result.catch(() => undefined);
+    return result;
+  }
+
+  async #write(live: KubeObject | undefined, next: KubeObject | undefined): Promise<Result<unknown>> {
+    const { writer } = this.#worker;
+    const { resource } = this.#format;
+    if (!live) return next ? writer.create(resource, next, MANAGER) : succeeded(undefined);
+    if (!next)
+      return writer.delete(resource, this.#info, {
+        uid: live.metadata.uid,
+        resourceVersion: live.metadata.resourceVersion,
+      });
+    // Field ownership would repeat every entry and double the object's size, so it is cleared.
+    return isEqual(normalise(live), normalise(next))
+      ? succeeded(undefined)
+      : writer.update(resource, withMetadata(next, { managedFields: [{}] }), MANAGER);
+  }
+}
+
+/** An entry that may be dropped: if its object is gone, or exists and `hasLeft`. */
+export interface Departure {
+  readonly id: ObjectId;
+  readonly hasLeft: (live: KubeObject) => boolean;
+}

@@ -1,0 +1,121 @@
+import { execute } from '../../apply/execute.ts';
+import { refreshPlan } from '../../apply/freshness.ts';
+import type { ApplyEvent } from '../../apply/stages.ts';
+import { Writer } from '../../cluster/changes.ts';
+import { parseDurationMs } from '../../model/duration.ts';
+import { UserError } from '../../model/errors.ts';
+import { describeId } from '../../model/identity.ts';
+import { blocksApply, isChange, type Plan } from '../../model/plan.ts';
+import { enumerate } from '../../model/words.ts';
+import { outcomeLine, progressLine } from '../../render/outcomes.ts';
+import { toReport } from '../../report/report.ts';
+import { confirm, requireTerminal } from '../confirm.ts';
+import { connect, type Session } from '../connect.ts';
+import { EXIT, exitCodeOf } from '../exit-codes.ts';
+import type { CheckFlags, OutputFlags } from '../flags.ts';
+import { printReport } from '../output.ts';
+import { type PlanFlags, planInput, readInput } from '../planning.ts';
+import { readStored } from '../stored-file.ts';
+import { note, print } from '../terminal.ts';
+
+export interface Flags extends PlanFlags, OutputFlags, CheckFlags {
+  readonly plan?: string;
+  readonly yes?: boolean;
+  readonly wait?: boolean;
+  readonly timeout?: string;
+}
+
+const DECIDED_BY_THE_PLAN = [
+  'filename',
+  'recursive',
+  'selector',
+  'allowEmpty',
+  'inventory',
+  'inventoryPolicy',
+  'fieldManager',
+  'forceConflicts',
+  'namespace',
+] as const;
+
+async function fromFile(file: string, flags: Flags): Promise<{ plan: Plan; session: Session }> {
+  const extra =
+    DECIDED_BY_THE_PLAN.find((name) => flags[name] !== undefined) ??
+    (flags.prune === false ? 'noPrune' : undefined);
+  if (extra)
+    throw new UserError(
+      `--${extra.replace(/[A-Z]/g, '-$&').toLowerCase()} cannot be used with --plan: the saved plan decides that.`,
+    );
+  const stored = await readStored(file);
+  if (stored.is !== 'plan')
+    throw new UserError(
+      `${file} is a JSON report, which cannot be applied. Save a plan with "kubeplan plan --out FILE".`,
+    );
+  const session = await connect(flags);
+  return {
+    session,
+    plan: stored.plan.actions.some(blocksApply)
+      ? stored.plan
+      : await refreshPlan(stored.plan, stored.clusterUid, session.cluster),
+  };
+}
+
+async function fromInput(flags: Flags): Promise<{ plan: Plan; session: Session }> {
+  const input = await readInput(flags);
+  const session = await connect(flags);
+  return { session, plan: await planInput(input, session.cluster, flags) };
+}
+
+function showProgress(event: ApplyEvent): void {
+  note(
+    event.type === 'settled'
+      ? progressLine(event.action)
+      : `waiting for ${enumerate(event.ids.map(describeId), 3)}`,
+  );
+}
+
+/** Also `destroy`, which is an apply of nothing. */
+export async function run(flags: Flags): Promise<number> {
+  const timeoutMs = parseDurationMs(flags.timeout ?? '5m') || Infinity;
+  const { plan, session } = await (flags.plan === undefined ? fromInput(flags) : fromFile(flags.plan, flags));
+  const masking = { showSecrets: flags.showSecrets === true };
+  const report = toReport(plan, masking);
+  const asks = !flags.yes && flags.plan === undefined;
+  // A program reads one document from stdout: the report with the outcomes, at the end.
+  const forPeople = ['table', 'diff'].includes(flags.output ?? 'table');
+  if (forPeople) await printReport(report, flags);
+  else if (asks) await printReport(report, { ...flags, output: 'table' }, process.stderr);
+
+  const code = exitCodeOf(report, flags);
+  if (code !== EXIT.fine) {
+    if (!forPeople)
+      await printReport(
+        { ...report, actions: report.actions.map((action) => ({ ...action, outcome: 'skipped' })) },
+        flags,
+      );
+    note('Nothing was changed, because the plan does not pass.');
+    return code;
+  }
+  if (asks) requireTerminal();
+  const changesObjects =
+    plan.settings.destroy ||
+    plan.actions.some((action) => isChange(action) || action.release || action.movesOwnership);
+  if (asks && changesObjects)
+    await confirm(
+      `${plan.settings.destroy ? 'Destroy this' : 'Apply this plan'} in ${plan.cluster.context || plan.cluster.server}?`,
+    );
+
+  const { cluster, transport } = session;
+  const executed = await execute({
+    plan,
+    cluster,
+    writer: new Writer(transport),
+    wait: flags.wait === true,
+    timeoutMs,
+    onEvent: showProgress,
+  });
+  for (const { message } of executed.plan.notices.slice(plan.notices.length)) note(message);
+  await (forPeople
+    ? print(`${outcomeLine(executed.plan.actions)}\n`)
+    : printReport(toReport(executed.plan, masking), flags));
+  return executed.succeeded ? EXIT.fine : EXIT.failed;
+}

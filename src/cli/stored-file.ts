@@ -1,0 +1,19 @@
+import { createReadStream } from 'node:fs';
+import { decodeText } from '../manifests/encoding.ts';
+import { InputBudget } from '../manifests/limits.ts';
+import { readStream, STDIN } from '../manifests/load.ts';
+import { fileError, UserError } from '../model/errors.ts';
+import type { Stored } from '../report/stored.ts';
+
+/** Reads a report or saved plan from a file, or from stdin for `-`. */
+export async function readStored(file: string): Promise<Stored> {
+  const name = file === STDIN ? '<stdin>' : file;
+  const bytes = await readStream(
+    file === STDIN ? process.stdin : createReadStream(file),
+    name,
+    new InputBudget(),
+  ).catch((error: unknown) => {
+    throw error instanceof UserError ? error : fileError('read', name, error);
+  });
+  return (await import('../report/stored.ts')).parseStored(decodeText(bytes, name), name);
+}

@@ -1,0 +1,49 @@
+// Reads a JSON report or a saved plan back.
+import reportSchema from '../../schemas/report.schema.json';
+import savedPlanSchema from '../../schemas/saved-plan.schema.json';
+import { UserError } from '../model/errors.ts';
+import { tryParseJson } from '../model/json-text.ts';
+import { isList, isRecord, type Json, numberAt } from '../model/json.ts';
+import { type Report, REPORT_FORMAT_VERSION } from './report.ts';
+import { checksumOf, PLAN_FORMAT_VERSION, SAVED_PLAN_KIND, type SavedPlan } from './saved-plan.ts';
+import { schemaProblem } from './validate.ts';
+
+export type Stored =
+  { readonly is: 'report'; readonly report: Report } | ({ readonly is: 'plan' } & SavedPlan);
+
+/** Deeper than any object that was planned, and shallow enough for recursive code. */
+const MOST_DEPTH = 400;
+
+function isTooDeep(root: Json): boolean {
+  let level = [root];
+  for (let depth = 0; level.length > 0; depth++) {
+    if (depth > MOST_DEPTH) return true;
+    level = level.flatMap((value) =>
+      isList(value) || isRecord(value) ? (Object.values(value) as Json[]) : [],
+    );
+  }
+  return false;
+}
+
+export function parseStored(text: string, file: string): Stored {
+  const damaged = (why: string): UserError =>
+    new UserError(`${file} is damaged, or is no kubeplan report or saved plan: ${why}. Plan again.`);
+  const document = tryParseJson(text);
+  if (!isRecord(document)) throw damaged('it is not a whole JSON object');
+  const isPlan = document.kind === SAVED_PLAN_KIND;
+  const [version, known] = [
+    numberAt(document, 'formatVersion') ?? 0,
+    isPlan ? PLAN_FORMAT_VERSION : REPORT_FORMAT_VERSION,
+  ];
+  if (version > known)
+    throw new UserError(
+      `${file} has format version ${version}, and this kubeplan reads up to ${known}. Upgrade kubeplan, or plan again.`,
+    );
+  if (isTooDeep(document)) throw damaged('it is nested too deeply');
+  const problem = schemaProblem(isPlan ? savedPlanSchema : reportSchema, document, [reportSchema]);
+  if (problem) throw damaged(problem);
+  if (!isPlan) return { is: 'report', report: document as unknown as Report };
+  const { clusterUid, plan } = document;
+  if (document.sha256 !== checksumOf({ clusterUid, plan })) throw damaged('its checksum does not match');
+  return { is: 'plan', ...({ clusterUid, plan } as unknown as SavedPlan) };
+}
