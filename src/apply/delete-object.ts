@@ -1,4 +1,3 @@
-import type { DeleteOptions } from '../cluster/changes.ts';
 import { isNotFound } from '../cluster/failure.ts';
 import { driftOf } from '../diff/drift.ts';
 import { OWNER_ANNOTATION } from '../inventory/ownership.ts';
@@ -8,17 +7,12 @@ import type { PlanStep, StepResult, Worker } from './step.ts';
 
 const GONE: StepResult = { outcome: 'done' };
 
-export async function deleteObject(
-  worker: Worker,
-  step: PlanStep,
-  propagation?: DeleteOptions['propagation'],
-): Promise<StepResult> {
+export async function deleteObject(worker: Worker, step: PlanStep): Promise<StepResult> {
   const { failure, ...result } = await guardedWrite(worker, step, step.live, {
     write: (seen) =>
       worker.writer.delete(step.resource, step.id, {
         uid: seen?.metadata.uid,
         resourceVersion: seen?.metadata.resourceVersion,
-        propagation,
       }),
     recheck(now) {
       if (!now) return GONE;

@@ -90,7 +90,7 @@ export async function execute({
   if (!destroy)
     await ledger?.open(
       applies.map(({ id }) => id),
-      applies.filter(({ type }) => type === 'Create').map(({ id }) => id),
+      applies.filter(({ type, replace }) => type === 'Create' || replace).map(({ id }) => id),
     );
 
   await stages.apply(applies);

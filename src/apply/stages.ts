@@ -8,6 +8,7 @@ import { asSentence } from '../model/words.ts';
 import { declaredDependencies } from '../plan/depends-on.ts';
 import { applyObject } from './apply-object.ts';
 import { deleteObject, releaseObject } from './delete-object.ts';
+import { replaceObject } from './replace-object.ts';
 import { type PlanStep, stepFailed, type StepResult, type Worker } from './step.ts';
 import { type Goal, untilGone, untilReady, waitFor } from './wait.ts';
 
@@ -75,7 +76,9 @@ export class Stages {
             action,
             blocker
               ? waitsOn(blocker, 'was not applied')
-              : await applyObject(this.#worker, action, action.live),
+              : await (action.replace
+                  ? replaceObject(this.#worker, action)
+                  : applyObject(this.#worker, action, action.live)),
           );
         }),
       );

@@ -57,6 +57,7 @@ export const clusterFlags = (command: Command): Command =>
 export interface PlanningFlags {
   readonly fieldManager?: string;
   readonly forceConflicts?: boolean;
+  readonly allowReplace?: boolean;
   readonly prune?: boolean;
   readonly inventory?: string;
   readonly inventoryPolicy?: Policy;
@@ -67,6 +68,7 @@ export const planningFlags = (command: Command): Command =>
     .optionsGroup('Apply and prune:')
     .option('--field-manager <name>', 'who owns the applied fields (default: kubectl)', nonEmpty)
     .option('--force-conflicts', 'take over fields that another manager owns')
+    .option('--allow-replace', 'delete and create again an object whose immutable fields change')
     .option('--inventory <name>', '[TYPE:][NAMESPACE/]NAME of the record of what was applied', nonEmpty)
     .addOption(
       new Option(

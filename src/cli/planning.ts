@@ -33,6 +33,7 @@ const optionsOf = (flags: PlanFlags): PlanOptions => ({
   manager: flags.fieldManager ?? 'kubectl',
   destroy: flags.destroy === true,
   force: flags.forceConflicts === true,
+  allowReplace: flags.allowReplace === true,
   prune: flags.prune !== false,
   policy: flags.inventoryPolicy ?? 'strict',
   selector: parseSelector(flags.selector ?? ''),

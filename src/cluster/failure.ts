@@ -59,7 +59,7 @@ export function failureOf(status: number, body: Json | undefined, text: string):
 
 /** Server-side apply answers 500 to an unknown field, a wrong type or a repeated list key. */
 const MANIFEST_FAULT =
-  /failed to create typed (?:patch|live) object|field not declared in schema|duplicate entries for key|failed to convert new object|failed to (?:prune|merge|update ManagedFields)|cannot unmarshal|illegal base64|quantities must match|unable to parse quantity/;
+  /failed to create typed (?:patch|live) object|field not declared in schema|duplicate entries for key|failed to convert new object|failed to (?:prune|merge|update ManagedFields)|cannot unmarshal|illegal base64|quantities must match|unable to parse quantity|is already allocated/;
 
 export const isManifestFault = (failure: Failure): boolean =>
   failure.status === 500 && MANIFEST_FAULT.test(failure.message);

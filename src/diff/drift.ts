@@ -9,8 +9,8 @@ import { changesBetween } from './changes.ts';
 import { normalise } from './normalise.ts';
 
 /** The cluster fills in an aggregated ClusterRole's rules, so they move like a status does. */
-export function contentOf(object: KubeObject): JsonObject {
-  const content = normalise(object);
+function contentOf(object: KubeObject): JsonObject {
+  const content = without(normalise(object), 'apiVersion');
   return isKind(idOf(object), CLUSTER_ROLE) && object.aggregationRule ? without(content, 'rules') : content;
 }
 

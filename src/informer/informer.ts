@@ -34,7 +34,7 @@ export class Informer {
   #synced = false;
   /** Where the watch resumes; undefined means that a list comes first. */
   #resourceVersion: string | undefined;
-  #running: Promise<void> | undefined;
+  #started = false;
 
   /** An empty namespace means all of them. Nothing is sent until the first subscriber comes. */
   constructor(reader: Reader, resource: Resource, namespace: string, options: InformerOptions = {}) {
@@ -56,7 +56,8 @@ export class Informer {
     this.#subscribers.add(subscription);
     if (this.#stopping.signal.aborted) subscription.cancel();
     else if (this.#synced) this.#greet(subscription);
-    this.#running ??= this.#run();
+    if (!this.#started) void this.#run();
+    this.#started = true;
     return subscription;
   }
 

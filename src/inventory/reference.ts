@@ -1,6 +1,6 @@
 // Decides which inventory a run uses: the one named by flag, or the template among the manifests.
 import { UserError } from '../model/errors.ts';
-import { idOf, isKind } from '../model/identity.ts';
+import { DNS_LABEL, DNS_NAME, idOf, isKind } from '../model/identity.ts';
 import { CONFIG_MAP } from '../model/kinds.ts';
 import { describeSource, type KubeObject, labelOf, type Manifest } from '../model/object.ts';
 import { enumerate } from '../model/words.ts';
@@ -16,10 +16,6 @@ export interface Reference {
   /** The package's own copy, which gives a new inventory its id, labels and annotations. */
   readonly template?: KubeObject;
 }
-
-export const DNS_LABEL = /^[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?$/;
-export const DNS_NAME =
-  /^(?=.{1,253}$)[a-z0-9](?:[a-z0-9-]*[a-z0-9])?(?:\.[a-z0-9](?:[a-z0-9-]*[a-z0-9])?)*$/;
 
 /** Reads `[TYPE:][NAMESPACE/]NAME`. */
 export function parseReference(text: string, defaultNamespace: string): Reference {

@@ -40,6 +40,8 @@ export interface Verdict {
   readonly updated?: KubeObject;
   /** JSON pointers into `updated`. */
   readonly unknown?: readonly string[];
+  /** An Update that deletes the object and creates it again. */
+  readonly replace?: true;
   readonly conflicts?: readonly Conflict[];
   readonly findings: readonly Finding[];
   /** Unchanged, and yet to be applied, because the ownership of its fields has to move. */

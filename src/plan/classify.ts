@@ -35,6 +35,8 @@ export function conflictVerdict(conflicts: readonly Conflict[], forced: Verdict)
   const beyond = forced.type === 'Error' ? ` Forcing would fail as well: ${forced.message}` : '';
   return {
     ...forced,
+    replace: undefined,
+    movesOwnership: undefined,
     type: 'Error',
     reason: 'conflict',
     message: `${describeConflicts(conflicts)}. ${advice}${beyond}`,

@@ -3,8 +3,11 @@ import type { Inventory } from '../inventory/inventory.ts';
 import type { Policy } from '../inventory/ownership.ts';
 import type { Action, ApplySettings } from '../model/plan.ts';
 import type { Selector } from '../model/selector.ts';
+import type { Arrivals } from './arriving/prerequisites.ts';
+import type { Facts } from './facts.ts';
 
 export interface PlanOptions extends ApplySettings {
+  readonly allowReplace: boolean;
   readonly prune: boolean;
   readonly policy: Policy;
   readonly selector: Selector;
@@ -12,10 +15,16 @@ export interface PlanOptions extends ApplySettings {
   readonly enforceNamespace: boolean;
 }
 
-export interface PlanContext {
+export interface BaseContext {
   readonly cluster: Cluster;
   readonly inventory: Inventory;
   readonly options: PlanOptions;
-  /** The first prediction for another object of the change; undefined if it is not in the change. */
+  readonly facts: Facts;
+}
+
+export interface PlanContext extends BaseContext {
+  /** Empty in the first round of predictions. */
+  readonly arrivals: Arrivals;
+  /** Undefined if the object is not in the change. Await it only for kinds whose own prediction awaits none. */
   predictionOf(key: string): Promise<Action> | undefined;
 }

@@ -1,20 +1,23 @@
 import type { Cluster } from '../cluster/cluster.ts';
-import { succeeded } from '../cluster/failure.ts';
-import { readMany } from '../cluster/read-many.ts';
 import type { Inventory } from '../inventory/inventory.ts';
 import { checkCapacity } from '../inventory/record.ts';
-import { indexBy, remember } from '../model/collections.ts';
+import { indexBy } from '../model/collections.ts';
 import { UserError } from '../model/errors.ts';
 import { describeId, keyOf } from '../model/identity.ts';
 import { NAMESPACE } from '../model/kinds.ts';
 import { describeSource, type Manifest } from '../model/object.ts';
 import type { Action, Plan } from '../model/plan.ts';
 import { selects } from '../model/selector.ts';
-import type { PlanContext, PlanOptions } from './context.ts';
+import type { BaseContext, PlanOptions } from './context.ts';
 import { namespaceKey, needsOf, orderApplies } from './dependencies.ts';
-import { predict } from './predict.ts';
+import { factsOf } from './facts.ts';
+import { predictAll } from './predictions.ts';
 import { crdOf, leavers, observeStrays, planPrunes } from './prune.ts';
 import { resolveTargets, type Target } from './targets.ts';
+import { markChangedAdmission } from './together/admission.ts';
+import { checkCollisions } from './together/collisions.ts';
+import { markCrdImpact } from './together/crd-impact.ts';
+import { checkQuotas } from './together/quota.ts';
 
 export interface PlanRequest {
   readonly manifests: readonly Manifest[];
@@ -52,6 +55,21 @@ async function refuseHomeless(
     );
 }
 
+/** What no single object's dry-run can show. Which object gets a port or the last of a quota depends on the order. */
+async function judgeTogether(
+  predicted: readonly Action[],
+  strays: readonly Action[],
+  known: ReadonlySet<string>,
+  context: BaseContext,
+): Promise<readonly Action[]> {
+  const ordered = orderApplies(predicted, known);
+  const fitted = await checkQuotas(await checkCollisions(ordered, strays, context), context);
+  const settled = fitted.every((action, index) => action === ordered[index])
+    ? ordered
+    : orderApplies(fitted, known);
+  return markCrdImpact(await markChangedAdmission(settled, context), strays, context);
+}
+
 export async function makePlan(request: PlanRequest): Promise<Plan> {
   const { manifests, cluster, inventory, options, onProgress } = request;
   const targets = await resolveTargets(manifests, cluster, options.enforceNamespace);
@@ -66,41 +84,17 @@ export async function makePlan(request: PlanRequest): Promise<Plan> {
       ...[...selected.values()].map(({ id }) => id),
     ]);
   await refuseHomeless([...selected.values()], request);
-  const readable = [...selected.values()].flatMap(({ id, servedAs, problem }) =>
-    servedAs && !problem ? [{ id, resource: servedAs }] : [],
-  );
-  const observations = readMany(cluster.reader, readable);
 
-  const predictions = new Map<string, Promise<Action>>();
-  let done = 0;
-  const predictionFor = (target: Target): Promise<Action> =>
-    remember(predictions, keyOf(target.id), async () => {
-      const action = await predict(
-        target,
-        (await observations.get(keyOf(target.id))) ?? succeeded(undefined),
-        context,
-      );
-      onProgress?.(++done, selected.size);
-      return action;
-    });
-  const context: PlanContext = {
-    cluster,
-    inventory,
-    options,
-    predictionOf(key) {
-      const target = selected.get(key);
-      return target && predictionFor(target);
-    },
-  };
-
+  const context: BaseContext = { cluster, inventory, options, facts: factsOf(cluster) };
   const [predicted, strays] = await Promise.all([
-    Promise.all([...selected.values()].map(predictionFor)),
+    predictAll(selected, context, onProgress),
     observeStrays(targets, context),
   ]);
-  const applies = orderApplies(predicted, new Set([...targets, ...strays].map(({ id }) => keyOf(id))));
+  const known = new Set([...targets, ...strays].map(({ id }) => keyOf(id)));
+  const applies = await judgeTogether(predicted, strays, known, context);
   const wanted = targets.map(({ id, object, resource, servedAs }) => {
-    const known = resource ?? servedAs;
-    return { id, needs: needsOf(id, object, known && crdOf(known)) };
+    const served = resource ?? servedAs;
+    return { id, needs: needsOf(id, object, served && crdOf(served)) };
   });
   const prunes = await planPrunes(strays, wanted, applies, context);
   const nothingSelected =

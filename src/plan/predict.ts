@@ -1,90 +1,158 @@
 // Predicts what applying one manifest does.
+import type { Failure } from '../cluster/failure.ts';
 import type { Observation } from '../cluster/read-many.ts';
 import { movesOwnership } from '../diff/managed-fields.ts';
+import { withUnknowns } from '../diff/unknown.ts';
 import { ownershipSkip } from '../inventory/ownership.ts';
-import { finding } from '../model/finding.ts';
-import { describeId, keyOf, type Resource } from '../model/identity.ts';
+import { describeId, keyOf } from '../model/identity.ts';
 import type { KubeObject } from '../model/object.ts';
-import { type Action, errorVerdict, isWrite, type Verdict, withFindings } from '../model/plan.ts';
-import { classify, conflictVerdict, warningFindings } from './classify.ts';
+import {
+  type Action,
+  errorVerdict,
+  isWrite,
+  skipVerdict,
+  type Verdict,
+  withFindings,
+} from '../model/plan.ts';
+import { attempt } from './arriving/attempt.ts';
+import { isSchemaChanging, schemaVerdict } from './arriving/new-schema.ts';
+import { classify, conflictVerdict } from './classify.ts';
 import type { PlanContext } from './context.ts';
-import { namespaceKey, needsOf } from './dependencies.ts';
-import { conflictsOf, isMissingNamespace, refusalVerdict, unreadableVerdict } from './refusal.ts';
+import { needsOf } from './dependencies.ts';
+import { immutableFields } from './immutable.ts';
+import { Raced } from './races.ts';
+import { conflictsOf, refusalVerdict, unreadableVerdict } from './refusal.ts';
+import { afterMigration } from './removed-fields.ts';
+import { immutableVerdict } from './replace.ts';
+import { ownershipFindings } from './staying-fields.ts';
 import { type Target, unknownKind } from './targets.ts';
+import type { Accepted, Subject } from './trial.ts';
 
-const unchecked = (desired: KubeObject, live: KubeObject | undefined, need: Action): Verdict =>
-  classify(live, desired, 'none', [
-    finding(
-      'unverified',
-      `${describeId(need.id)} arrives in the same change, so the server could not check this object.`,
-    ),
-  ]);
+export interface Prediction {
+  readonly action: Action;
+  /** The refusal behind an Error, which another object of the change may turn out to lift. */
+  readonly refusal?: Failure;
+}
 
-async function dryRun(
-  resource: Resource,
-  desired: KubeObject,
-  live: KubeObject | undefined,
-  context: PlanContext,
-  force: boolean,
-): Promise<Verdict> {
-  const answer = await context.cluster.dryRun.apply(resource, desired, {
-    manager: context.options.manager,
-    force,
-  });
-  if (answer.ok) {
-    const verdict = classify(live, answer.value, 'server', warningFindings(answer.warnings, [desired, live]));
-    return live && verdict.type === 'Unchanged' && movesOwnership(live, answer.value, context.options.manager)
-      ? { ...verdict, movesOwnership: true }
-      : verdict;
-  }
-  const conflicts = conflictsOf(answer.failure);
+interface Judgement {
+  readonly verdict: Verdict;
+  readonly refusal?: Failure;
+  readonly needs?: readonly string[];
+}
+
+const MOST_READS = 8;
+
+async function acceptedVerdict({ result, verified, findings }: Accepted, subject: Subject): Promise<Verdict> {
+  const { desired, live, context } = subject;
+  const { object, unknown } = withUnknowns(result, desired, live);
+  const ownership = live && verified !== 'none' ? await ownershipFindings(subject, result) : [];
+  const verdict = classify(live, object, verified, [...findings, ...ownership]);
+  if (verdict.type !== 'Unchanged') return unknown.length > 0 ? { ...verdict, unknown } : verdict;
+  return live && movesOwnership(live, result, context.options.manager)
+    ? { ...verdict, movesOwnership: true }
+    : verdict;
+}
+
+async function askServer(subject: Subject, force: boolean): Promise<Judgement> {
+  const { desired, live } = subject;
+  const first = await attempt(subject, desired, force);
+  const trial = first.ok ? await afterMigration(first, subject) : first;
+  if (trial.ok) return { verdict: await acceptedVerdict(trial, subject), needs: trial.needs };
+
+  const { failure } = trial;
+  const [conflicts, immutable] = [conflictsOf(failure), immutableFields(failure)];
+  // A conflict hides both the rest of the difference and whether the object is valid.
   if (conflicts.length > 0 && !force)
-    return conflictVerdict(conflicts, await dryRun(resource, desired, live, context, true));
-  const home = isMissingNamespace(answer.failure)
-    ? await context.predictionOf(namespaceKey(desired.metadata.namespace ?? ''))
-    : undefined;
-  return home ? unchecked(desired, live, home) : refusalVerdict(answer.failure, [desired, live]);
+    return { verdict: conflictVerdict(conflicts, (await askServer(subject, true)).verdict) };
+  if (live && immutable.length > 0) return { verdict: await immutableVerdict(subject, live, immutable) };
+  const verdict = refusalVerdict(failure, [desired, live]);
+  return {
+    verdict: verdict.verified === 'none' ? verdict : { ...verdict, verified: trial.verified },
+    refusal: failure,
+  };
 }
 
-async function judge(
-  target: Target,
-  resource: Resource,
-  desired: KubeObject,
-  live: KubeObject | undefined,
-  context: PlanContext,
-): Promise<Verdict> {
-  const { inventory, options } = context;
-  const skip = live && ownershipSkip(inventory, live, options.policy, 'apply');
-  if (skip) return skip;
-  if (target.servedAs?.version !== target.version) {
-    const crd = target.crd && (await context.predictionOf(keyOf(target.crd)));
-    return crd ? unchecked(desired, live, crd) : unknownKind(desired, target.servedAs);
-  }
-  return dryRun(resource, desired, live, context, options.force);
+async function terminating({ id, live, context }: Subject): Promise<Verdict | undefined> {
+  const home = id.namespace ? await context.facts.namespace(id.namespace) : undefined;
+  const what = live?.metadata.deletionTimestamp
+    ? 'It'
+    : typeof home === 'object' && home.metadata.deletionTimestamp
+      ? 'Its namespace'
+      : undefined;
+  return (
+    what &&
+    errorVerdict(
+      'terminating',
+      `${what} is being deleted, so whatever is applied now would vanish. Wait until it is gone, then plan again.`,
+    )
+  );
 }
 
-export async function predict(
-  target: Target,
-  observation: Observation,
-  context: PlanContext,
-): Promise<Action> {
+async function judge(target: Target, subject: Subject): Promise<Judgement> {
+  const { live, desired, context } = subject;
+  const obstacle =
+    (live && ownershipSkip(context.inventory, live, context.options.policy, 'apply')) ??
+    (await terminating(subject));
+  if (obstacle) return { verdict: obstacle };
+  const isServed = target.servedAs?.version === target.version;
+  const crd = target.crd && (await context.predictionOf(keyOf(target.crd)));
+  if (isServed && !(crd && isSchemaChanging(crd, target.version)))
+    return askServer(subject, context.options.force);
+  if (!crd) return { verdict: unknownKind(desired, target.servedAs) };
+  if (crd.type === 'Error' || crd.type === 'Skip')
+    return {
+      verdict: skipVerdict(
+        'dependency',
+        `It needs ${describeId(crd.id)}, which cannot be applied. Mend that first.`,
+      ),
+    };
+  return { verdict: await schemaVerdict(subject, crd, isServed, context.options.force) };
+}
+
+export async function predict(target: Target, first: Observation, context: PlanContext): Promise<Prediction> {
   const { id, version, source, resource } = target;
   const desired = context.inventory.mark(target.object);
-  const live = observation.ok ? observation.value : undefined;
-  const early = target.problem ?? (observation.ok ? undefined : unreadableVerdict(observation.failure));
-  const judged = early ?? (await judge(target, resource as Resource, desired, live, context));
-  const unlistable =
-    isWrite(judged) || judged.type === 'Unchanged' ? context.inventory.cannotList?.(id) : undefined;
-  const verdict = withFindings(unlistable ? errorVerdict('invalid', unlistable) : judged, target.findings);
-  return {
-    id,
-    version,
-    source,
-    resource,
-    desired,
-    live,
-    needs: needsOf(id, desired, target.crd),
-    stage: 0,
-    ...verdict,
+  const conclude = (
+    live: KubeObject | undefined,
+    { verdict, refusal, needs = [] }: Judgement,
+  ): Prediction => {
+    const unlistable =
+      isWrite(verdict) || verdict.type === 'Unchanged' ? context.inventory.cannotList?.(id) : undefined;
+    const final = withFindings(unlistable ? errorVerdict('invalid', unlistable) : verdict, target.findings);
+    return {
+      action: {
+        id,
+        version,
+        source,
+        resource,
+        desired,
+        live,
+        needs: [...needsOf(id, desired, target.crd), ...needs],
+        stage: 0,
+        ...final,
+      },
+      refusal,
+    };
   };
+  if (target.problem || !resource)
+    return conclude(undefined, { verdict: target.problem ?? unknownKind(desired, target.servedAs) });
+
+  for (let observation = first, reads = 1; ; reads++) {
+    if (!observation.ok) return conclude(undefined, { verdict: unreadableVerdict(observation.failure) });
+    const live = observation.value;
+    try {
+      return conclude(live, await judge(target, { id, resource, desired, live, context }));
+    } catch (error) {
+      if (!(error instanceof Raced)) throw error;
+      if (reads === MOST_READS)
+        return conclude(live, {
+          verdict: errorVerdict(
+            'unavailable',
+            'Something else keeps changing it, faster than it can be planned. Try again.',
+            'none',
+          ),
+        });
+      observation = error.observation;
+    }
+  }
 }

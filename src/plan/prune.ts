@@ -10,7 +10,7 @@ import { type Action, errorVerdict, type Verdict, withVerdict } from '../model/p
 import { selects } from '../model/selector.ts';
 import { enumerate } from '../model/words.ts';
 import { warningFindings } from './classify.ts';
-import type { PlanContext } from './context.ts';
+import type { BaseContext } from './context.ts';
 import { needsOf } from './dependencies.ts';
 import { type Node, order } from './order.ts';
 import { guardNeeded, ownGuard, releaseKept } from './prune-guards.ts';
@@ -31,7 +31,7 @@ export function leavers(members: readonly ObjectId[], targets: readonly Target[]
 /** Reads what has left the package. An object that is gone, or whose kind is, needs no action. */
 export async function observeStrays(
   targets: readonly Target[],
-  { cluster, inventory }: PlanContext,
+  { cluster, inventory }: BaseContext,
 ): Promise<Action[]> {
   const candidates = leavers(inventory.members, targets).filter(
     (id) => !inventory.holder || keyOf(id) !== keyOf(inventory.holder),
@@ -74,7 +74,7 @@ export async function observeStrays(
   return (await Promise.all(actions)).flat();
 }
 
-async function dryRunDelete(action: Action, { cluster }: PlanContext): Promise<Action[]> {
+async function dryRunDelete(action: Action, { cluster }: BaseContext): Promise<Action[]> {
   const { resource, live } = action;
   if (action.type !== 'Delete' || !resource || !live) return [action];
   const answer = await cluster.dryRun.delete(resource, action.id, { uid: live.metadata.uid });
@@ -95,7 +95,7 @@ export async function planPrunes(
   observed: readonly Action[],
   wanted: readonly Node[],
   applies: readonly Action[],
-  context: PlanContext,
+  context: BaseContext,
 ): Promise<{ actions: Action[]; notices: Notice[] }> {
   const { inventory, options } = context;
   // One object can be served under two groups; it must not be pruned under the one and applied under the other.

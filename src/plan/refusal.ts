@@ -48,6 +48,18 @@ const ADVICE: Partial<Record<ErrorReason, string>> = {
   conflict: 'Plan again.',
 };
 
+/** Refusals of something that the manifest does not say. */
+const HINTS: readonly (readonly [RegExp, string])[] = [
+  [
+    /rollingUpdate: Forbidden: may not be specified/,
+    'The server once defaulted that field, and no apply removes it. Remove it with kubectl patch, together with the change of type.',
+  ],
+  [
+    /failed to (?:prune|merge|update ManagedFields)|failed to create typed live/,
+    'The live object has fields, or field owners, from a version whose schema differs. Apply it once at that version, or clear its managedFields.',
+  ],
+];
+
 /** The server's own words, without Secret values and without the preamble that only repeats the object's name. */
 export function serverWords(failure: Failure, objects: readonly (KubeObject | undefined)[]): string {
   const words = scrub(failure.message, objects)
@@ -66,7 +78,7 @@ export function refusalVerdict(failure: Failure, objects: readonly (KubeObject |
       ? 'Log in again.'
       : isRbac
         ? 'Ask for that right, or use another identity.'
-        : ADVICE[reason];
+        : (HINTS.find(([wording]) => wording.test(failure.message))?.[1] ?? ADVICE[reason]);
   return errorVerdict(
     reason,
     [serverWords(failure, objects), advice].filter(Boolean).join(' '),

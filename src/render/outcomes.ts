@@ -12,9 +12,9 @@ const PAST: Readonly<Record<ActionType, string>> = {
   Error: 'skipped',
 };
 
-export function progressLine({ type, id, outcome, message }: Action): string {
+export function progressLine({ type, id, outcome, message, replace }: Action): string {
   return outcome === 'done'
-    ? `${SIGNS[type]} ${PAST[type]} ${describeId(id)}`
+    ? `${SIGNS[type]} ${replace ? 'replaced' : PAST[type]} ${describeId(id)}`
     : `${SIGNS[outcome === 'failed' ? 'Error' : 'Skip']} ${outcome} ${describeId(id)}: ${message}`;
 }
 

@@ -3,7 +3,8 @@ import { qualifiedName } from '../model/identity.ts';
 import { count } from '../model/words.ts';
 import type { Report, ReportAction, Summary } from '../report/report.ts';
 
-export const verbOf = (action: ReportAction): string => action.type.toLowerCase();
+export const verbOf = (action: ReportAction): string =>
+  action.replace ? 'replace' : action.type.toLowerCase();
 
 export function summaryLine({ create, update, unchanged, delete: deletes, skip, error }: Summary): string {
   const parts = [

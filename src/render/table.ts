@@ -1,7 +1,9 @@
 // The default output: a table of actions, then the details of each, then a summary.
 import { describeId } from '../model/identity.ts';
+import { fromPointer } from '../model/json.ts';
 import { describeSource } from '../model/object.ts';
-import { count } from '../model/words.ts';
+import { KNOWN_AFTER_APPLY } from '../model/plan.ts';
+import { count, enumerate } from '../model/words.ts';
 import type { Report, ReportAction } from '../report/report.ts';
 import { changeLines } from './change-lines.ts';
 import { layOut } from './columns.ts';
@@ -45,14 +47,25 @@ function detailsOf(action: ReportAction, width: number, palette: Palette): strin
   const hidden = changes.length - MOST_CHANGES;
   const body = [
     ...(action.message ? wrap(printable(action.message), room) : []),
-    ...(action.reason === 'conflict' && changes.length > 0 ? [palette.dim('Forcing would change:')] : []),
+    ...(action.type === 'Error' && changes.length > 0
+      ? [
+          palette.dim(
+            action.reason === 'conflict' ? 'Forcing would change:' : 'The manifest differs like this:',
+          ),
+        ]
+      : []),
     ...changes
       .slice(0, MOST_CHANGES)
       .flatMap((change) => changeLines(change, { width: room, lines: MOST_LINES_A_VALUE }))
       .map(palette.line),
     ...(hidden > 0 ? [palette.dim(`… ${count(hidden, 'more change')}; -o diff shows them all`)] : []),
     ...(action.type === 'Create' && action.unknown
-      ? wrap(printable(`${action.unknown.join(', ')}: (known after apply)`), room).map(palette.dim)
+      ? wrap(
+          printable(
+            `${KNOWN_AFTER_APPLY}: ${enumerate(action.unknown.map((pointer) => fromPointer(pointer).join('.')))}`,
+          ),
+          room,
+        ).map(palette.dim)
       : []),
     ...action.findings.flatMap(({ severity, code, message }) =>
       wrap(printable(`${severity} ${code}: ${message}`), room - 2).map((line, index) =>

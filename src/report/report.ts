@@ -62,6 +62,7 @@ function toReportAction(action: Unmasked, masking: Masking): ReportAction {
     message,
     unknown,
     conflicts,
+    replace,
     outcome,
     findings,
   } = action;
@@ -87,6 +88,7 @@ function toReportAction(action: Unmasked, masking: Masking): ReportAction {
     ...difference,
     unknown,
     conflicts,
+    replace,
     outcome,
     findings,
   };

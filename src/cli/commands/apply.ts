@@ -34,6 +34,7 @@ const DECIDED_BY_THE_PLAN = [
   'inventoryPolicy',
   'fieldManager',
   'forceConflicts',
+  'allowReplace',
   'namespace',
 ] as const;
 

@@ -1,0 +1,58 @@
+// Questions about the cluster that many objects share. Each is asked once.
+import type { Cluster } from '../cluster/cluster.ts';
+import { type Failure, failureOf } from '../cluster/failure.ts';
+import { remember } from '../model/collections.ts';
+import { apiVersionOf, type Resource } from '../model/identity.ts';
+import { canonicalJson } from '../model/json-text.ts';
+import { at, type JsonObject } from '../model/json.ts';
+import { NAMESPACE } from '../model/kinds.ts';
+import type { KubeObject } from '../model/object.ts';
+
+const ACCESS_REVIEW: Resource = {
+  group: 'authorization.k8s.io',
+  version: 'v1',
+  kind: 'SelfSubjectAccessReview',
+  plural: 'selfsubjectaccessreviews',
+  namespaced: false,
+};
+
+export interface Facts {
+  namespace(name: string): Promise<KubeObject | 'absent' | 'unknown'>;
+  /** The refusal that the request would get, if the server says that the identity lacks the right. */
+  denialOf(verb: string, resource: Resource, namespace: string, name?: string): Promise<Failure | undefined>;
+}
+
+export function factsOf({ reader, dryRun }: Cluster): Facts {
+  const namespaces = new Map<string, ReturnType<Facts['namespace']>>();
+  const reviews = new Map<string, Promise<boolean>>();
+  const isDenied = (resourceAttributes: JsonObject): Promise<boolean> =>
+    remember(reviews, canonicalJson(resourceAttributes), async () => {
+      const review = {
+        apiVersion: apiVersionOf(ACCESS_REVIEW),
+        kind: ACCESS_REVIEW.kind,
+        metadata: {},
+        spec: { resourceAttributes },
+      };
+      const answer = await dryRun.create(ACCESS_REVIEW, review, 'kubeplan');
+      return answer.ok && at(answer.value, 'status', 'allowed') === false;
+    });
+  return {
+    namespace: (name) =>
+      remember(namespaces, name, async () => {
+        const answer = await reader.get(NAMESPACE, { namespace: '', name });
+        return answer.ok ? (answer.value ?? 'absent') : 'unknown';
+      }),
+    async denialOf(verb, { group, plural }, namespace, name) {
+      const attributes = { verb, group, resource: plural, namespace };
+      if (!(await isDenied(attributes)) || (name && !(await isDenied({ ...attributes, name }))))
+        return undefined;
+      return failureOf(
+        403,
+        {
+          message: `This identity cannot ${verb} resource "${plural}"${namespace && ` in the namespace "${namespace}"`}`,
+        },
+        '',
+      );
+    },
+  };
+}

@@ -1,0 +1,92 @@
+// What a changed schema does to the objects that exist already.
+import { conform, schemaOf } from '../../crd/conform.ts';
+import { resourceDefinedBy, servedVersion, servedVersions, storageVersion } from '../../model/crd.ts';
+import { type Finding, finding } from '../../model/finding.ts';
+import { idOf, isKind, keyOf, qualifiedName } from '../../model/identity.ts';
+import { isEqual, textAt } from '../../model/json.ts';
+import { CRD } from '../../model/kinds.ts';
+import { type Action, isChange, withFindings } from '../../model/plan.ts';
+import { asSentence, count, enumerate } from '../../model/words.ts';
+import type { BaseContext } from '../context.ts';
+
+async function impactOn(
+  crd: Action,
+  version: string,
+  handled: ReadonlySet<string>,
+  { cluster }: BaseContext,
+): Promise<Finding[]> {
+  const [before, after] = [
+    schemaOf(servedVersion(crd.original, version)),
+    schemaOf(servedVersion(crd.updated, version)),
+  ];
+  if (!crd.original || isEqual(before, after)) return [];
+  const listed = await cluster.reader.list(resourceDefinedBy(crd.original, version), '', {
+    keep: (object) => !handled.has(keyOf(idOf(object))),
+  });
+  if (!listed.ok)
+    return [
+      finding(
+        'unverified',
+        `What the new schema does to existing objects is not known: ${asSentence(listed.failure.message)}`,
+      ),
+    ];
+  const objects = listed.value.items;
+  if (objects.length === 0) return [];
+
+  const { validateObjects } = await import('../../crd/validate.ts');
+  const conformed = objects.map((object) => conform(object, after));
+  const [old, fresh] = [
+    validateObjects(before, objects).violations,
+    validateObjects(
+      after,
+      conformed.map(({ object }) => object),
+    ).violations,
+  ];
+  const newlyBroken = fresh.map((violations, index) =>
+    violations
+      .map(({ message }) => message)
+      .filter((message) => !old[index]?.some((known) => known.message === message)),
+  );
+  const tell = (effects: readonly (readonly string[])[], verb: string): Finding[] => {
+    const hit = objects.flatMap((object, index) =>
+      effects[index]?.length ? [`${qualifiedName(idOf(object))} (${enumerate(effects[index], 2)})`] : [],
+    );
+    return hit.length > 0
+      ? [
+          finding(
+            'crd-affects-objects',
+            `${count(hit.length, 'existing object')} will ${verb}: ${enumerate(hit)}.`,
+          ),
+        ]
+      : [];
+  };
+  return [
+    ...tell(
+      conformed.map(({ pruned }) => pruned),
+      'lose fields',
+    ),
+    ...tell(newlyBroken, 'become invalid'),
+  ];
+}
+
+/** Objects that the plan writes or deletes show their own fate. */
+export async function markCrdImpact(
+  actions: readonly Action[],
+  pruned: readonly Action[],
+  context: BaseContext,
+): Promise<readonly Action[]> {
+  if (!actions.some(({ id, type }) => type === 'Update' && isKind(id, CRD))) return actions;
+  const handled = new Set([...actions, ...pruned].filter(isChange).map(({ id }) => keyOf(id)));
+  return Promise.all(
+    actions.map(async (action) => {
+      if (action.type !== 'Update' || !isKind(action.id, CRD) || !action.original) return action;
+      const stayServed = servedVersions(action.original)
+        .map((entry) => textAt(entry, 'name') ?? '')
+        .filter((name) => servedVersion(action.updated, name));
+      const version =
+        stayServed.find((name) => action.original && name === storageVersion(action.original)) ??
+        stayServed[0];
+      return version ? withFindings(action, await impactOn(action, version, handled, context)) : action;
+    }),
+  );
+}

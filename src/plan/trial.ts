@@ -1,0 +1,62 @@
+// The terms in which the ways of predicting one apply talk to each other.
+import type { Failure, Result } from '../cluster/failure.ts';
+import { applyLocally } from '../diff/local-apply.ts';
+import { type Finding, finding } from '../model/finding.ts';
+import type { ObjectId, Resource } from '../model/identity.ts';
+import type { KubeObject } from '../model/object.ts';
+import type { Verified } from '../model/plan.ts';
+import { warningFindings } from './classify.ts';
+import type { PlanContext } from './context.ts';
+
+/** The object being planned. */
+export interface Subject {
+  readonly id: ObjectId;
+  readonly resource: Resource;
+  readonly desired: KubeObject;
+  readonly live: KubeObject | undefined;
+  readonly context: PlanContext;
+}
+
+export interface Accepted {
+  readonly ok: true;
+  /** What the object would be, with its bookkeeping. */
+  readonly result: KubeObject;
+  readonly verified: Verified;
+  readonly findings: readonly Finding[];
+  /** Keys of the objects of the change that the result rests on. */
+  readonly needs: readonly string[];
+}
+
+export interface Refused {
+  readonly ok: false;
+  readonly failure: Failure;
+  readonly verified: Verified;
+}
+
+export type Trial = Accepted | Refused;
+
+/** A changed manifest that the server can judge today, and the way back from its result. */
+export interface Substitution {
+  readonly body: KubeObject;
+  restore(result: KubeObject): KubeObject;
+}
+
+export const toTrial = (answer: Result<KubeObject>, { desired, live }: Subject, verified: Verified): Trial =>
+  answer.ok
+    ? {
+        ok: true,
+        result: answer.value,
+        verified,
+        findings: warningFindings(answer.warnings, [desired, live]),
+        needs: [],
+      }
+    : { ...answer, verified };
+
+/** The result as far as it can be worked out without the server. `why` is a sentence. */
+export const uncheckedTrial = ({ live, context }: Subject, body: KubeObject, why: string): Accepted => ({
+  ok: true,
+  result: applyLocally(live, body, context.options.manager).object,
+  verified: 'none',
+  findings: [finding('unverified', `${why} The server's defaults and checks are missing here.`)],
+  needs: [],
+});
