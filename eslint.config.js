@@ -13,6 +13,8 @@ const layers = {
   crd: ['diff'],
   plan: ['cluster', 'inventory', 'diff', 'crd'],
   report: ['diff'],
+  policy: ['report', 'diff'],
+  review: ['cluster', 'inventory', 'diff', 'plan', 'apply'],
   render: ['report', 'diff'],
   informer: ['cluster'],
   apply: ['cluster', 'inventory', 'diff', 'informer', 'plan'],

@@ -5,4 +5,9 @@ import { build } from 'esbuild';
 import { bundleOptions, root } from './bundle.js';
 
 rmSync(join(root, 'dist'), { recursive: true, force: true });
-await build({ ...bundleOptions, entryPoints: { main: 'src/cli/main.ts' }, outdir: 'dist', minify: true });
+await build({
+  ...bundleOptions,
+  entryPoints: { main: 'src/cli/main.ts', action: 'src/cli/action/main.ts' },
+  outdir: 'dist',
+  minify: true,
+});

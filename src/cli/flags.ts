@@ -20,18 +20,31 @@ function positiveInteger(value: string): number {
 export interface InputFlags {
   readonly filename?: readonly string[];
   readonly recursive?: boolean;
+  readonly kustomize?: string;
+  readonly chart?: string;
+  readonly values?: readonly string[];
+  readonly set?: readonly string[];
+  readonly release?: string;
   readonly selector?: string;
   readonly allowEmpty?: boolean;
   /** Nothing is wanted; the input only says which inventory is meant. */
   readonly destroy?: boolean;
 }
 
-export const inputFlags = (command: Command): Command =>
+export const kubectlInputFlags = (command: Command): Command =>
   command
     .optionsGroup('Input:')
     .option('-f, --filename <path>', 'a file, a directory, or - for stdin (repeatable)', collect)
     .option('-R, --recursive', 'read directories recursively')
-    .option('-l, --selector <labels>', 'only objects with these labels, such as tier=web')
+    .option('-k, --kustomize <directory>', 'a kustomization', nonEmpty)
+    .option('-l, --selector <labels>', 'only objects with these labels, such as tier=web');
+
+export const inputFlags = (command: Command): Command =>
+  kubectlInputFlags(command)
+    .option('--chart <directory>', 'a Helm chart', nonEmpty)
+    .option('--values <file>', 'values for the chart (repeatable)', collect)
+    .option('--set <key=value>', 'a value for the chart (repeatable)', collect)
+    .option('--release <name>', "the release's name (default: the chart directory's)", nonEmpty)
     .option('--allow-empty', 'accept input that has no objects');
 
 export interface ClusterFlags extends AccessFlags {
@@ -57,17 +70,22 @@ export const clusterFlags = (command: Command): Command =>
 export interface PlanningFlags {
   readonly fieldManager?: string;
   readonly forceConflicts?: boolean;
+  /** Set by `apply`, not by a flag. */
+  readonly applying?: boolean;
   readonly allowReplace?: boolean;
   readonly prune?: boolean;
   readonly inventory?: string;
   readonly inventoryPolicy?: Policy;
 }
 
-export const planningFlags = (command: Command): Command =>
+export const managerFlags = (command: Command): Command =>
   command
     .optionsGroup('Apply and prune:')
     .option('--field-manager <name>', 'who owns the applied fields (default: kubectl)', nonEmpty)
-    .option('--force-conflicts', 'take over fields that another manager owns')
+    .option('--force-conflicts', 'take over fields that another manager owns');
+
+export const planningFlags = (command: Command): Command =>
+  managerFlags(command)
     .option('--allow-replace', 'delete and create again an object whose immutable fields change')
     .option('--inventory <name>', '[TYPE:][NAMESPACE/]NAME of the record of what was applied', nonEmpty)
     .addOption(
@@ -95,10 +113,33 @@ export const outputFlags = (command: Command): Command =>
 
 export interface CheckFlags {
   readonly exitCode?: boolean;
+  readonly failOn?: readonly string[];
+  readonly config?: string;
 }
 
+export interface ReviewFlags {
+  readonly base?: string;
+  readonly sandbox?: boolean;
+  readonly crds?: readonly string[];
+}
+
+export const configFlag = (command: Command): Command =>
+  command
+    .optionsGroup('Check:')
+    .option('--config <file>', 'defaults, gates, ignore rules and masks (default: .kubeplan.yaml)', nonEmpty);
+
+export const gateFlags = (command: Command): Command =>
+  configFlag(command).option(
+    '--fail-on <list>',
+    'exit 4 on these actions, severities or findings, such as delete,danger',
+    collect,
+  );
+
+/** `--field-manager` for `fieldManager`. */
+export const flagName = (key: string): string => `--${key.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
+
 export const exitCodeFlag = (command: Command): Command =>
-  command.optionsGroup('Check:').option('--exit-code', 'exit 1 if there are changes');
+  gateFlags(command).option('--exit-code', 'exit 1 if there are changes');
 
 export const executionFlags = (command: Command): Command =>
   command

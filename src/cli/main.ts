@@ -1,7 +1,7 @@
 import { CommanderError } from 'commander';
 import { messageOf, UserError } from '../model/errors.ts';
 import { EXIT } from './exit-codes.ts';
-import { buildProgram } from './program.ts';
+import { buildProgram, withPlainSwitches } from './program.ts';
 import { note, print } from './terminal.ts';
 
 function explain(error: unknown): number {
@@ -26,7 +26,7 @@ let code: number = EXIT.noPlan;
 try {
   const program = buildProgram((result) => (code = result));
   if (process.argv.length <= 2) program.help({ error: true });
-  await program.parseAsync();
+  await program.parseAsync(withPlainSwitches(program, process.argv.slice(2)), { from: 'user' });
 } catch (error) {
   code = explain(error);
 }

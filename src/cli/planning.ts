@@ -2,85 +2,127 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import { openInventory } from '../inventory/open.ts';
 import { type Located, locateInventory } from '../inventory/reference.ts';
-import { type Loaded, loadFiles } from '../manifests/load.ts';
+import type { Capabilities } from '../manifests/helm.ts';
+import { defaultRelease, type Input, loadInput } from '../manifests/input.ts';
+import type { Loaded } from '../manifests/load.ts';
 import { UserError } from '../model/errors.ts';
-import { describeId } from '../model/identity.ts';
+import { apiVersionOf } from '../model/identity.ts';
 import type { Plan } from '../model/plan.ts';
 import { parseSelector } from '../model/selector.ts';
 import { enumerate } from '../model/words.ts';
 import type { PlanOptions } from '../plan/context.ts';
-import { makePlan } from '../plan/planner.ts';
+import { makePlan, type PlanRequest } from '../plan/planner.ts';
+import { connect, type Session } from './connect.ts';
 import type { ClusterFlags, InputFlags, PlanningFlags } from './flags.ts';
+import type { Settings } from './settings.ts';
 import { withProgress } from './terminal.ts';
 
 export type PlanFlags = InputFlags & ClusterFlags & PlanningFlags;
 
-const EMPTY =
+const EMPTY_INPUT =
   'the input has no objects. If that is meant, and everything in the inventory should go, pass --allow-empty.';
 
-export async function readInput(flags: InputFlags): Promise<Loaded> {
-  if (!flags.filename && flags.destroy) return { manifests: [], leftOut: [] };
-  if (!flags.filename)
-    throw new UserError('there is no input. Pass -f FILE, -f DIRECTORY or -f -; see kubeplan --help.');
-  const loaded = await loadFiles(flags.filename, flags.recursive === true);
-  if (loaded.manifests.length === 0 && loaded.leftOut.length > 0)
-    throw new UserError(`the manifests are in subdirectories (${enumerate(loaded.leftOut, 3)}). Pass -R.`);
-  if (loaded.manifests.length === 0 && !flags.allowEmpty && !flags.destroy) throw new UserError(EMPTY);
-  return loaded;
+export function inputOf({
+  filename = [],
+  recursive = false,
+  kustomize,
+  chart,
+  values = [],
+  set = [],
+  release,
+  destroy,
+}: InputFlags): Input {
+  if (!chart && values.length + set.length > 0)
+    throw new UserError('--values and --set belong to a chart. Pass --chart as well.');
+  if (filename.length === 0 && !kustomize && !chart && !destroy)
+    throw new UserError(
+      'there is no input. Pass -f PATH, -k DIRECTORY or --chart DIRECTORY; see kubeplan --help.',
+    );
+  return {
+    files: filename,
+    recursive,
+    kustomization: kustomize,
+    chart: chart ? { path: chart, values, set, release: release ?? defaultRelease(chart) } : undefined,
+  };
 }
 
-const optionsOf = (flags: PlanFlags): PlanOptions => ({
+export const capabilitiesOf = ({ namespace, info, mapper }: Cluster): Capabilities => ({
+  namespace,
+  version: info.version,
+  apiVersions: mapper.versions.flatMap((entry) => [
+    apiVersionOf(entry),
+    ...entry.resources.map(({ kind }) => `${apiVersionOf(entry)}/${kind}`),
+  ]),
+});
+
+export function refuseEmpty({ manifests, leftOut }: Loaded, flags: InputFlags): void {
+  if (manifests.length > 0 || flags.destroy) return;
+  if (leftOut.length > 0)
+    throw new UserError(`the manifests are in subdirectories (${enumerate(leftOut, 3)}). Pass -R.`);
+  if (!flags.allowEmpty) throw new UserError(EMPTY_INPUT);
+}
+
+/** Reads the input and connects. A fault in the input is told first, as it does not depend on the cluster. */
+export async function readAndConnect(flags: PlanFlags): Promise<{ loaded: Loaded; session: Session }> {
+  let connecting: Promise<Session> | undefined;
+  const session = (): Promise<Session> => (connecting ??= connect(flags));
+  const loaded = await loadInput(inputOf(flags), async () => capabilitiesOf((await session()).cluster));
+  refuseEmpty(loaded, flags);
+  return { loaded, session: await session() };
+}
+
+export const optionsOf = ({ flags, config }: Settings<PlanFlags>): PlanOptions => ({
   manager: flags.fieldManager ?? 'kubectl',
-  destroy: flags.destroy === true,
   force: flags.forceConflicts === true,
+  destroy: flags.destroy === true,
+  applying: flags.applying === true,
   allowReplace: flags.allowReplace === true,
   prune: flags.prune !== false,
   policy: flags.inventoryPolicy ?? 'strict',
   selector: parseSelector(flags.selector ?? ''),
-  enforceNamespace: flags.namespace !== undefined,
+  // A chart's -n is its release's namespace, and its objects may name others.
+  enforceNamespace: flags.namespace !== undefined && !flags.chart,
+  ignore: config.ignore,
 });
 
 /** The inventory that is meant, and the manifests that are wanted. */
-function wantedOf(input: Loaded, cluster: Cluster, flags: PlanFlags): Located {
-  const { reference, manifests } = locateInventory(flags.inventory, input.manifests, cluster.namespace);
+export function wantedOf(loaded: Loaded, namespace: string, flags: PlanFlags): Located {
+  const { reference, manifests } = locateInventory(flags.inventory, loaded.manifests, namespace);
   if (flags.destroy) {
     if (reference) return { reference, manifests: [] };
     throw new UserError(
       'only what an inventory lists can be destroyed. Pass --inventory NAME, or -f with the inventory template.',
     );
   }
-  if (reference && input.leftOut.length > 0) {
+  if (reference && loaded.leftOut.length > 0) {
     throw new UserError(
-      `without -R, ${enumerate(input.leftOut, 3)} would be left out, and the objects in there pruned. Pass -R, or name the files with -f.`,
+      `without -R, ${enumerate(loaded.leftOut, 3)} would be left out, and the objects in there pruned. Pass -R, or name the files with -f.`,
     );
   }
-  if (manifests.length === 0 && !flags.allowEmpty) throw new UserError(EMPTY);
+  if (manifests.length === 0 && !flags.allowEmpty) throw new UserError(EMPTY_INPUT);
   return { reference, manifests };
 }
 
-export async function planInput(input: Loaded, cluster: Cluster, flags: PlanFlags): Promise<Plan> {
-  const { reference, manifests } = wantedOf(input, cluster, flags);
+export function withInputNotices(plan: Plan, { leftOut, notices }: Loaded): Plan {
+  const unread =
+    leftOut.length > 0 && !plan.settings.destroy
+      ? [{ code: 'not-recursive', message: `Not read, because -R was not given: ${enumerate(leftOut, 3)}.` }]
+      : [];
+  return { ...plan, notices: [...plan.notices, ...notices, ...unread] };
+}
+
+export const planWithProgress = (request: PlanRequest): Promise<Plan> =>
+  withProgress('Planning', (onProgress) => makePlan({ ...request, onProgress }));
+
+export async function planLoaded(
+  loaded: Loaded,
+  cluster: Cluster,
+  settings: Settings<PlanFlags>,
+): Promise<Plan> {
+  const { reference, manifests } = wantedOf(loaded, cluster.namespace, settings.flags);
   const inventory = await openInventory(reference, cluster);
-  const plan = await withProgress('Planning', (onProgress) =>
-    makePlan({ manifests, cluster, inventory, options: optionsOf(flags), onProgress }),
+  return withInputNotices(
+    await planWithProgress({ manifests, cluster, inventory, options: optionsOf(settings) }),
+    loaded,
   );
-  const notices = [
-    ...(input.leftOut.length > 0 && !flags.destroy
-      ? [
-          {
-            code: 'not-recursive',
-            message: `Not read, because -R was not given: ${enumerate(input.leftOut, 3)}.`,
-          },
-        ]
-      : []),
-    ...(flags.destroy && inventory.holder && !inventory.live
-      ? [
-          {
-            code: 'no-inventory',
-            message: `${describeId(inventory.holder)} does not exist, so there is nothing to destroy.`,
-          },
-        ]
-      : []),
-  ];
-  return { ...plan, notices: [...plan.notices, ...notices] };
 }

@@ -1,19 +1,29 @@
 // The commands and their help. Each command's code is loaded only when it runs.
-import { Command } from 'commander';
+import { Argument, Command } from 'commander';
 import { VERSION } from '../model/version.ts';
 import type * as apply from './commands/apply.ts';
+import type * as diff from './commands/diff.ts';
 import type * as init from './commands/init.ts';
 import type * as plan from './commands/plan.ts';
+import type * as rbac from './commands/rbac.ts';
 import type * as show from './commands/show.ts';
+import { completionScript, SHELLS } from './completion.ts';
+import { EXIT } from './exit-codes.ts';
 import {
   clusterFlags,
+  collect,
+  configFlag,
   executionFlags,
   exitCodeFlag,
+  gateFlags,
   inputFlags,
+  kubectlInputFlags,
+  managerFlags,
   nonEmpty,
   outputFlags,
   planningFlags,
 } from './flags.ts';
+import { print } from './terminal.ts';
 
 const examples = (...lines: readonly string[]): string =>
   `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;
@@ -57,6 +67,9 @@ export function buildProgram(finish: (code: number) => void): Command {
     clusterFlags,
     exitCodeFlag,
   )
+    .option('--base <ref>', 'tell what differs from this git revision apart from drift', nonEmpty)
+    .option('--sandbox', 'plan against a throwaway control plane, with no cluster')
+    .option('--crds <path>', 'CRDs to load into the sandbox (repeatable)', collect)
     .optionsGroup('Plan:')
     .option('--out <file>', 'also save the plan, for apply --plan', nonEmpty)
     .option('--destroy', 'show what destroy would do')
@@ -65,6 +78,7 @@ export function buildProgram(finish: (code: number) => void): Command {
       examples(
         'kubeplan plan -f deploy/',
         'kubeplan plan -R -f deploy/ --inventory shop/inventory',
+        'kubeplan plan -k overlays/prod --base origin/main --sandbox -o markdown',
         'render-manifests | kubeplan plan -f - -o json',
       ) + `\n${EXIT_CODES}`,
     )
@@ -77,6 +91,7 @@ export function buildProgram(finish: (code: number) => void): Command {
     planningFlags,
     outputFlags,
     clusterFlags,
+    gateFlags,
     executionFlags,
   )
     .option('--plan <file>', 'carry out a saved plan, without asking', nonEmpty)
@@ -96,6 +111,7 @@ export function buildProgram(finish: (code: number) => void): Command {
     planningFlags,
     outputFlags,
     clusterFlags,
+    gateFlags,
     executionFlags,
   )
     .addHelpText('after', examples('kubeplan destroy --inventory shop/inventory'))
@@ -108,6 +124,46 @@ export function buildProgram(finish: (code: number) => void): Command {
     .addHelpText('after', examples('kubeplan show shop.plan -o diff'))
     .action(async (file: string, flags: show.Flags) =>
       finish(await (await import('./commands/show.ts')).run(file, flags)),
+    );
+
+  command('diff', 'stand in for kubectl diff --server-side', kubectlInputFlags, managerFlags, clusterFlags)
+    .optionsGroup('Diff:')
+    .option('--server-side', 'accepted for kubectl; the diff is always server-side')
+    .option('--prune', 'also show client-side applied objects that are not in the input')
+    .option('--prune-allowlist <group/version/kind>', 'the kinds for --prune (repeatable)', collect)
+    .option('--show-managed-fields', 'include managedFields')
+    .option('--show-secrets', "print Secrets' values")
+    .addHelpText(
+      'after',
+      examples(
+        'kubeplan diff -f deploy/',
+        'KUBECTL_EXTERNAL_DIFF="colordiff -u" kubeplan diff -k overlays/prod',
+      ),
+    )
+    .action(async (flags: diff.Flags) => finish(await (await import('./commands/diff.ts')).run(flags)));
+
+  command(
+    'rbac',
+    'print an identity that can plan these manifests and cannot write',
+    inputFlags,
+    planningFlags,
+    clusterFlags,
+    configFlag,
+  )
+    .optionsGroup('Identity:')
+    .option('--user <name>', 'the user who will plan', nonEmpty)
+    .option('--service-account <namespace/name>', 'the ServiceAccount that will plan', nonEmpty)
+    .addHelpText(
+      'after',
+      examples('kubeplan rbac -f deploy/ --inventory shop/inventory --service-account ci/planner'),
+    )
+    .action(async (flags: rbac.Flags) => finish(await (await import('./commands/rbac.ts')).run(flags)));
+
+  command('completion', 'print a completion script')
+    .addArgument(new Argument('<shell>').choices(SHELLS))
+    .addHelpText('after', examples('source <(kubeplan completion bash)'))
+    .action(async (shell: string) =>
+      finish(await print(completionScript(program, shell)).then(() => EXIT.fine)),
     );
 
   command('init', 'write inventory-template.yaml into a package')
@@ -127,4 +183,20 @@ export function buildProgram(finish: (code: number) => void): Command {
     );
 
   return program;
+}
+
+/** kubectl's spellings of a switch, `--flag=true` and `--flag=false`, in the form that commander reads. */
+export function withPlainSwitches(program: Command, args: readonly string[]): string[] {
+  const switches = new Set(
+    program.commands
+      .flatMap(({ options }) => options)
+      .filter(({ required }) => !required)
+      .map(({ long }) => long),
+  );
+  return args.flatMap((arg) => {
+    const [, flag, value] = /^(--[a-z-]+)=(true|false)$/.exec(arg) ?? [];
+    // Only `diff` has --prune, and there is no client-side mode: for the rest, these two stay errors.
+    const isOffByDefault = flag !== '--server-side' && (flag !== '--prune' || args[0] === 'diff');
+    return !flag || !switches.has(flag) ? [arg] : value === 'true' ? [flag] : isOffByDefault ? [] : [arg];
+  });
 }

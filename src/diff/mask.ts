@@ -20,8 +20,8 @@ export interface Pair {
 
 /** A value to hide, by its place on each side: the index of a list item may differ between them. */
 export interface Spot {
-  readonly before?: readonly Step[];
-  readonly after?: readonly Step[];
+  readonly before: readonly Step[];
+  readonly after: readonly Step[];
 }
 
 /** Hides values, and still shows which of them change. A map keeps its keys. */
@@ -33,10 +33,9 @@ function masked(value: Json, other: Json | undefined, side: 'before' | 'after'):
 export function maskSpots(pair: Pair, spots: readonly Spot[]): Pair {
   let { original, updated } = pair;
   for (const { before, after } of spots) {
-    const [old, fresh] = [before && valueAt(pair.original, before), after && valueAt(pair.updated, after)];
-    if (original && before && old !== undefined)
-      original = setAt(original, before, masked(old, fresh, 'before'));
-    if (updated && after && fresh !== undefined) updated = setAt(updated, after, masked(fresh, old, 'after'));
+    const [old, fresh] = [valueAt(pair.original, before), valueAt(pair.updated, after)];
+    if (original && old !== undefined) original = setAt(original, before, masked(old, fresh, 'before'));
+    if (updated && fresh !== undefined) updated = setAt(updated, after, masked(fresh, old, 'after'));
   }
   return { original, updated };
 }

@@ -1,7 +1,7 @@
 // Keeps a Secret's values out of text that the server wrote, and out of the Secret's own metadata.
 import { unique } from '../model/collections.ts';
-import { at, isList, isRecord, type Json, type JsonObject } from '../model/json.ts';
 import { tryParseJson } from '../model/json-text.ts';
+import { at, isList, isRecord, type Json, type JsonObject } from '../model/json.ts';
 import { annotationOf, LAST_APPLIED } from '../model/object.ts';
 
 export const MASK = '***';
@@ -10,7 +10,7 @@ export const SECRET_FIELDS = ['data', 'stringData'];
 /** By kind alone: a Secret with a mistyped apiVersion is no less secret. */
 export const isSecret = (object: JsonObject | undefined): boolean => object?.kind === 'Secret';
 
-const leavesOf = (value: Json | undefined): string[] =>
+export const leavesOf = (value: Json | undefined): string[] =>
   isList(value)
     ? value.flatMap(leavesOf)
     : isRecord(value)
@@ -41,7 +41,7 @@ export function secretSpellings(objects: readonly (JsonObject | undefined)[]): s
 }
 
 /** A short value, such as "1", is taken for the secret only where it stands alone. */
-function withoutValue(text: string, value: string): string {
+export function withoutValue(text: string, value: string): string {
   if (!text.includes(value)) return text;
   if (value.length >= 4) return text.replaceAll(value, MASK);
   return text.replace(new RegExp(`(?<![\\w.-])${value.replace(/[^\w]/g, '\\$&')}(?![\\w-])`, 'g'), MASK);

@@ -1,5 +1,5 @@
 import type { Notice } from '../model/finding.ts';
-import type { ObjectId } from '../model/identity.ts';
+import type { ObjectId, Resource } from '../model/identity.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { InventoryInfo } from '../model/plan.ts';
 
@@ -16,6 +16,8 @@ export interface Inventory {
   readonly live?: KubeObject;
   readonly template?: KubeObject;
   readonly members: readonly ObjectId[];
+  /** What an identity has to be allowed, to read it. */
+  readonly reads: readonly Right[];
   readonly notices: readonly Notice[];
   /** The manifest as the deployer sends it, with the owner's marks. */
   mark(object: KubeObject): KubeObject;
@@ -24,4 +26,12 @@ export interface Inventory {
   keptBy(live: KubeObject): string | undefined;
   /** Why the inventory could not list this object. */
   cannotList?(id: ObjectId): string | undefined;
+}
+
+export interface Right {
+  /** Empty for the whole cluster. */
+  readonly namespace: string;
+  readonly resource: Pick<Resource, 'group' | 'plural'>;
+  readonly verbs: readonly string[];
+  readonly name?: string;
 }

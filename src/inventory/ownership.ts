@@ -1,3 +1,4 @@
+import type { ObjectId } from '../model/identity.ts';
 import { annotationOf, type KubeObject, withMarks } from '../model/object.ts';
 import { skipVerdict, type Verdict } from '../model/plan.ts';
 import type { Inventory, Owner } from './inventory.ts';
@@ -32,6 +33,7 @@ export const annotationRules = (id: string): Pick<Inventory, 'mark' | 'ownerOf' 
 export const NO_INVENTORY: Inventory = {
   info: null,
   members: [],
+  reads: [],
   notices: [
     {
       code: 'no-inventory',
@@ -45,6 +47,22 @@ export const NO_INVENTORY: Inventory = {
   },
   keptBy,
 };
+
+/** For `diff`, which like kubectl knows no owners. */
+export const UNOWNED: Inventory = { ...NO_INVENTORY, notices: [], ownerOf: () => ({ is: 'us' }) };
+
+/** With no inventory, what the base revision had stands for it. */
+export const formerMembers = (members: readonly ObjectId[]): Inventory => ({
+  ...NO_INVENTORY,
+  members,
+  notices: [
+    {
+      code: 'no-inventory',
+      message:
+        'There is no inventory. The deletes are the objects that the branch removes; an apply without an inventory leaves them in place.',
+    },
+  ],
+});
 
 /** A Skip if the policy does not let us apply or prune this live object. */
 export function ownershipSkip(

@@ -7,6 +7,8 @@ const MANIFEST_NAME = /\.(?:ya?ml|json)$/;
 /** Git's and GitHub's own folders, and the ones behind a mounted ConfigMap's links. */
 const NOT_OF_THE_PACKAGE = /^(?:\.git|\.github|\.\..*)$/;
 
+export const CONFIG_NAME = '.kubeplan.yaml';
+
 export interface Found {
   readonly files: readonly string[];
   /** Manifests in subdirectories, which were left out because the walk was not recursive. */
@@ -39,7 +41,7 @@ function* walk(
   visited.add(real);
   for (const name of entriesOf(directory)) {
     const path = join(directory, name);
-    const isManifest = MANIFEST_NAME.test(name);
+    const isManifest = MANIFEST_NAME.test(name) && name !== CONFIG_NAME;
     const stats = isManifest ? inspect(path) : statSync(path, { throwIfNoEntry: false });
     if (!stats?.isDirectory()) {
       if (isManifest) yield { path, depth };

@@ -2,6 +2,7 @@ import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { indexBy } from '../model/collections.ts';
 import { fileError, UserError } from '../model/errors.ts';
+import type { Notice } from '../model/finding.ts';
 import type { Manifest } from '../model/object.ts';
 import { parseDocuments } from './documents.ts';
 import { decodeText } from './encoding.ts';
@@ -15,6 +16,7 @@ export interface Loaded {
   readonly manifests: readonly Manifest[];
   /** Files in subdirectories that were not read for want of `-R`. */
   readonly leftOut: readonly string[];
+  readonly notices: readonly Notice[];
 }
 
 export const parseManifests = (text: string, file: string, budget = new InputBudget()): Manifest[] =>
@@ -68,6 +70,7 @@ export async function loadFiles(
   }
   return {
     manifests: manifests.flat(),
+    notices: [],
     leftOut: found.flatMap(({ leftOut }) => leftOut).filter((file) => !files.has(resolve(file))),
   };
 }

@@ -50,6 +50,8 @@ export interface Verdict {
   readonly release?: boolean;
 }
 
+export type ChangeCause = 'change' | 'drift' | 'both';
+
 export type Outcome = 'done' | 'failed' | 'skipped';
 
 export interface Action extends Verdict {
@@ -68,6 +70,9 @@ export interface Action extends Verdict {
   /** Neighbouring actions with the same stage can be carried out together. */
   readonly stage: number;
   readonly outcome?: Outcome;
+  readonly cause?: ChangeCause;
+  /** How many differences an ignore rule hides. */
+  readonly hidden?: number;
 }
 
 export interface ClusterInfo {

@@ -1,4 +1,5 @@
 import type { Cluster } from '../cluster/cluster.ts';
+import type { FieldRule } from '../diff/field-rules.ts';
 import type { Inventory } from '../inventory/inventory.ts';
 import type { Policy } from '../inventory/ownership.ts';
 import type { Action, ApplySettings } from '../model/plan.ts';
@@ -7,6 +8,9 @@ import type { Arrivals } from './arriving/prerequisites.ts';
 import type { Facts } from './facts.ts';
 
 export interface PlanOptions extends ApplySettings {
+  /** The same identity is about to apply the plan. */
+  readonly applying: boolean;
+  readonly ignore: readonly FieldRule[];
   readonly allowReplace: boolean;
   readonly prune: boolean;
   readonly policy: Policy;

@@ -65,7 +65,7 @@ export function orderApplies(actions: readonly Action[], known: ReadonlySet<stri
       .map((key) => settled.get(key))
       .find(
         (need) =>
-          (need?.type === 'Error' || (need?.type === 'Skip' && need.reason !== 'ignored')) &&
+          (need?.type === 'Error' || (need?.type === 'Skip' && (need.reason !== 'ignored' || !need.live))) &&
           (!need.live || declared.includes(keyOf(need.id))),
       );
     return failed

@@ -8,6 +8,7 @@ import { NAMESPACE } from '../model/kinds.ts';
 import { describeSource, type Manifest } from '../model/object.ts';
 import type { Action, Plan } from '../model/plan.ts';
 import { selects } from '../model/selector.ts';
+import { count } from '../model/words.ts';
 import type { BaseContext, PlanOptions } from './context.ts';
 import { namespaceKey, needsOf, orderApplies } from './dependencies.ts';
 import { factsOf } from './facts.ts';
@@ -97,10 +98,21 @@ export async function makePlan(request: PlanRequest): Promise<Plan> {
     return { id, needs: needsOf(id, object, served && crdOf(served)) };
   });
   const prunes = await planPrunes(strays, wanted, applies, context);
-  const nothingSelected =
-    selected.size === 0 && targets.length > 0
-      ? [{ code: 'nothing-selected', message: 'No manifest matches -l.' }]
-      : [];
+  const hidden = predicted.reduce((sum, action) => sum + (action.hidden ?? 0), 0);
+  const remarks = [
+    selected.size === 0 &&
+      targets.length > 0 && { code: 'nothing-selected', message: 'No manifest matches -l.' },
+    hidden > 0 && {
+      code: 'ignored',
+      message: `Ignore rules keep the live value of ${count(hidden, 'field')} where the manifests differ.`,
+    },
+    options.destroy &&
+      inventory.holder &&
+      !inventory.live && {
+        code: 'no-inventory',
+        message: `${describeId(inventory.holder)} does not exist, so there is nothing to destroy.`,
+      },
+  ].filter((notice) => typeof notice === 'object');
   const { manager, force, destroy } = options;
   const { labels, annotations } = inventory.template?.metadata ?? {};
   return {
@@ -114,7 +126,7 @@ export async function makePlan(request: PlanRequest): Promise<Plan> {
       : undefined,
     cluster: cluster.info,
     inventory: inventory.info,
-    notices: [...inventory.notices, ...nothingSelected, ...prunes.notices],
+    notices: [...inventory.notices, ...remarks, ...prunes.notices],
     actions: [...applies, ...prunes.actions],
   };
 }

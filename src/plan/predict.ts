@@ -1,6 +1,7 @@
 // Predicts what applying one manifest does.
 import type { Failure } from '../cluster/failure.ts';
 import type { Observation } from '../cluster/read-many.ts';
+import { coversWhole, pathsFor } from '../diff/field-rules.ts';
 import { movesOwnership } from '../diff/managed-fields.ts';
 import { withUnknowns } from '../diff/unknown.ts';
 import { ownershipSkip } from '../inventory/ownership.ts';
@@ -19,6 +20,7 @@ import { isSchemaChanging, schemaVerdict } from './arriving/new-schema.ts';
 import { classify, conflictVerdict } from './classify.ts';
 import type { PlanContext } from './context.ts';
 import { needsOf } from './dependencies.ts';
+import { IGNORED, withLiveValues } from './ignore.ts';
 import { immutableFields } from './immutable.ts';
 import { Raced } from './races.ts';
 import { conflictsOf, refusalVerdict, unreadableVerdict } from './refusal.ts';
@@ -109,43 +111,53 @@ async function judge(target: Target, subject: Subject): Promise<Judgement> {
   return { verdict: await schemaVerdict(subject, crd, isServed, context.options.force) };
 }
 
+/** The body to send: the manifest, with the live values of ignored fields, and the owner's marks. */
+function bodyFor(
+  { id, object }: Target,
+  live: KubeObject | undefined,
+  { inventory, options }: PlanContext,
+): { desired: KubeObject; hidden?: number } {
+  const paths = pathsFor(options.ignore, id);
+  if (!live || paths.length === 0) return { desired: inventory.mark(object) };
+  const { manifest, hidden } = withLiveValues(inventory.mark(object), live, paths, options.manager);
+  return { desired: inventory.mark(manifest), hidden };
+}
+
 export async function predict(target: Target, first: Observation, context: PlanContext): Promise<Prediction> {
   const { id, version, source, resource } = target;
-  const desired = context.inventory.mark(target.object);
-  const conclude = (
-    live: KubeObject | undefined,
-    { verdict, refusal, needs = [] }: Judgement,
-  ): Prediction => {
-    const unlistable =
-      isWrite(verdict) || verdict.type === 'Unchanged' ? context.inventory.cannotList?.(id) : undefined;
-    const final = withFindings(unlistable ? errorVerdict('invalid', unlistable) : verdict, target.findings);
-    return {
-      action: {
-        id,
-        version,
-        source,
-        resource,
-        desired,
-        live,
-        needs: [...needsOf(id, desired, target.crd), ...needs],
-        stage: 0,
-        ...final,
-      },
-      refusal,
-    };
-  };
-  if (target.problem || !resource)
-    return conclude(undefined, { verdict: target.problem ?? unknownKind(desired, target.servedAs) });
-
   for (let observation = first, reads = 1; ; reads++) {
-    if (!observation.ok) return conclude(undefined, { verdict: unreadableVerdict(observation.failure) });
-    const live = observation.value;
+    const live = observation.ok ? observation.value : undefined;
+    const { desired, hidden } = bodyFor(target, live, context);
+    const conclude = ({ verdict, refusal, needs = [] }: Judgement): Prediction => {
+      const unlistable =
+        isWrite(verdict) || verdict.type === 'Unchanged' ? context.inventory.cannotList?.(id) : undefined;
+      const final = withFindings(unlistable ? errorVerdict('invalid', unlistable) : verdict, target.findings);
+      return {
+        action: {
+          id,
+          version,
+          source,
+          resource,
+          desired,
+          live,
+          hidden,
+          needs: [...needsOf(id, desired, target.crd), ...needs],
+          stage: 0,
+          ...final,
+        },
+        refusal,
+      };
+    };
+    if (coversWhole(context.options.ignore, id)) return conclude({ verdict: IGNORED });
+    if (target.problem || !resource)
+      return conclude({ verdict: target.problem ?? unknownKind(desired, target.servedAs) });
+    if (!observation.ok) return conclude({ verdict: unreadableVerdict(observation.failure) });
     try {
-      return conclude(live, await judge(target, { id, resource, desired, live, context }));
+      return conclude(await judge(target, { id, resource, desired, live, context }));
     } catch (error) {
       if (!(error instanceof Raced)) throw error;
       if (reads === MOST_READS)
-        return conclude(live, {
+        return conclude({
           verdict: errorVerdict(
             'unavailable',
             'Something else keeps changing it, faster than it can be planned. Try again.',

@@ -1,15 +1,18 @@
 // The reasons not to delete an object that has left the package.
+import { coversWhole } from '../diff/field-rules.ts';
 import type { Inventory } from '../inventory/inventory.ts';
 import { ownershipSkip } from '../inventory/ownership.ts';
-import { describeId, isKind, keyOf } from '../model/identity.ts';
+import { describeId, idOf, isKind, keyOf } from '../model/identity.ts';
 import { CRD, NAMESPACE } from '../model/kinds.ts';
 import type { KubeObject } from '../model/object.ts';
 import { type Action, skipVerdict, type Verdict, withVerdict } from '../model/plan.ts';
 import type { PlanOptions } from './context.ts';
+import { IGNORED } from './ignore.ts';
 import type { Node } from './order.ts';
 
 /** The guards that look at the object alone. Ownership comes first: another's keep mark is not ours to act on. */
 export function ownGuard(live: KubeObject, inventory: Inventory, options: PlanOptions): Verdict | undefined {
+  if (coversWhole(options.ignore, idOf(live))) return IGNORED;
   const mark = inventory.keptBy(live);
   const foreign = ownershipSkip(inventory, live, options.policy, 'prune');
   if (foreign && (!mark || foreign.reason === 'owned-by-other')) return foreign;

@@ -3,7 +3,7 @@ import { isNotFound } from '../cluster/failure.ts';
 import { readMany, type Wanted } from '../cluster/read-many.ts';
 import { normalise } from '../diff/normalise.ts';
 import { unique } from '../model/collections.ts';
-import type { Notice } from '../model/finding.ts';
+import { finding, type Notice } from '../model/finding.ts';
 import { describeId, keyOf, named, type ObjectId, type Resource } from '../model/identity.ts';
 import { CRD } from '../model/kinds.ts';
 import { type Action, errorVerdict, type Verdict, withVerdict } from '../model/plan.ts';
@@ -14,6 +14,7 @@ import type { BaseContext } from './context.ts';
 import { needsOf } from './dependencies.ts';
 import { type Node, order } from './order.ts';
 import { guardNeeded, ownGuard, releaseKept } from './prune-guards.ts';
+import { isUncheckable } from './read-only.ts';
 import { refusalVerdict, unreadableVerdict } from './refusal.ts';
 import type { Target } from './targets.ts';
 
@@ -74,7 +75,7 @@ export async function observeStrays(
   return (await Promise.all(actions)).flat();
 }
 
-async function dryRunDelete(action: Action, { cluster }: BaseContext): Promise<Action[]> {
+async function dryRunDelete(action: Action, { cluster, inventory, options }: BaseContext): Promise<Action[]> {
   const { resource, live } = action;
   if (action.type !== 'Delete' || !resource || !live) return [action];
   const answer = await cluster.dryRun.delete(resource, action.id, { uid: live.metadata.uid });
@@ -87,6 +88,20 @@ async function dryRunDelete(action: Action, { cluster }: BaseContext): Promise<A
         findings: warningFindings(answer.warnings, [live]),
       },
     ];
+  // Without an inventory nobody is going to send this delete, so the identity need not have the right.
+  if (
+    isUncheckable(action.id, answer.failure, options) ||
+    (!inventory.info && answer.failure.status === 403)
+  ) {
+    return [
+      {
+        ...action,
+        verified: 'none',
+        original: normalise(live),
+        findings: [finding('unverified', 'This identity may not dry-run the delete.')],
+      },
+    ];
+  }
   return isNotFound(answer.failure) ? [] : [withVerdict(action, refusalVerdict(answer.failure, [live]))];
 }
 

@@ -34,14 +34,24 @@ const VERIFIED_NOTES = {
   none: 'unverified',
 };
 
+const CAUSE_NOTES = { change: undefined, drift: 'drift', both: 'with drift' };
+
 /** A few words on what is special about an action. */
 export function notesOf(action: ReportAction): string[] {
   const codes = action.findings.filter(({ code }) => code !== 'exported-metadata').map(({ code }) => code);
-  return [...new Set([action.outcome, action.reason ?? VERIFIED_NOTES[action.verified], ...codes])].filter(
-    (note) => note !== undefined,
-  );
+  return [
+    ...new Set([
+      action.outcome,
+      action.gates && 'gate',
+      action.reason ?? VERIFIED_NOTES[action.verified],
+      action.cause && CAUSE_NOTES[action.cause],
+      ...codes,
+    ]),
+  ].filter((note) => note !== undefined);
 }
 
 /** An Unchanged object is listed only on request, or if there is something to say about it. */
 export const isWorthListing = (action: ReportAction): boolean =>
-  action.type !== 'Unchanged' || action.findings.some(({ code }) => code !== 'exported-metadata');
+  action.type !== 'Unchanged' ||
+  action.gates !== undefined ||
+  action.findings.some(({ code }) => code !== 'exported-metadata');

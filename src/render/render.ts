@@ -2,7 +2,7 @@ import type { Report } from '../report/report.ts';
 import { renderJson } from './json.ts';
 import type { RenderOptions } from './style.ts';
 
-export const FORMATS = ['table', 'diff', 'json'] as const;
+export const FORMATS = ['table', 'diff', 'json', 'markdown', 'sarif', 'github'] as const;
 export type Format = (typeof FORMATS)[number];
 
 /** A format's code and libraries are loaded only when it is asked for. */
@@ -12,6 +12,12 @@ export async function render(report: Report, format: Format, options: RenderOpti
       return (await import('./table.ts')).renderTable(report, options);
     case 'diff':
       return (await import('./unified.ts')).renderDiff(report, options);
+    case 'markdown':
+      return (await import('./markdown.ts')).renderMarkdown(report);
+    case 'sarif':
+      return renderJson((await import('./sarif.ts')).toSarif(report), 2);
+    case 'github':
+      return (await import('./github.ts')).renderGithub(report);
     case 'json':
       return renderJson(report, 2);
   }

@@ -47,6 +47,10 @@ function detailsOf(action: ReportAction, width: number, palette: Palette): strin
   const hidden = changes.length - MOST_CHANGES;
   const body = [
     ...(action.message ? wrap(printable(action.message), room) : []),
+    ...(action.gates ?? [])
+      .flatMap((message) => wrap(printable(`gate: ${message}`), room))
+      .map((line) => palette.of('danger', line)),
+    ...(action.renamedFrom ? [palette.dim(`It succeeds ${printable(action.renamedFrom)}:`)] : []),
     ...(action.type === 'Error' && changes.length > 0
       ? [
           palette.dim(

@@ -25,7 +25,8 @@ function sectionOf(action: ReportAction, palette: Palette): string {
   const hunks = hunksBetween(linesOf(action.original), linesOf(action.updated), 3);
   const title = `${verbOf(action)} ${describeId(action)}${action.message ? ` (${action.reason}): ${action.message}` : ''}`;
   const remarks = [
-    title,
+    action.cause && action.cause !== 'change' ? `${title} (cause: ${action.cause})` : title,
+    ...(action.gates ?? []).map((message) => `gate: ${message}`),
     ...action.findings.map(({ severity, code, message }) => `${severity} ${code}: ${message}`),
   ];
   return [

@@ -2,11 +2,15 @@ import yaml from 'js-yaml';
 import type { Json } from '../model/json.ts';
 import { readBoolean, readFloat, readInteger } from '../model/yaml-scalars.ts';
 
-/** Writes bigints, and makes js-yaml quote each string that kubectl would read as a number or a boolean. */
+/** js-yaml would quote `--flag=value`, which kubectl prints bare. */
+const COMMAND_FLAG = /^--?[a-zA-Z](?:[\w=.,/@+:$()-]*[\w/)])?$/;
+
+/** Writes bigints and flags as they are, and makes js-yaml quote each string that kubectl would read as a number or a boolean. */
 const KUBECTL_SCALAR = new yaml.Type('!scalar', {
   kind: 'scalar',
   resolve: (text: string) => [readInteger, readFloat, readBoolean].some((read) => read(text) !== undefined),
-  predicate: (value) => typeof value === 'bigint',
+  predicate: (value: unknown) =>
+    typeof value === 'bigint' || (typeof value === 'string' && COMMAND_FLAG.test(value)),
   represent: (value) => String(value),
 });
 

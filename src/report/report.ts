@@ -1,24 +1,32 @@
 // The public JSON report. Every output format is drawn from it, so nothing past here sees a Secret's value.
 import { type Change, changesBetween } from '../diff/changes.ts';
-import { maskSpots, secretSpots } from '../diff/mask.ts';
+import type { Pair } from '../diff/mask.ts';
 import { type Operation, patchBetween } from '../diff/patch.ts';
+import { isSecret, leavesOf, MASK } from '../diff/secrets.ts';
 import type { Notice } from '../model/finding.ts';
 import type { ObjectId } from '../model/identity.ts';
-import type { Source } from '../model/object.ts';
+import { type Source, withMetadata } from '../model/object.ts';
 import {
+  type Action,
   ACTION_TYPES,
   type ActionType,
+  type ChangeCause,
   type ClusterInfo,
   type InventoryInfo,
   type Outcome,
   type Plan,
   type Verdict,
 } from '../model/plan.ts';
+import { type Masking, maskPair, messageScrubber } from './masking.ts';
+import { renamesAmong } from './renames.ts';
 
 export const REPORT_FORMAT_VERSION = 1;
 
 export interface ReportAction extends ObjectId, Omit<Verdict, 'movesOwnership' | 'release'> {
   readonly outcome?: Outcome;
+  readonly cause?: ChangeCause;
+  readonly renamedFrom?: string;
+  readonly gates?: readonly string[];
   readonly version: string;
   readonly source?: Source;
   readonly patch?: readonly Operation[];
@@ -36,19 +44,55 @@ export interface Report {
   readonly actions: readonly ReportAction[];
 }
 
-export interface Masking {
-  readonly showSecrets: boolean;
+export interface Reporting extends Masking {
+  /** The messages of the gates that an unmasked action trips. */
+  readonly gate?: (action: ObjectId & Verdict) => readonly string[];
 }
 
-export const summarise = (actions: readonly Pick<Verdict, 'type'>[]): Summary =>
+const summarise = (actions: readonly Pick<Verdict, 'type'>[]): Summary =>
   Object.fromEntries(
     ACTION_TYPES.map((type) => [type.toLowerCase(), actions.filter((action) => action.type === type).length]),
   ) as Summary;
 
-type Unmasked = Omit<ReportAction, 'patch' | 'changes'>;
+/** An action of a plan, or of a report that was read back. */
+type Unmasked = ReportAction & Pick<Action, 'desired' | 'live'>;
+
+function differenceOf(
+  action: Unmasked,
+  { original, updated }: Pair,
+  predecessor: Unmasked | undefined,
+  masking: Masking,
+): Partial<ReportAction> {
+  if (original && updated)
+    return {
+      patch: action.type === 'Update' ? patchBetween(original, updated) : undefined,
+      changes: changesBetween(original, updated),
+    };
+  if (!predecessor?.original) return {};
+  // A stored Secret is masked on each side alone, which no longer tells which keys differ.
+  if (
+    action.changes &&
+    isSecret(updated) &&
+    leavesOf(action.changes.map(({ before, after }) => [before ?? MASK, after ?? MASK])).every((value) =>
+      value.startsWith(MASK),
+    )
+  ) {
+    return { renamedFrom: predecessor.name, changes: action.changes };
+  }
+  const pair = maskPair(
+    action,
+    { original: withMetadata(predecessor.original, { name: action.name }), updated: action.updated },
+    masking,
+  );
+  return { renamedFrom: predecessor.name, changes: changesBetween(pair.original ?? {}, pair.updated ?? {}) };
+}
 
 /** The fields are named one by one: their order is part of the format, and nothing else may get in. */
-function toReportAction(action: Unmasked, masking: Masking): ReportAction {
+function toReportAction(
+  action: Unmasked,
+  predecessor: Unmasked | undefined,
+  reporting: Reporting,
+): ReportAction {
   const {
     type,
     group,
@@ -59,19 +103,19 @@ function toReportAction(action: Unmasked, masking: Masking): ReportAction {
     source,
     verified,
     reason,
-    message,
     unknown,
     conflicts,
     replace,
+    cause,
     outcome,
-    findings,
   } = action;
-  const { original, updated } = maskSpots(action, masking.showSecrets ? [] : secretSpots(action));
-  const difference = original &&
-    updated && {
-      patch: type === 'Update' ? patchBetween(original, updated) : undefined,
-      changes: changesBetween(original, updated),
-    };
+  const { original, updated } = maskPair(action, action, reporting);
+  const clean = messageScrubber(
+    action,
+    [action.desired, action.live, action.original, action.updated],
+    reporting,
+  );
+  const gates = reporting.gate?.(action);
   return {
     type,
     group,
@@ -82,35 +126,40 @@ function toReportAction(action: Unmasked, masking: Masking): ReportAction {
     source,
     verified,
     reason,
-    message,
+    message: action.message && clean(action.message),
     original,
     updated,
-    ...difference,
+    ...differenceOf(action, { original, updated }, predecessor, reporting),
     unknown,
     conflicts,
     replace,
+    cause,
     outcome,
-    findings,
+    findings: action.findings.map((each) => ({ ...each, message: clean(each.message) })),
+    gates: gates?.length ? gates : undefined,
   };
 }
 
 /** Also for a report that was read back, which may have been made with --show-secrets. Masking twice changes nothing. */
-export const remask = (
+export function remask(
   {
     cluster,
     inventory,
     notices,
     actions,
   }: Pick<Report, 'cluster' | 'inventory' | 'notices'> & { readonly actions: readonly Unmasked[] },
-  masking: Masking,
-): Report => ({
-  formatVersion: REPORT_FORMAT_VERSION,
-  cluster,
-  inventory,
-  notices,
-  summary: summarise(actions),
-  actions: actions.map((action) => toReportAction(action, masking)),
-});
+  reporting: Reporting,
+): Report {
+  const renames = renamesAmong(actions);
+  return {
+    formatVersion: REPORT_FORMAT_VERSION,
+    cluster,
+    inventory,
+    notices,
+    summary: summarise(actions),
+    actions: actions.map((action) => toReportAction(action, renames.get(action), reporting)),
+  };
+}
 
-export const toReport = (plan: Plan, masking: Masking): Report =>
-  remask({ ...plan, actions: plan.actions.map((action) => ({ ...action, ...action.id })) }, masking);
+export const toReport = (plan: Plan, reporting: Reporting): Report =>
+  remask({ ...plan, actions: plan.actions.map((action) => ({ ...action, ...action.id })) }, reporting);

@@ -25,5 +25,6 @@ export function schemaProblem(
   };
   const place = fromPointer(error.instancePath).join('.') || 'the top level';
   if (additionalProperty !== undefined) return `"${additionalProperty}" is not a key of ${place}`;
+  if (error.keyword === 'pattern') return `${place} is not allowed to have that form`;
   return `${place} ${allowedValues ? `must be one of ${allowedValues.join(', ')}` : error.message}`;
 }

@@ -9,7 +9,7 @@ import { UserError } from '../model/errors.ts';
 import { scratchDirectory } from '../system/cleanup.ts';
 import { type Binaries, findProgram } from './binaries.ts';
 import { Daemon } from './daemon.ts';
-import { type Ports, type Settings, writeSettings } from './settings.ts';
+import { type PlaneSettings, type Ports, writeSettings } from './settings.ts';
 
 export interface ControlPlaneOptions {
   /** Also run kube-controller-manager, which must be installed beside the API server. */
@@ -39,7 +39,7 @@ async function freePorts(): Promise<Ports> {
 }
 
 /** Ready, and past the first things that it makes for itself. */
-async function isServing({ kubeconfig, certificate }: Settings): Promise<boolean> {
+async function isServing({ kubeconfig, certificate }: PlaneSettings): Promise<boolean> {
   if (!existsSync(certificate) || !existsSync(join(certificate, '..', 'apiserver.key'))) return false;
   const transport = new Transport(resolveAccess({ kubeconfig }, {}));
   try {
@@ -55,7 +55,7 @@ async function isServing({ kubeconfig, certificate }: Settings): Promise<boolean
   }
 }
 
-async function waitUntilServing(settings: Settings, etcd: Daemon, apiServer: Daemon): Promise<void> {
+async function waitUntilServing(settings: PlaneSettings, etcd: Daemon, apiServer: Daemon): Promise<void> {
   for (const deadline = Date.now() + START_TIMEOUT_MS; !(await isServing(settings)); await sleep(100)) {
     const problem =
       etcd.problem ??
@@ -66,7 +66,7 @@ async function waitUntilServing(settings: Settings, etcd: Daemon, apiServer: Dae
 }
 
 async function startOnce(binaries: Binaries, options: ControlPlaneOptions): Promise<ControlPlane> {
-  const scratch = scratchDirectory('sandbox');
+  const scratch = scratchDirectory('kubeplan-sandbox-');
   const daemons: Daemon[] = [];
   const run = (program: string, args: readonly string[]): Daemon => {
     const daemon = new Daemon(program, args, scratch.path);

@@ -8,7 +8,7 @@ export async function installAtomically(
   fill: (staging: string) => Promise<void>,
 ): Promise<void> {
   mkdirSync(dirname(destination), { recursive: true });
-  const scratch = scratchDirectory('install', dirname(destination));
+  const scratch = scratchDirectory('install-', dirname(destination));
   try {
     await fill(join(scratch.path, 'files'));
     // Another run may have finished the same install meanwhile.

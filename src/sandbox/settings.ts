@@ -3,7 +3,7 @@ import { generateKeyPairSync, randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-export interface Settings {
+export interface PlaneSettings {
   readonly kubeconfig: string;
   readonly certificate: string;
   readonly etcd: readonly string[];
@@ -37,7 +37,7 @@ export function writeSettings(
   directory: string,
   ports: Ports,
   options: { readonly allowEgress?: boolean; readonly apiServerFlags?: readonly string[] },
-): Settings {
+): PlaneSettings {
   const write = (name: string, content: string | object): string => {
     writeFileSync(
       join(directory, name),

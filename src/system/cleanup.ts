@@ -34,8 +34,8 @@ export interface Scratch {
 }
 
 /** A private directory that does not outlive the process. */
-export function scratchDirectory(label: string, parent = tmpdir()): Scratch {
-  const path = mkdtempSync(join(parent, `kubeplan-${label}-`));
+export function scratchDirectory(prefix: string, parent = tmpdir()): Scratch {
+  const path = mkdtempSync(join(parent, prefix));
   return {
     path,
     remove: onExit(() => rmSync(path, { recursive: true, force: true, maxRetries: 10, retryDelay: 20 })),

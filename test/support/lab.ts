@@ -1,7 +1,7 @@
 // A namespace of a real cluster, with kubeplan and kubectl pointed at it.
 import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { expect, inject, onTestFinished } from 'vitest';
 import { normalise } from '../../src/diff/normalise.ts';
 import { decodeKey, encodeKey } from '../../src/inventory/keys.ts';
@@ -34,6 +34,7 @@ export async function ownPlane(options = {}) {
   return plane;
 }
 
+export const helmDirectory = () => inject('helm')[4] || inject('helm')[3];
 export const INVENTORY = '--inventory=inventory';
 export const hasControllers = () =>
   findProgram('kube-controller-manager', [inject('binaries').directory]) !== undefined;
@@ -53,7 +54,11 @@ export async function openLab(adminKubeconfig = inject('kubeconfig')) {
   const config = JSON.parse(readFileSync(adminKubeconfig, 'utf8'));
   config.contexts[0].context.namespace = ns;
   const home = tempDir({ kubeconfig: JSON.stringify(config) });
+  const PATH = [helmDirectory(), dirname(inject('kubectl')), process.env.PATH]
+    .filter(Boolean)
+    .join(delimiter);
   const env = {
+    PATH,
     KUBECONFIG: join(home, 'kubeconfig'),
     KUBECACHEDIR: join(adminKubeconfig, '../kubectl-cache'),
   };

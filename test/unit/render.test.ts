@@ -35,7 +35,7 @@ it('prints the table, the changes and the summary', async () => {
 
 ~ Deployment shop/web  deploy/shop.yaml:3
     + spec.template.spec.containers[name=app].args:
-    +   - "-v"
+    +   - -v
     ~ spec.template.spec.containers[name=app].image:
     -   example.invalid/app:1
     +   app:2

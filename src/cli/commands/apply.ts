@@ -12,9 +12,10 @@ import { toReport } from '../../report/report.ts';
 import { confirm, requireTerminal } from '../confirm.ts';
 import { connect, type Session } from '../connect.ts';
 import { EXIT, exitCodeOf } from '../exit-codes.ts';
-import type { CheckFlags, OutputFlags } from '../flags.ts';
+import { type CheckFlags, flagName, type OutputFlags } from '../flags.ts';
 import { printReport } from '../output.ts';
-import { type PlanFlags, planInput, readInput } from '../planning.ts';
+import { type PlanFlags, planLoaded, readAndConnect } from '../planning.ts';
+import { reportingOf, type Settings, settle } from '../settings.ts';
 import { readStored } from '../stored-file.ts';
 import { note, print } from '../terminal.ts';
 
@@ -28,6 +29,11 @@ export interface Flags extends PlanFlags, OutputFlags, CheckFlags {
 const DECIDED_BY_THE_PLAN = [
   'filename',
   'recursive',
+  'kustomize',
+  'chart',
+  'values',
+  'set',
+  'release',
   'selector',
   'allowEmpty',
   'inventory',
@@ -43,9 +49,7 @@ async function fromFile(file: string, flags: Flags): Promise<{ plan: Plan; sessi
     DECIDED_BY_THE_PLAN.find((name) => flags[name] !== undefined) ??
     (flags.prune === false ? 'noPrune' : undefined);
   if (extra)
-    throw new UserError(
-      `--${extra.replace(/[A-Z]/g, '-$&').toLowerCase()} cannot be used with --plan: the saved plan decides that.`,
-    );
+    throw new UserError(`${flagName(extra)} cannot be used with --plan: the saved plan decides that.`);
   const stored = await readStored(file);
   if (stored.is !== 'plan')
     throw new UserError(
@@ -60,10 +64,9 @@ async function fromFile(file: string, flags: Flags): Promise<{ plan: Plan; sessi
   };
 }
 
-async function fromInput(flags: Flags): Promise<{ plan: Plan; session: Session }> {
-  const input = await readInput(flags);
-  const session = await connect(flags);
-  return { session, plan: await planInput(input, session.cluster, flags) };
+async function fromInput(settings: Settings<Flags>): Promise<{ plan: Plan; session: Session }> {
+  const { loaded, session } = await readAndConnect(settings.flags);
+  return { session, plan: await planLoaded(loaded, session.cluster, settings) };
 }
 
 function showProgress(event: ApplyEvent): void {
@@ -75,11 +78,15 @@ function showProgress(event: ApplyEvent): void {
 }
 
 /** Also `destroy`, which is an apply of nothing. */
-export async function run(flags: Flags): Promise<number> {
+export async function run(given: Flags): Promise<number> {
+  const settings = await settle({ ...given, applying: true });
+  const { flags } = settings;
   const timeoutMs = parseDurationMs(flags.timeout ?? '5m') || Infinity;
-  const { plan, session } = await (flags.plan === undefined ? fromInput(flags) : fromFile(flags.plan, flags));
-  const masking = { showSecrets: flags.showSecrets === true };
-  const report = toReport(plan, masking);
+  const { plan, session } = await (flags.plan === undefined
+    ? fromInput(settings)
+    : fromFile(flags.plan, given));
+  const reporting = reportingOf(settings);
+  const report = toReport(plan, reporting);
   const asks = !flags.yes && flags.plan === undefined;
   // A program reads one document from stdout: the report with the outcomes, at the end.
   const forPeople = ['table', 'diff'].includes(flags.output ?? 'table');
@@ -117,6 +124,6 @@ export async function run(flags: Flags): Promise<number> {
   for (const { message } of executed.plan.notices.slice(plan.notices.length)) note(message);
   await (forPeople
     ? print(`${outcomeLine(executed.plan.actions)}\n`)
-    : printReport(toReport(executed.plan, masking), flags));
+    : printReport(toReport(executed.plan, reporting), flags));
   return executed.succeeded ? EXIT.fine : EXIT.failed;
 }

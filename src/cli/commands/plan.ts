@@ -1,15 +1,17 @@
 import type { Cluster } from '../../cluster/cluster.ts';
+import { UserError } from '../../model/errors.ts';
 import type { Plan } from '../../model/plan.ts';
+import type { Config } from '../../policy/rules.ts';
 import { toReport } from '../../report/report.ts';
 import { writePrivateFile } from '../../system/private-file.ts';
-import { connect } from '../connect.ts';
 import { exitCodeOf } from '../exit-codes.ts';
-import type { CheckFlags, OutputFlags } from '../flags.ts';
+import type { CheckFlags, OutputFlags, ReviewFlags } from '../flags.ts';
 import { printReport } from '../output.ts';
-import { type PlanFlags, planInput, readInput } from '../planning.ts';
+import { type PlanFlags, planLoaded, readAndConnect } from '../planning.ts';
+import { reportingOf, type Settings, settle } from '../settings.ts';
 import { note } from '../terminal.ts';
 
-export interface Flags extends PlanFlags, OutputFlags, CheckFlags {
+export interface Flags extends PlanFlags, OutputFlags, CheckFlags, ReviewFlags {
   readonly out?: string;
 }
 
@@ -22,12 +24,27 @@ async function save(plan: Plan, cluster: Cluster, file: string): Promise<void> {
   note(`Saved the plan to ${file}. It holds the values of Secrets.`);
 }
 
-export async function run(flags: Flags): Promise<number> {
-  const input = await readInput(flags);
-  const { cluster } = await connect(flags);
-  const plan = await planInput(input, cluster, flags);
-  const report = toReport(plan, { showSecrets: flags.showSecrets === true });
-  if (flags.out !== undefined) await save(plan, cluster, flags.out);
+async function planLive(settings: Settings<Flags>): Promise<{ plan: Plan; config: Config }> {
+  const { loaded, session } = await readAndConnect(settings.flags);
+  const plan = await planLoaded(loaded, session.cluster, settings);
+  if (settings.flags.out !== undefined) await save(plan, session.cluster, settings.flags.out);
+  return { plan, config: settings.config };
+}
+
+export async function run(given: Flags): Promise<number> {
+  const isReview = given.base !== undefined || given.sandbox === true;
+  if (isReview && given.out)
+    throw new UserError(
+      '--out cannot be used with --base or --sandbox: such a plan is for review, and cannot be applied.',
+    );
+  if (given.crds && !given.sandbox)
+    throw new UserError('--crds loads CRDs into the sandbox. Pass --sandbox as well.');
+  const settings = await settle(given, given.base !== undefined);
+  const { flags } = settings;
+  const { plan, config } = await (isReview
+    ? (await import('../reviewing.ts')).planReview(settings)
+    : planLive(settings));
+  const report = toReport(plan, reportingOf({ flags, config }));
   await printReport(report, flags);
   return exitCodeOf(report, flags);
 }

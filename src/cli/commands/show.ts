@@ -1,15 +1,26 @@
+import { unique } from '../../model/collections.ts';
 import { remask, toReport } from '../../report/report.ts';
 import { exitCodeOf } from '../exit-codes.ts';
 import type { CheckFlags, OutputFlags } from '../flags.ts';
 import { printReport } from '../output.ts';
+import { reportingOf, settle } from '../settings.ts';
 import { readStored } from '../stored-file.ts';
 
 export interface Flags extends OutputFlags, CheckFlags {}
 
-export async function run(file: string, flags: Flags): Promise<number> {
+export async function run(file: string, given: Flags): Promise<number> {
+  const settings = await settle(given);
   const stored = await readStored(file);
-  const masking = { showSecrets: flags.showSecrets === true };
-  const report = stored.is === 'plan' ? toReport(stored.plan, masking) : remask(stored.report, masking);
-  await printReport(report, flags);
-  return exitCodeOf(report, flags);
+  const report =
+    stored.is === 'plan'
+      ? toReport(stored.plan, reportingOf(settings))
+      : remask(stored.report, reportingOf(settings));
+  // Gates that tripped when the report was made are still shown, but only those given now decide the exit code.
+  const earlier = stored.is === 'report' ? stored.report.actions : [];
+  const actions = report.actions.map((action, index) => {
+    const gates = unique([...(earlier[index]?.gates ?? []), ...(action.gates ?? [])]);
+    return gates.length > 0 ? { ...action, gates } : action;
+  });
+  await printReport({ ...report, actions }, settings.flags);
+  return exitCodeOf(report, settings.flags);
 }

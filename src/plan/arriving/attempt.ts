@@ -6,6 +6,7 @@ import type { KubeObject } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
 import { namespaceKey } from '../dependencies.ts';
 import { unraced } from '../races.ts';
+import { isUncheckable, NO_RIGHT, withAdmissionDefaults } from '../read-only.ts';
 import { isMissingNamespace, serverWords } from '../refusal.ts';
 import { type Subject, toTrial, type Trial, uncheckedTrial } from '../trial.ts';
 import { tryInNewNamespace } from './new-namespace.ts';
@@ -44,6 +45,8 @@ export async function attempt(subject: Subject, body: KubeObject, force: boolean
   if (trial.ok) return trial;
   if (/does not support dry run/.test(trial.failure.message))
     return uncheckedTrial(subject, body, serverWords(trial.failure, [body]).replace(/^a/, 'The a'));
+  if (isUncheckable(subject.id, trial.failure, subject.context.options))
+    return uncheckedTrial(subject, withAdmissionDefaults(body), NO_RIGHT);
   const lift = liftOf(trial.failure, body, subject.live, subject.context.arrivals);
   if (!lift) return trial;
 

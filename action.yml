@@ -1,0 +1,110 @@
+name: kubeplan
+description: Show on a pull request what applying its Kubernetes manifests will do.
+
+inputs:
+  path:
+    description: Files or directories of manifests, one a line.
+  recursive:
+    description: Read directories recursively.
+    default: 'true'
+  kustomize:
+    description: A kustomization directory.
+  chart:
+    description: A Helm chart directory.
+  values:
+    description: Values files for the chart, one a line.
+  set:
+    description: Values for the chart, one key=value a line.
+  release:
+    description: The chart's release name.
+  sandbox:
+    description: Plan against a throwaway control plane, which needs no credentials.
+    default: 'false'
+  crds:
+    description: Files or directories with CRDs for the sandbox, one a line.
+  namespace:
+    description: The namespace of objects that name none.
+  context:
+    description: The kubeconfig context.
+  inventory:
+    description: The inventory, as [TYPE:][NAMESPACE/]NAME.
+  field-manager:
+    description: The field manager that deploys.
+  base:
+    description: The revision to compare with.
+    default: ${{ github.event.pull_request.base.sha }}
+  fail-on:
+    description: Actions, severities and findings that fail the check, separated by commas.
+  config:
+    description: The config file, if it is not .kubeplan.yaml.
+  comment:
+    description: Keep a comment on the pull request up to date.
+    default: 'true'
+  comment-id:
+    description: Tells apart the comments of several plans on one pull request.
+    default: ${{ github.job }}
+  token:
+    description: The token to comment with.
+    default: ${{ github.token }}
+
+outputs:
+  create:
+    description: How many actions are of the type Create.
+    value: ${{ steps.plan.outputs.create }}
+  update:
+    description: How many actions are of the type Update.
+    value: ${{ steps.plan.outputs.update }}
+  unchanged:
+    description: How many actions are of the type Unchanged.
+    value: ${{ steps.plan.outputs.unchanged }}
+  delete:
+    description: How many actions are of the type Delete.
+    value: ${{ steps.plan.outputs.delete }}
+  skip:
+    description: How many actions are of the type Skip.
+    value: ${{ steps.plan.outputs.skip }}
+  error:
+    description: How many actions are of the type Error.
+    value: ${{ steps.plan.outputs.error }}
+  report:
+    description: The path of the JSON report.
+    value: ${{ steps.plan.outputs.report }}
+  exit-code:
+    description: kubeplan's exit code.
+    value: ${{ steps.plan.outputs.exit-code }}
+
+runs:
+  using: composite
+  steps:
+    - name: Build kubeplan
+      shell: bash
+      run: test -f "$GITHUB_ACTION_PATH/dist/action.js" || node "$GITHUB_ACTION_PATH/scripts/setup.js"
+    - name: Plan
+      id: plan
+      shell: bash
+      run: node "$GITHUB_ACTION_PATH/dist/action.js"
+      env:
+        INPUT_PATH: ${{ inputs.path }}
+        INPUT_RECURSIVE: ${{ inputs.recursive }}
+        INPUT_KUSTOMIZE: ${{ inputs.kustomize }}
+        INPUT_CHART: ${{ inputs.chart }}
+        INPUT_VALUES: ${{ inputs.values }}
+        INPUT_SET: ${{ inputs.set }}
+        INPUT_RELEASE: ${{ inputs.release }}
+        INPUT_SANDBOX: ${{ inputs.sandbox }}
+        INPUT_CRDS: ${{ inputs.crds }}
+        INPUT_NAMESPACE: ${{ inputs.namespace }}
+        INPUT_CONTEXT: ${{ inputs.context }}
+        INPUT_INVENTORY: ${{ inputs.inventory }}
+        INPUT_FIELD_MANAGER: ${{ inputs.field-manager }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_COMMENT: ${{ inputs.comment }}
+        INPUT_COMMENT_ID: ${{ inputs.comment-id }}
+        INPUT_TOKEN: ${{ inputs.token }}
+    - name: Verdict
+      shell: bash
+      run: exit "$CODE"
+      env:
+        CODE: ${{ steps.plan.outputs.exit-code }}

@@ -1,0 +1,83 @@
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { groupBy } from '../model/collections.ts';
+import { codeOf, UserError } from '../model/errors.ts';
+import { idOf } from '../model/identity.ts';
+import { listAt, textAt, textsAt } from '../model/json.ts';
+import type { Manifest, Source } from '../model/object.ts';
+import { parseDocuments } from './documents.ts';
+import { InputBudget } from './limits.ts';
+import { parseManifests } from './load.ts';
+import { manifestsOf } from './objects.ts';
+import { asLocalPath, renderWith } from './renderer.ts';
+
+const kustomizationIn = (directory: string): string | undefined =>
+  ['kustomization.yaml', 'kustomization.yml', 'Kustomization']
+    .map((name) => join(directory, name))
+    .find((file) => existsSync(file));
+
+interface Origin {
+  readonly kind: string;
+  readonly name: string;
+  readonly source: Source;
+}
+
+/** The objects that a kustomization draws on. What cannot be read here is kustomize's to judge. */
+function originsIn(path: string, visited: Set<string>): Origin[] {
+  if (visited.has(resolve(path)) || !existsSync(path)) return [];
+  visited.add(resolve(path));
+  const isDirectory = statSync(path).isDirectory();
+  const file = isDirectory ? kustomizationIn(path) : path;
+  try {
+    const documents = file ? parseDocuments(readFileSync(file, 'utf8'), file, new InputBudget()) : [];
+    if (!file || !isDirectory)
+      return manifestsOf(documents, path).map(({ object, source }) => ({
+        kind: object.kind,
+        name: idOf(object).name,
+        source,
+      }));
+    const settings = documents[0]?.value;
+    const generated = ['ConfigMap', 'Secret'].flatMap((kind) =>
+      listAt(settings, kind === 'Secret' ? 'secretGenerator' : 'configMapGenerator').map((entry) => ({
+        kind,
+        name: textAt(entry, 'name') ?? '',
+        source: { file, line: 1 },
+      })),
+    );
+    return [
+      ...generated,
+      ...['resources', 'bases', 'components']
+        .flatMap((key) => textsAt(settings, key))
+        .flatMap((entry) => originsIn(join(path, entry), visited)),
+    ];
+  } catch (error) {
+    if (error instanceof UserError || codeOf(error)) return [];
+    throw error;
+  }
+}
+
+/** kustomize does not say where an object came from. It only adds to names, so the longest name within is taken. */
+export async function renderKustomization(directory: string, budget: InputBudget): Promise<Manifest[]> {
+  const kustomization = kustomizationIn(directory);
+  if (!kustomization)
+    throw new UserError(`${directory} has no kustomization.yaml. Pass -k a directory that has one.`);
+  const text = await renderWith(
+    [
+      ['kustomize', 'build', asLocalPath(directory)],
+      ['kubectl', 'kustomize', asLocalPath(directory)],
+    ],
+    directory,
+    budget,
+  );
+  const origins = groupBy(
+    originsIn(directory, new Set()).sort((a, b) => b.name.length - a.name.length),
+    ({ kind }) => kind,
+  );
+  return parseManifests(text, `the output of kustomize for ${directory}`, budget).map(({ object }) => ({
+    object,
+    source: origins.get(object.kind)?.find(({ name }) => idOf(object).name.includes(name))?.source ?? {
+      file: kustomization,
+      line: 1,
+    },
+  }));
+}

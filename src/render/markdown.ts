@@ -1,0 +1,127 @@
+// A pull-request comment: the verdict, what needs attention, and then the diffs, folded.
+import { groupBy } from '../model/collections.ts';
+import { isKind } from '../model/identity.ts';
+import { CRD } from '../model/kinds.ts';
+import { blocksApply } from '../model/plan.ts';
+import { count, enumerate } from '../model/words.ts';
+import { podTemplateOf } from '../model/workloads.ts';
+import type { Report, ReportAction } from '../report/report.ts';
+import { digestOf, needsAttention } from './digest.ts';
+import { attentionItem, detailOf, sharedItem } from './markdown-items.ts';
+import { code, folded, prose } from './markdown-text.ts';
+import { summaryLine, whereLine } from './phrases.ts';
+import { withoutLogCommands } from './text.ts';
+
+/** GitHub takes 65,536 characters. The rest is for the closing note and the comment's marker. */
+const BUDGET = 64_500;
+const MOST_LISTED = 25;
+
+function verdictOf({ actions }: Report): string {
+  const [blocked, gated] = [actions.filter(blocksApply).length, actions.filter(({ gates }) => gates).length];
+  const drifted = actions.filter(({ cause }) => cause === 'drift').length;
+  return [
+    blocked > 0 && `❌ **${count(blocked, 'object')} cannot be applied.**`,
+    gated > 0 && `⛔ **A gate stops ${count(gated, 'object')}.**`,
+    blocked + gated === 0 && '✅ No errors.',
+    drifted > 0 &&
+      `${count(drifted, 'action')} ${drifted === 1 ? 'is' : 'are'} drift that was there before this branch.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+interface Section {
+  readonly heading: string;
+  readonly items: readonly (() => string)[];
+  /** A long list of the unremarkable is itself folded. */
+  readonly isMinor?: boolean;
+  readonly most?: number;
+}
+
+function sectionsOf(report: Report): Section[] {
+  const { ranked, shared, ownChanges } = digestOf(report);
+  const hasDetail = (action: ReportAction): boolean =>
+    action.type === 'Create' ||
+    ownChanges(action).length > 0 ||
+    action.findings.some(({ severity }) => severity === 'info') ||
+    (action.type === 'Skip' && !needsAttention(action));
+  const kindOf = (action: ReportAction): string =>
+    action.cause === 'drift'
+      ? 'drift'
+      : action.type === 'Create' && !action.renamedFrom
+        ? 'new'
+        : isKind(action, CRD)
+          ? 'crd'
+          : action.type === 'Skip' || action.type === 'Unchanged'
+            ? 'same'
+            : podTemplateOf(action.updated) || needsAttention(action)
+              ? 'main'
+              : 'other';
+  const groups = groupBy(ranked.filter(hasDetail), kindOf);
+  const details = (...names: string[]): Section['items'] =>
+    names
+      .flatMap((name) => groups.get(name) ?? [])
+      .map((action) => () => detailOf(action, ownChanges(action)));
+  const isSmall = details('main', 'other').length <= 10;
+  return [
+    {
+      heading: 'Needs attention',
+      most: 4 * MOST_LISTED,
+      items: ranked.filter(needsAttention).map((action) => () => attentionItem(action)),
+    },
+    { heading: 'Changes', items: isSmall ? details('main', 'other') : details('main') },
+    {
+      heading: 'The same change on many objects',
+      isMinor: true,
+      most: MOST_LISTED,
+      items: shared.map((each) => () => sharedItem(each)),
+    },
+    { heading: 'New objects', isMinor: true, items: details('new') },
+    { heading: 'Other changes', isMinor: true, items: isSmall ? [] : details('other') },
+    { heading: 'CRD changes', isMinor: true, items: details('crd') },
+    { heading: 'Left as they are', isMinor: true, items: details('same') },
+    { heading: 'Drift, not from this branch', isMinor: true, items: details('drift') },
+  ].filter(({ items }) => items.length > 0);
+}
+
+export function renderMarkdown(report: Report): string {
+  const notices = report.notices
+    .slice(0, 8)
+    .map(({ message }) => `> ${prose(message)}`)
+    .join('\n>\n');
+  const blocks = [
+    `### ${summaryLine(report.summary)}`,
+    `${verdictOf(report)} ${prose(whereLine(report))}.`,
+    notices,
+  ]
+    .filter(Boolean)
+    .map(withoutLogCommands);
+  const leftOut: string[] = report.notices.length > 8 ? [count(report.notices.length - 8, 'note')] : [];
+  const sections = sectionsOf(report);
+  let room = BUDGET - blocks.join('\n\n').length;
+  for (const [index, { heading, items, isMinor, most }] of sections.entries()) {
+    // Each later section keeps a share, so that one of many small diffs cannot push out a whole topic.
+    let own = room - 200 - Math.min(room / 2, 4000 * (sections.length - 1 - index));
+    const shown: string[] = [];
+    for (const item of items.slice(0, most)) {
+      const text = own > 200 ? withoutLogCommands(item()) : undefined;
+      if (text === undefined || text.length + 2 > own) continue;
+      shown.push(text);
+      own -= text.length + 2;
+    }
+    if (shown.length < items.length) leftOut.push(`${items.length - shown.length} under "${heading}"`);
+    if (shown.length === 0) continue;
+    const body = shown.join(shown[0]?.startsWith('-') ? '\n' : '\n\n');
+    const block =
+      isMinor && items.length > 5
+        ? folded(`<b>${heading} (${items.length})</b>`, `<blockquote>\n\n${body}\n\n</blockquote>`)
+        : `#### ${heading}\n\n${body}`;
+    blocks.push(block);
+    room -= block.length + 2;
+  }
+  if (leftOut.length > 0)
+    blocks.push(
+      `**Left out to fit a comment:** ${enumerate(leftOut, 10)}. The JSON report has everything: ${code('kubeplan show REPORT -o diff')}.`,
+    );
+  return `${blocks.join('\n\n')}\n`;
+}

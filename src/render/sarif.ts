@@ -1,0 +1,58 @@
+import { unique } from '../model/collections.ts';
+import { keyOf } from '../model/identity.ts';
+import { VERSION } from '../model/version.ts';
+import type { Report } from '../report/report.ts';
+import { fileOf, remarksOn } from './remarks.ts';
+import { printable } from './text.ts';
+
+const uriOf = (file: string): string =>
+  (file.startsWith('/') ? 'file://' : '') +
+  file
+    .split('/')
+    .map((part) => encodeURIComponent(Buffer.from(part).toString()))
+    .join('/');
+
+/** SARIF reads `[text](target)` in a message as a link, and `{0}` as a placeholder. */
+const asText = (message: string): string =>
+  printable(message)
+    .replace(/\[([^\]]*)\](?=\()/g, '\\[$1\\]')
+    .replace(/\{(\d+)\}/g, '{{$1}}');
+
+export function toSarif(report: Report): object {
+  const remarks = remarksOn(report);
+  // Code scanning drops a result that has no file, so a pruned object is pinned to the top of the package's first.
+  const fallback = report.actions.map(fileOf).find(Boolean);
+  const results = remarks.map(({ rule, level, message, action }) => {
+    const file = fileOf(action) ?? (action.source ? undefined : fallback);
+    const physicalLocation = file && {
+      artifactLocation: { uri: uriOf(file) },
+      region: { startLine: action.source?.line ?? 1 },
+    };
+    const logicalLocations = [{ name: action.name, fullyQualifiedName: keyOf(action), kind: 'resource' }];
+    return {
+      ruleId: rule,
+      level,
+      message: { text: asText(message) },
+      locations: [{ physicalLocation, logicalLocations }],
+    };
+  });
+  const driver = {
+    name: 'kubeplan',
+    version: VERSION,
+    rules: unique(remarks.map(({ rule }) => rule)).map((id) => ({
+      id,
+      shortDescription: { text: `kubeplan: ${id}` },
+    })),
+  };
+  const toolExecutionNotifications = report.notices.map(({ message }) => ({
+    level: 'note',
+    message: { text: asText(message) },
+  }));
+  return {
+    $schema: 'https://json.schemastore.org/sarif-2.1.0.json',
+    version: '2.1.0',
+    runs: [
+      { tool: { driver }, invocations: [{ executionSuccessful: true, toolExecutionNotifications }], results },
+    ],
+  };
+}
