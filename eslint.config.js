@@ -56,5 +56,10 @@ export default tseslint.config(
     },
   },
   { files: ['test/**'], rules: { 'no-control-regex': 'off' } },
+  {
+    files: ['bin/*.js'],
+    languageOptions: { sourceType: 'commonjs' },
+    rules: { '@typescript-eslint/no-require-imports': 'off' },
+  },
   importDirection,
 );

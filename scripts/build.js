@@ -1,13 +1,62 @@
-// Bundles the CLI into dist/. Whatever is imported dynamically becomes a chunk that `plan` does not load.
-import { rmSync } from 'node:fs';
+// Bundles the CLI into dist/, with a V8 code cache. bin/kubeplan.js loads both.
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
+import { Script } from 'node:vm';
 import { build } from 'esbuild';
-import { bundleOptions, root } from './bundle.js';
+import { asModule, bundleOptions, root } from './bundle.js';
 
-rmSync(join(root, 'dist'), { recursive: true, force: true });
-await build({
+/** Large libraries that a usual plan does not need. Each becomes a file of its own, read on first use. */
+const APART = [
+  'ajv',
+  'ajv-formats/dist/formats.js',
+  're2js',
+  'tar',
+  'socks',
+  'openid-client',
+  'jsonpath-plus',
+];
+const fileOf = (library) => `lib-${library.split('/')[0]}`;
+
+const keepApart = {
+  name: 'keep-apart',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^[^.]/ }, ({ path }) =>
+      APART.includes(path) ? { path: `./${fileOf(path)}.cjs`, external: true } : undefined,
+    );
+  },
+};
+
+const common = {
   ...bundleOptions,
-  entryPoints: { main: 'src/cli/main.ts', action: 'src/cli/action/main.ts' },
-  outdir: 'dist',
+  format: 'cjs',
   minify: true,
-});
+  outdir: 'dist',
+  outExtension: { '.js': '.cjs' },
+  supported: { 'dynamic-import': false },
+};
+rmSync(join(root, 'dist'), { recursive: true, force: true });
+await Promise.all([
+  build({ ...common, entryPoints: Object.fromEntries(APART.map((library) => [fileOf(library), library])) }),
+  build({
+    ...common,
+    entryPoints: { main: 'src/cli/main.ts' },
+    plugins: [...common.plugins, keepApart],
+    banner: { js: '(function(require){"use strict";' },
+    footer: { js: '})' },
+  }),
+  build({
+    ...bundleOptions,
+    ...asModule,
+    entryPoints: { action: 'src/cli/action/main.ts' },
+    outdir: 'dist',
+    minify: true,
+  }),
+]);
+
+// Compiled eagerly, so that the cache holds every function. V8 accepts it only under the flags it was saved with.
+const filename = join(root, 'dist', 'main.cjs');
+setFlagsFromString('--no-lazy');
+const script = new Script(readFileSync(filename, 'utf8'), { filename });
+setFlagsFromString('--lazy');
+writeFileSync(`${filename}.cache`, script.createCachedData());

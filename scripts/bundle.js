@@ -32,10 +32,12 @@ export const bundleOptions = {
   bundle: true,
   platform: 'node',
   target: 'node20.19',
-  format: 'esm',
-  splitting: true,
   logLevel: 'warning',
   plugins: [slimKubeConfig],
+};
+
+export const asModule = {
+  format: 'esm',
   banner: {
     js: "import{createRequire as __requireFrom}from'node:module';const require=__requireFrom(import.meta.url);",
   },

@@ -2,10 +2,16 @@
 import { basename, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
-import { bundleOptions, root } from './bundle.js';
+import { asModule, bundleOptions, root } from './bundle.js';
 
 const [script] = process.argv.splice(2, 1);
 const outdir = join(root, 'node_modules', '.cache', 'kubeplan', basename(script, '.ts'));
-await build({ ...bundleOptions, entryPoints: { main: script }, outdir, outExtension: { '.js': '.mjs' } });
+await build({
+  ...bundleOptions,
+  ...asModule,
+  entryPoints: { main: script },
+  outdir,
+  outExtension: { '.js': '.mjs' },
+});
 process.chdir(root);
 await import(pathToFileURL(join(outdir, 'main.mjs')).href);

@@ -65,13 +65,14 @@ export const clusterFlags = (command: Command): Command =>
     .option('--certificate-authority <file>', 'the certificate that signed the server', nonEmpty)
     .option('--insecure-skip-tls-verify', "do not check the server's certificate")
     .option('--request-timeout <duration>', 'give up on a request after this, such as 30s; 0 is never')
-    .option('--concurrency <n>', 'the most requests in flight (default: 32)', positiveInteger);
+    .option('--concurrency <n>', 'the most requests in flight (default: 64)', positiveInteger);
 
 export interface PlanningFlags {
   readonly fieldManager?: string;
   readonly forceConflicts?: boolean;
   /** Set by `apply`, not by a flag. */
   readonly applying?: boolean;
+  readonly verify?: 'all' | 'changed';
   readonly allowReplace?: boolean;
   readonly prune?: boolean;
   readonly inventory?: string;
@@ -93,6 +94,12 @@ export const planningFlags = (command: Command): Command =>
         '--inventory-policy <policy>',
         'which live objects may be taken over (default: strict)',
       ).choices(POLICIES),
+    )
+    .addOption(
+      new Option(
+        '--verify <which>',
+        'changed skips the dry-run of provably unchanged objects (default: all)',
+      ).choices(['all', 'changed']),
     )
     .option('--no-prune', 'do not delete objects that have left the package');
 

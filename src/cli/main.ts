@@ -20,15 +20,19 @@ function explain(error: unknown): number {
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
 process.on('uncaughtException', (error) => process.exit(explain(error)));
 
-// Stands until a command gives its own code, so that no way of stopping early passes for success.
-process.exitCode = EXIT.noPlan;
-let code: number = EXIT.noPlan;
-try {
+async function main(): Promise<number> {
+  let code: number = EXIT.noPlan;
   const program = buildProgram((result) => (code = result));
   if (process.argv.length <= 2) program.help({ error: true });
   await program.parseAsync(withPlainSwitches(program, process.argv.slice(2)), { from: 'user' });
-} catch (error) {
-  code = explain(error);
+  return code;
 }
-await Promise.allSettled([print(''), print('', process.stderr)]);
-process.exit(code);
+
+// Stands until a command gives its own code, so that no way of stopping early passes for success.
+process.exitCode = EXIT.noPlan;
+void main()
+  .catch(explain)
+  .then(async (code) => {
+    await Promise.allSettled([print(''), print('', process.stderr)]);
+    process.exit(code);
+  });

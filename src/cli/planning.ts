@@ -77,6 +77,7 @@ export const optionsOf = ({ flags, config }: Settings<PlanFlags>): PlanOptions =
   destroy: flags.destroy === true,
   applying: flags.applying === true,
   allowReplace: flags.allowReplace === true,
+  verify: flags.verify ?? 'all',
   prune: flags.prune !== false,
   policy: flags.inventoryPolicy ?? 'strict',
   selector: parseSelector(flags.selector ?? ''),

@@ -1,6 +1,6 @@
 import type { Resource } from '../model/identity.ts';
-import type { Json } from '../model/json.ts';
 import { stringifyJson } from '../model/json-text.ts';
+import type { Json } from '../model/json.ts';
 import { isKubeObject, type KubeObject } from '../model/object.ts';
 import type { Result } from './failure.ts';
 import { type Address, addressOf, collectionPath, objectPath, type Query, withQuery } from './paths.ts';
@@ -52,7 +52,9 @@ export class Changes {
     object: KubeObject,
     { manager, force }: ApplyOptions,
   ): Promise<Result<KubeObject>> {
-    const query = { fieldManager: manager, force: force || undefined, fieldValidation: 'Strict' };
+    // An apply refuses unknown fields regardless. Any other setting only makes the server parse the body a second
+    // time, to look for repeated keys, which our JSON cannot have.
+    const query = { fieldManager: manager, force: force || undefined, fieldValidation: 'Ignore' };
     const request = {
       method: 'PATCH',
       contentType: 'application/apply-patch+yaml',

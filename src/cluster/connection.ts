@@ -81,13 +81,7 @@ function overHttp1(server: URL, first: Socket, dial: Dial): Connection {
   return {
     usable: true,
     start({ method, path, headers, body }) {
-      const length = body === undefined ? {} : { 'content-length': Buffer.byteLength(body) };
-      const request = http.request({
-        agent,
-        method,
-        path,
-        headers: { host: server.host, ...length, ...headers },
-      });
+      const request = http.request({ agent, method, path, headers: { host: server.host, ...headers } });
       let received: http.IncomingMessage | undefined;
       const response = new Promise<RawResponse>((resolve, reject) => {
         request.on('response', (message) => {

@@ -33,7 +33,7 @@ export interface TransportOptions {
   readonly requestTimeoutMs?: number;
 }
 
-export const DEFAULT_CONCURRENCY = 32;
+const DEFAULT_CONCURRENCY = 64;
 /** Just over the 34 s that the API server gives a write and its webhooks. */
 const SILENCE_MS = 35_000;
 
@@ -160,7 +160,11 @@ export class Transport {
       accept: accept ?? 'application/json',
       'user-agent': `kubeplan/${VERSION}`,
       ...(compress && { 'accept-encoding': 'gzip' }),
-      ...(body !== undefined && { 'content-type': contentType ?? 'application/json' }),
+      // Without a length, a gateway may pass a DELETE on without its body.
+      ...(body !== undefined && {
+        'content-type': contentType ?? 'application/json',
+        'content-length': String(Buffer.byteLength(body)),
+      }),
     };
     const prefix = this.#access.server.pathname.replace(/\/$/, '');
     return (await this.#connect(credential)).start({ method, path: prefix + path, headers, body });

@@ -86,7 +86,7 @@ function load(text: string, lines?: WeakMap<object, number>): unknown {
 
 /** Reads one YAML document as kubectl does. */
 export const parseYamlDocument = (text: string, budget: InputBudget): Json =>
-  expandDocument(load(text), budget, text.includes('<<') || (text.includes('&') && text.includes('*')));
+  expandDocument(load(text), budget, /<<\s*:|&[\w-]/.test(text));
 
 /** The line, from 0, on which each of a List's items starts. JSON is read as YAML for this, where that works. */
 export function itemLines(text: string): (number | undefined)[] {

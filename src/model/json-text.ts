@@ -11,7 +11,8 @@ export const exactInteger = (value: bigint): number | bigint =>
   Number.isSafeInteger(Number(value)) || BigInt.asIntN(64, value) !== value ? Number(value) : value;
 
 export function parseJson(text: string): Json {
-  if (!MAYBE_LONG.test(text)) return JSON.parse(text) as Json;
+  // The first test is many times faster, and rarely true.
+  if (!/\d{16}/.test(text) || !MAYBE_LONG.test(text)) return JSON.parse(text) as Json;
   const marked = text.replace(STRING_OR_NUMBER, (token) =>
     /^-?[1-9]\d{15,}$/.test(token) ? `"${MARK}${token}"` : token,
   );

@@ -11,6 +11,8 @@ export interface PlanOptions extends ApplySettings {
   /** The same identity is about to apply the plan. */
   readonly applying: boolean;
   readonly ignore: readonly FieldRule[];
+  /** `changed` skips the dry-run where the live object proves that the apply would do nothing. */
+  readonly verify: 'all' | 'changed';
   readonly allowReplace: boolean;
   readonly prune: boolean;
   readonly policy: Policy;

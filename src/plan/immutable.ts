@@ -48,8 +48,15 @@ export function changedImmutables(
       .filter(({ after }) => after !== KNOWN_AFTER_APPLY)
       .map(({ path }) => path);
   const asked = pathsTo(merged);
+  const shapes = unique(
+    asked.map((path) =>
+      bare(path)
+        .slice(0, -1)
+        .replace(/^((?:binary)?data)\..*/, '$1'),
+    ),
+  );
   const changed = (
-    fresh ? pathsTo(fresh).filter((path) => asked.some((other) => isRelated(path, other))) : asked
+    fresh ? pathsTo(fresh).filter((path) => shapes.some((other) => isRelated(path, other))) : asked
   ).filter((path) => !MUTABLE[kindKey(idOf(live))]?.test(path));
   return unique(
     named.flatMap((field) => {

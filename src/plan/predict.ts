@@ -3,6 +3,7 @@ import type { Failure } from '../cluster/failure.ts';
 import type { Observation } from '../cluster/read-many.ts';
 import { coversWhole, pathsFor } from '../diff/field-rules.ts';
 import { movesOwnership } from '../diff/managed-fields.ts';
+import { provesUnchanged } from '../diff/proof.ts';
 import { withUnknowns } from '../diff/unknown.ts';
 import { ownershipSkip } from '../inventory/ownership.ts';
 import { describeId, keyOf } from '../model/identity.ts';
@@ -98,8 +99,14 @@ async function judge(target: Target, subject: Subject): Promise<Judgement> {
   if (obstacle) return { verdict: obstacle };
   const isServed = target.servedAs?.version === target.version;
   const crd = target.crd && (await context.predictionOf(keyOf(target.crd)));
-  if (isServed && !(crd && isSchemaChanging(crd, target.version)))
-    return askServer(subject, context.options.force);
+  if (isServed && !(crd && isSchemaChanging(crd, target.version))) {
+    const { verify, manager, force } = context.options;
+    if (verify === 'all' || !live || !provesUnchanged(desired, live, manager))
+      return askServer(subject, force);
+    return {
+      verdict: { type: 'Unchanged', verified: 'local', findings: await ownershipFindings(subject, live) },
+    };
+  }
   if (!crd) return { verdict: unknownKind(desired, target.servedAs) };
   if (crd.type === 'Error' || crd.type === 'Skip')
     return {

@@ -3,9 +3,10 @@ import type { Change } from '../diff/changes.ts';
 import { MASK } from '../diff/secrets.ts';
 import { groupBy } from '../model/collections.ts';
 import type { Severity } from '../model/finding.ts';
-import { keyOf } from '../model/identity.ts';
+import { isKind, keyOf } from '../model/identity.ts';
 import { stringifyJson } from '../model/json-text.ts';
 import { textAt } from '../model/json.ts';
+import { CRD } from '../model/kinds.ts';
 import { blocksApply } from '../model/plan.ts';
 import type { Report, ReportAction } from '../report/report.ts';
 import { isWorthListing } from './phrases.ts';
@@ -56,12 +57,15 @@ export function digestOf({ actions }: Report): Digest {
   const ranked = actions
     .filter((action) => isWorthListing(action) && !isToldElsewhere(action))
     .sort((a, b) => riskOf(a) - riskOf(b));
-  // Two masked values look alike whether or not they are.
+  // Two masked values look alike whether or not they are, and CRDs of one operator repeat whole schemas.
   const all = ranked
     .filter(({ type, cause }) => type === 'Update' && cause !== 'drift')
     .flatMap((action) =>
       (action.changes ?? [])
-        .filter(({ after }) => !textAt(after)?.startsWith(MASK))
+        .filter(
+          ({ path, after }) =>
+            !textAt(after)?.startsWith(MASK) && !(isKind(action, CRD) && path.startsWith('spec.')),
+        )
         .map((change) => ({ action, change })),
     );
   const groups = [...groupBy(all, ({ change }) => keyOfChange(change)).values()]

@@ -16,9 +16,6 @@ import { notesOf, verbOf } from './phrases.ts';
 import { printable } from './text.ts';
 import { toYaml } from './yaml.ts';
 
-/** No object's diff crowds out the others'. */
-const MOST_PER_DIFF = 5000;
-
 const ICONS = { danger: '🔥', warning: '⚠️', info: 'ℹ️' };
 const CAUSES = { change: '', drift: ' (drift)', both: ' (with drift)' };
 
@@ -46,9 +43,9 @@ export function attentionItem(action: ReportAction): string {
   ].join('\n');
 }
 
-function fitted(lines: readonly string[]): string[] {
+function fitted(lines: readonly string[], most: number): string[] {
   let size = 0;
-  const shown = lines.filter((line) => (size += line.length + 1) <= MOST_PER_DIFF);
+  const shown = lines.filter((line) => (size += line.length + 1) <= most);
   return shown.length < lines.length
     ? [...shown, `… ${count(lines.length - shown.length, 'more line')} left out`]
     : shown;
@@ -99,8 +96,8 @@ function gistOf(changes: readonly Change[]): string {
     .join(', ');
 }
 
-export function detailOf(action: ReportAction, changes: readonly Change[]): string {
-  const lines = fitted(linesFor(action, changes));
+export function detailOf(action: ReportAction, changes: readonly Change[], most: number): string {
+  const lines = fitted(linesFor(action, changes), most);
   const remarks = remarksOf(
     { ...action, ...(needsAttention(action) && { message: undefined, gates: undefined }) },
     ['info'],
@@ -124,10 +121,10 @@ export function detailOf(action: ReportAction, changes: readonly Change[]): stri
 export function sharedItem({ change, actions }: SharedChange): string {
   const lines = diffLines([change]);
   const [first = ''] = changeLines(change, { width: 160, lines: 1 });
-  const names = actions.slice(0, 40).map((action) => `- ${code(describeId(action))}`);
+  const names = actions.slice(0, 12).map((action) => `- ${code(describeId(action))}`);
   const more = actions.length > names.length ? [`- and ${actions.length - names.length} more`] : [];
   return folded(
     `${count(actions.length, 'object')}: ${htmlCode(first.replace(/^~ |:$/g, ''))}`,
-    [...(lines.length > 1 ? [diffBlock(fitted(lines)), ''] : []), ...names, ...more].join('\n'),
+    [...(lines.length > 1 ? [diffBlock(fitted(lines, 1500)), ''] : []), ...names, ...more].join('\n'),
   );
 }

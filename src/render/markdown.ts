@@ -54,14 +54,21 @@ function sectionsOf(report: Report): Section[] {
           ? 'crd'
           : action.type === 'Skip' || action.type === 'Unchanged'
             ? 'same'
-            : podTemplateOf(action.updated) || needsAttention(action)
+            : podTemplateOf(action.updated) ||
+                needsAttention(action) ||
+                action.changes?.some(({ path }) => path.endsWith('.image'))
               ? 'main'
               : 'other';
   const groups = groupBy(ranked.filter(hasDetail), kindOf);
+  // No object's diff crowds out the others'.
+  const share = Math.max(400, Math.min(6000, BUDGET / 2 / [...groups.values()].flat().length));
   const details = (...names: string[]): Section['items'] =>
     names
       .flatMap((name) => groups.get(name) ?? [])
-      .map((action) => () => detailOf(action, ownChanges(action)));
+      .map(
+        (action) => () =>
+          detailOf(action, ownChanges(action), names.includes('main') ? Math.max(share, 3000) : share),
+      );
   const isSmall = details('main', 'other').length <= 10;
   return [
     {
@@ -114,7 +121,7 @@ export function renderMarkdown(report: Report): string {
     const body = shown.join(shown[0]?.startsWith('-') ? '\n' : '\n\n');
     const block =
       isMinor && items.length > 5
-        ? folded(`<b>${heading} (${items.length})</b>`, `<blockquote>\n\n${body}\n\n</blockquote>`)
+        ? `#### ${heading}\n\n${folded(`Show ${shown.length}`, `<blockquote>\n\n${body}\n\n</blockquote>`)}`
         : `#### ${heading}\n\n${body}`;
     blocks.push(block);
     room -= block.length + 2;

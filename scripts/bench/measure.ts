@@ -1,0 +1,89 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { text } from 'node:stream/consumers';
+import { required } from '../../src/cluster/failure.ts';
+import { Transport } from '../../src/cluster/transport.ts';
+
+export type CommandLine = readonly [string, ...string[]];
+
+export interface Measurement {
+  readonly seconds: number;
+  readonly requests: number;
+  /** 0 where /proc does not tell. */
+  readonly megabytes: number;
+}
+
+/** NODE_EXTRA_CA_CERTS makes Node read a certificate bundle at every start. */
+const ENV = { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
+
+function peakMegabytes(pid: number | undefined): number {
+  try {
+    return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1] ?? 0) / 1024;
+  } catch {
+    return 0;
+  }
+}
+
+async function runOnce(
+  [program, ...args]: CommandLine,
+  env: NodeJS.ProcessEnv,
+  sampleMemory: boolean,
+): Promise<Omit<Measurement, 'requests'>> {
+  const startedAt = performance.now();
+  const child = spawn(program, args, { env: { ...ENV, ...env }, stdio: ['ignore', 'ignore', 'pipe'] });
+  let megabytes = 0;
+  const sampler = sampleMemory
+    ? setInterval(() => (megabytes = Math.max(megabytes, peakMegabytes(child.pid))), 2)
+    : undefined;
+  const [stderr, [code]] = await Promise.all([text(child.stderr), once(child, 'exit') as Promise<[number]>]);
+  clearInterval(sampler);
+  if (code > 1) throw new Error(`${program} ${args.join(' ')} exited ${code}: ${stderr}`);
+  return { seconds: (performance.now() - startedAt) / 1000, megabytes };
+}
+
+/** The server's own count of requests for objects, less the lease that it renews itself. */
+async function requestCount(transport: Transport): Promise<number> {
+  const metrics = await text(
+    required(await transport.stream('/metrics', AbortSignal.timeout(60_000)), 'read the metrics'),
+  );
+  const lines = metrics
+    .split('\n')
+    .filter(
+      (line) =>
+        line.startsWith('apiserver_request_total{') &&
+        !/resource="(?:leases|)"|verb="WATCH"/.test(line.replace(/subresource="[^"]*"/, '')),
+    );
+  return lines.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
+}
+
+/**
+ * A first run of each command warms the caches, and gives the requests and the memory. The timed runs take turns, so
+ * that a noisy moment does not fall on one command alone.
+ */
+export async function measure<Name extends string>(
+  commands: Record<Name, CommandLine>,
+  runs: number,
+  transport: Transport,
+  env: NodeJS.ProcessEnv,
+): Promise<Record<Name, Measurement>> {
+  const entries = [];
+  for (const [name, command] of Object.entries<CommandLine>(commands)) {
+    const before = await requestCount(transport);
+    const { megabytes } = await runOnce(command, env, true);
+    entries.push({
+      name,
+      command,
+      megabytes,
+      requests: (await requestCount(transport)) - before,
+      times: [] as number[],
+    });
+  }
+  for (let run = 0; run < runs; run++)
+    for (const { command, times } of entries) times.push((await runOnce(command, env, false)).seconds);
+  const results = entries.map(({ name, megabytes, requests, times }) => [
+    name,
+    { megabytes, requests, seconds: times.sort((a, b) => a - b)[Math.floor(runs / 2)] ?? 0 },
+  ]);
+  return Object.fromEntries(results) as Record<Name, Measurement>;
+}
