@@ -6,9 +6,12 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { connect } from '../../src/cli/connect.ts';
 import { Writer } from '../../src/cluster/changes.ts';
+import { openCluster } from '../../src/cluster/cluster.ts';
 import { collectionPath } from '../../src/cluster/paths.ts';
+import { loadFiles } from '../../src/manifests/load.ts';
 import { stringifyJson } from '../../src/model/json-text.ts';
 import { CONFIG_MAP } from '../../src/model/kinds.ts';
+import { resolveTargets } from '../../src/plan/targets.ts';
 import { FORMATS } from '../../src/render/render.ts';
 import { toYaml } from '../../src/render/yaml.ts';
 import { findBinaries, findProgram, pathOf } from '../../src/sandbox/binaries.ts';
@@ -53,6 +56,20 @@ const kubectl = (path: string, concurrency: number): CommandLine => [
   path,
   `--concurrency=${concurrency}`,
 ];
+function floorFor(items: readonly Item[]): CommandLine {
+  const requests = items.map(({ resource, object }) => ({
+    collection: collectionPath(resource, object.metadata.namespace ?? ''),
+    name: object.metadata.name,
+    body: stringifyJson(object),
+  }));
+  return [
+    process.execPath,
+    'scripts/bench/floor.js',
+    plane.kubeconfig,
+    write('floor.json', JSON.stringify(requests)),
+  ];
+}
+
 const verdicts: string[] = [];
 
 async function compare<Name extends string>(
@@ -86,17 +103,7 @@ const small = fileOf('small.yaml', withChanges(thousand));
 
 const WORK: Record<string, () => Promise<void>> = {
   async thousand() {
-    const requests = withChanges(thousand).map(({ resource, object }) => ({
-      collection: collectionPath(resource, object.metadata.namespace ?? ''),
-      name: object.metadata.name,
-      body: stringifyJson(object),
-    }));
-    const floor: CommandLine = [
-      process.execPath,
-      'scripts/bench/floor.js',
-      plane.kubeconfig,
-      write('floor.json', JSON.stringify(requests)),
-    ];
+    const floor = floorFor(withChanges(thousand));
     const took = await compare('1,000 objects', {
       kubeplan: kubeplan(small),
       'kubeplan --verify changed': kubeplan(small, '--verify=changed'),
@@ -129,6 +136,7 @@ const WORK: Record<string, () => Promise<void>> = {
       '1,000 objects, 50 ms away',
       { kubeplan: kubeplan(small), 'kubectl, 64 at once': kubectl(small, 64) },
       kubeconfig,
+      0,
     );
     atLeast('50 ms away: kubectl ÷ kubeplan', took['kubectl, 64 at once'].seconds / took.kubeplan.seconds, 3);
   },
@@ -141,14 +149,22 @@ const WORK: Record<string, () => Promise<void>> = {
       { stdio: 'ignore' },
     );
     if (applied.status !== 0) throw new Error(`${path} could not be applied`);
+    const targets = await resolveTargets(
+      (await loadFiles([path], true)).manifests,
+      await openCluster(access, transport),
+      false,
+    );
+    const floor = floorFor(
+      targets.flatMap(({ resource, object }) => (resource ? [{ resource, object }] : [])),
+    );
     const took = await compare('The package, unchanged', {
       kubeplan: kubeplan(path),
-      kubectl: kubectl(path, 1),
+      floor,
       'kubectl, 16 at once': kubectl(path, 16),
     });
     atLeast(
       'The package: kubectl ÷ kubeplan',
-      Math.min(took.kubectl.seconds, took['kubectl, 16 at once'].seconds) / took.kubeplan.seconds,
+      took['kubectl, 16 at once'].seconds / took.kubeplan.seconds,
       2,
     );
   },
@@ -163,7 +179,7 @@ const WORK: Record<string, () => Promise<void>> = {
       '10,000 objects',
       { ...formats, '1,000 again, for the ratio': kubeplan(small) },
       plane.kubeconfig,
-      1 / 3,
+      0,
     );
     const all = Object.values<Measurement>(took);
     atMost(

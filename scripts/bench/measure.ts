@@ -59,7 +59,7 @@ async function requestCount(transport: Transport): Promise<number> {
 
 /**
  * A first run of each command warms the caches, and gives the requests and the memory. The timed runs take turns, so
- * that a noisy moment does not fall on one command alone.
+ * that a noisy moment does not fall on one command alone. With no timed runs, the first one's time counts.
  */
 export async function measure<Name extends string>(
   commands: Record<Name, CommandLine>,
@@ -70,13 +70,13 @@ export async function measure<Name extends string>(
   const entries = [];
   for (const [name, command] of Object.entries<CommandLine>(commands)) {
     const before = await requestCount(transport);
-    const { megabytes } = await runOnce(command, env, true);
+    const { megabytes, seconds } = await runOnce(command, env, true);
     entries.push({
       name,
       command,
       megabytes,
       requests: (await requestCount(transport)) - before,
-      times: [] as number[],
+      times: runs === 0 ? [seconds] : [],
     });
   }
   for (let run = 0; run < runs; run++)

@@ -56,11 +56,12 @@ export const packageOf = (size: number, prefix: string): Item[] =>
     ),
   );
 
-/** One object in a hundred gets a label, and a Deployment a new image too. */
+/** One object in a hundred gets a label. A Deployment also gets a new image and a ConfigMap new data, which have impact. */
 export const withChanges = (items: readonly Item[]): Item[] =>
   items.map((item, index) => {
     if (index % 100 !== Math.floor(index / 100) % 4) return item;
-    const object = withMarks(item.object, 'labels', { changed: 'yes' });
+    const labelled = withMarks(item.object, 'labels', { changed: 'yes' });
+    const object = item.resource === CONFIG_MAP ? setAt(labelled, ['data', 'level'], 'debug') : labelled;
     return {
       ...item,
       object:

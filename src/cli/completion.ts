@@ -10,6 +10,7 @@ const flagsOf = (command: Command): string[] => [
 const choicesOf = (program: Command): (readonly [string, string])[] => [
   ...new Map(
     program.commands
+      .toReversed()
       .flatMap(({ options }) => options)
       .flatMap(({ short, long, argChoices }) =>
         argChoices ? [[[short, long].filter(Boolean).join('|'), argChoices.join(' ')] as const] : [],

@@ -1,5 +1,7 @@
 // From flags to a plan: the steps that the commands share.
 import type { Cluster } from '../cluster/cluster.ts';
+import { lookupIn } from '../cluster/lookup.ts';
+import { withImpact } from '../findings/impact.ts';
 import { openInventory } from '../inventory/open.ts';
 import { type Located, locateInventory } from '../inventory/reference.ts';
 import type { Capabilities } from '../manifests/helm.ts';
@@ -122,8 +124,6 @@ export async function planLoaded(
 ): Promise<Plan> {
   const { reference, manifests } = wantedOf(loaded, cluster.namespace, settings.flags);
   const inventory = await openInventory(reference, cluster);
-  return withInputNotices(
-    await planWithProgress({ manifests, cluster, inventory, options: optionsOf(settings) }),
-    loaded,
-  );
+  const plan = await planWithProgress({ manifests, cluster, inventory, options: optionsOf(settings) });
+  return withInputNotices(await withImpact(plan, lookupIn(cluster)), loaded);
 }

@@ -1,9 +1,10 @@
-// The commands and their help. Each command's code is loaded only when it runs.
-import { Argument, Command } from 'commander';
+// The commands and their help. A command's modules are evaluated only when it runs.
+import { Argument, Command, Option } from 'commander';
 import { VERSION } from '../model/version.ts';
 import type * as apply from './commands/apply.ts';
 import type * as diff from './commands/diff.ts';
 import type * as init from './commands/init.ts';
+import type * as inspect from './commands/inspect.ts';
 import type * as plan from './commands/plan.ts';
 import type * as rbac from './commands/rbac.ts';
 import type * as show from './commands/show.ts';
@@ -151,6 +152,7 @@ export function buildProgram(finish: (code: number) => void): Command {
     configFlag,
   )
     .optionsGroup('Identity:')
+    .option('--impact', 'also grant the reads that findings about running workloads need')
     .option('--user <name>', 'the user who will plan', nonEmpty)
     .option('--service-account <namespace/name>', 'the ServiceAccount that will plan', nonEmpty)
     .addHelpText(
@@ -158,6 +160,16 @@ export function buildProgram(finish: (code: number) => void): Command {
       examples('kubeplan rbac -f deploy/ --inventory shop/inventory --service-account ci/planner'),
     )
     .action(async (flags: rbac.Flags) => finish(await (await import('./commands/rbac.ts')).run(flags)));
+
+  command('inspect', 'show what a pod or workload depends on, and where it runs', clusterFlags)
+    .optionsGroup('Output:')
+    .argument('<kind/name>', 'a pod, or a workload with pods')
+    .addOption(new Option('-o, --output <format>', 'the format (default: tree)').choices(['tree', 'json']))
+    .option('--cluster-domain <domain>', "the cluster's DNS domain", nonEmpty, 'cluster.local')
+    .addHelpText('after', examples('kubeplan inspect statefulset/db -n shop'))
+    .action(async (target: string, flags: inspect.Flags) =>
+      finish(await (await import('./commands/inspect.ts')).run(target, flags)),
+    );
 
   command('completion', 'print a completion script')
     .addArgument(new Argument('<shell>').choices(SHELLS))

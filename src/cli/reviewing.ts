@@ -2,6 +2,8 @@
 import { existsSync } from 'node:fs';
 import { Writer } from '../cluster/changes.ts';
 import { type Cluster, openCluster } from '../cluster/cluster.ts';
+import { lookupIn } from '../cluster/lookup.ts';
+import { withImpact } from '../findings/impact.ts';
 import { openInventory } from '../inventory/open.ts';
 import { formerMembers } from '../inventory/ownership.ts';
 import { type Located, locateInventory } from '../inventory/reference.ts';
@@ -151,5 +153,6 @@ export async function planReview(settings: Settings<Flags>): Promise<{ plan: Pla
   const plan = await (revision && base && !flags.sandbox
     ? planAgainstBase(wanted, base.manifests, cluster, options, revision)
     : withProgress('Planning in the sandbox', () => rehearse(rehearsal)));
-  return { plan: withInputNotices(plan, loaded), config };
+  const lookup = lookupIn(flags.sandbox ? await rehearsal.reopen() : cluster);
+  return { plan: withInputNotices(await withImpact(plan, lookup, flags.sandbox), loaded), config };
 }

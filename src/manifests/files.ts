@@ -9,7 +9,7 @@ const NOT_OF_THE_PACKAGE = /^(?:\.git|\.github|\.\..*)$/;
 
 export const CONFIG_NAME = '.kubeplan.yaml';
 
-export interface Found {
+export interface FileList {
   readonly files: readonly string[];
   /** Manifests in subdirectories, which were left out because the walk was not recursive. */
   readonly leftOut: readonly string[];
@@ -50,7 +50,7 @@ function* walk(
 }
 
 /** The files that one `-f` stands for. A file named directly is read whatever its extension. */
-export function findFiles(path: string, recursive: boolean): Found {
+export function findFiles(path: string, recursive: boolean): FileList {
   if (/^https?:\/\//.test(path))
     throw new UserError(`-f does not fetch URLs. Download ${path} and pass the file, or pipe it to -f -.`);
   if (!inspect(path).isDirectory()) return { files: [path], leftOut: [] };

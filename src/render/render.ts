@@ -5,7 +5,7 @@ import type { RenderOptions } from './style.ts';
 export const FORMATS = ['table', 'diff', 'json', 'markdown', 'sarif', 'github'] as const;
 export type Format = (typeof FORMATS)[number];
 
-/** A format's code and libraries are loaded only when it is asked for. */
+/** A format's code and libraries are evaluated only when it is asked for. */
 export async function render(report: Report, format: Format, options: RenderOptions): Promise<string> {
   switch (format) {
     case 'table':

@@ -26,7 +26,8 @@ export interface Needs {
     readonly resource: Resource;
     readonly manifest?: KubeObject;
   }[];
-  readonly inventory: readonly Right[];
+  /** Rights to read other things, such as the inventory. */
+  readonly reads: readonly Right[];
   readonly deletes: boolean;
   /** A Role cannot be made in a namespace that does not exist yet, so its rights are granted for the cluster. */
   readonly absentNamespaces: ReadonlySet<string>;
@@ -34,13 +35,7 @@ export interface Needs {
   readonly unguardedGroups: ReadonlySet<string>;
 }
 
-export function rightsFor({
-  objects,
-  inventory,
-  deletes,
-  absentNamespaces,
-  unguardedGroups,
-}: Needs): Right[] {
+export function rightsFor({ objects, reads, deletes, absentNamespaces, unguardedGroups }: Needs): Right[] {
   const rights = objects.flatMap(({ id, resource, manifest }): Right[] => {
     const { namespace } = id;
     if (unguardedGroups.has(id.group)) return [{ namespace, resource, verbs: ['get'] }];
@@ -78,7 +73,7 @@ export function rightsFor({
         : []),
     ];
   });
-  return [...rights, ...inventory].map((right) =>
+  return [...rights, ...reads].map((right) =>
     absentNamespaces.has(right.namespace) ? { ...right, namespace: '' } : right,
   );
 }

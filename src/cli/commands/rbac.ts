@@ -1,15 +1,27 @@
 import type { Cluster } from '../../cluster/cluster.ts';
 import { required } from '../../cluster/failure.ts';
+import type { Right } from '../../inventory/inventory.ts';
 import { openInventory } from '../../inventory/open.ts';
 import { unique } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
 import { DNS_LABEL, DNS_NAME, type Resource } from '../../model/identity.ts';
 import { at, textAt } from '../../model/json.ts';
-import { ADMISSION_GROUP } from '../../model/kinds.ts';
+import {
+  ADMISSION_GROUP,
+  CLAIM,
+  CONFIG_MAP,
+  INGRESS,
+  PRIORITY_CLASS,
+  SERVICE,
+  SERVICE_ACCOUNT,
+  STORAGE_CLASS,
+  VOLUME,
+} from '../../model/kinds.ts';
 import { describeSource } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
 import { factsOf } from '../../plan/facts.ts';
 import { resolveTargets } from '../../plan/targets.ts';
+import { WORKLOAD_KINDS } from '../../references/workloads.ts';
 import { toYaml } from '../../render/yaml.ts';
 import { type Grantee, identityObjects, rightsFor } from '../../review/ci-identity.ts';
 import { EXIT } from '../exit-codes.ts';
@@ -19,6 +31,7 @@ import { settle } from '../settings.ts';
 import { note, print } from '../terminal.ts';
 
 export interface Flags extends PlanFlags, CheckFlags {
+  readonly impact?: boolean;
   readonly user?: string;
   readonly serviceAccount?: string;
 }
@@ -57,6 +70,28 @@ async function unguardedGroups({ reader }: Cluster, resources: readonly Resource
       .filter((service) => at(service, 'spec', 'service'))
       .map((service) => textAt(service, 'spec', 'group') ?? ''),
   ]);
+}
+
+/** No Secrets: a reference to one is then checked only where the package has Secrets of its own. */
+function impactReads(namespaces: readonly string[], { mapper }: Cluster): Right[] {
+  const kinds = [
+    ...WORKLOAD_KINDS,
+    CONFIG_MAP,
+    SERVICE_ACCOUNT,
+    SERVICE,
+    INGRESS,
+    CLAIM,
+    VOLUME,
+    STORAGE_CLASS,
+    PRIORITY_CLASS,
+  ].flatMap((kind) => mapper.preferred(kind) ?? []);
+  return kinds.flatMap((resource) =>
+    (resource.namespaced ? namespaces : ['']).map((namespace) => ({
+      namespace,
+      resource,
+      verbs: ['get', 'list'],
+    })),
+  );
 }
 
 export async function run(given: Flags): Promise<number> {
@@ -98,7 +133,7 @@ export async function run(given: Flags): Promise<number> {
   const deletes = (reference !== undefined && flags.prune !== false) || flags.allowReplace === true;
   const needs = {
     objects,
-    inventory: inventory.reads,
+    reads: [...inventory.reads, ...(flags.impact ? impactReads(namespaces, cluster) : [])],
     deletes,
     absentNamespaces,
     unguardedGroups: await unguardedGroups(

@@ -1,0 +1,31 @@
+import { unique } from '../model/collections.ts';
+import { finding } from '../model/finding.ts';
+import { at } from '../model/json.ts';
+import { enumerate } from '../model/words.ts';
+import type { ObjectReference } from '../references/references.ts';
+import { isEverywhere } from './pending.ts';
+import { dataOf, namesOfUsers, usersOf } from './users.ts';
+import type { FindingRule } from './world.ts';
+
+export const stillReferenced: FindingRule = async ({ id, type, original, updated }, world) => {
+  const after = dataOf(updated);
+  const removedKeys = new Set(
+    type === 'Update' ? Object.keys(dataOf(original)).filter((key) => at(after, key) === undefined) : [],
+  );
+  if (isEverywhere(id) || (type !== 'Delete' && removedKeys.size === 0)) return [];
+  const lostKeys = ({ keys, needsKeys }: ObjectReference): string[] =>
+    (needsKeys ? (keys ?? []) : []).filter((key) => removedKeys.has(key));
+  const isHit = (reference: ObjectReference): boolean =>
+    !reference.optional && (type === 'Delete' || lostKeys(reference).length > 0);
+  const uses = (await usersOf(id, world)).filter(({ references }) => references.some(isHit));
+  if (uses.length === 0) return [];
+  const keys = unique(uses.flatMap(({ references }) => references.filter(isHit).flatMap(lostKeys))).map(
+    (key) => `"${key}"`,
+  );
+  return [
+    finding(
+      'still-referenced',
+      `${type === 'Delete' ? 'It' : `The removed key ${enumerate(keys)}`} is still used by ${namesOfUsers(uses)}.`,
+    ),
+  ];
+};

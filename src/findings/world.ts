@@ -1,0 +1,70 @@
+// What a rule may look at: the cluster as it is, and as it will be after the plan.
+import { groupBy, indexBy, remember } from '../model/collections.ts';
+import type { Finding } from '../model/finding.ts';
+import { type GroupKind, idOf, keyOf, kindKey, named, type ObjectId } from '../model/identity.ts';
+import { at, type Json, listAt } from '../model/json.ts';
+import { NAMESPACE } from '../model/kinds.ts';
+import { ABSENT, type Found, foundOrAbsent, foundValue, type Lookup } from '../model/lookup.ts';
+import type { KubeObject } from '../model/object.ts';
+import { type Action, type InventoryInfo, isWrite, type Plan } from '../model/plan.ts';
+
+export interface World {
+  readonly now: Lookup;
+  /** Its lists hold the plan's own objects even where the cluster's cannot be read. */
+  readonly after: Lookup;
+  /** The cluster is a sandbox, which has nothing but the package. */
+  readonly isSandbox: boolean;
+  actionFor(id: ObjectId): Action | undefined;
+  /** The objects of a kind that the plan creates. */
+  readonly arriving: (kind: GroupKind) => readonly KubeObject[];
+  readonly inventory: InventoryInfo | null;
+}
+
+/** A rule is asked about each Create, Update and Delete. */
+export type FindingRule = (action: Action, world: World) => Promise<readonly Finding[]> | readonly Finding[];
+
+export function worldOf({ actions, inventory }: Plan, now: Lookup, isSandbox: boolean): World {
+  const [byKey, byKind] = [
+    indexBy(actions, ({ id }) => keyOf(id)),
+    groupBy(actions, ({ id }) => kindKey(id)),
+  ];
+  const deletedUids = new Set<Json | undefined>(
+    actions.filter(({ type }) => type === 'Delete').flatMap(({ live }) => live?.metadata.uid ?? []),
+  );
+  const isDeleted = (id: ObjectId): boolean =>
+    [id, named(NAMESPACE, '', id.namespace)].some((each) => byKey.get(keyOf(each))?.type === 'Delete');
+  const isDoomed = (object: KubeObject): boolean =>
+    isDeleted(idOf(object)) ||
+    listAt(object, 'metadata', 'ownerReferences').some((owner) => deletedUids.has(at(owner, 'uid')));
+  const futureOf = ({ type, updated, live, desired }: Action): KubeObject | undefined =>
+    isWrite({ type }) ? updated : (live ?? (type === 'Error' ? desired : undefined));
+  const lists = new Map<string, Promise<Found<readonly KubeObject[]>>>();
+
+  const after: Lookup = {
+    namespacedKinds: now.namespacedKinds,
+    async get(id) {
+      if (isDeleted(id)) return ABSENT;
+      const action = byKey.get(keyOf(id));
+      const planned = action && futureOf(action);
+      if (planned) return foundOrAbsent(planned);
+      return byKey.get(keyOf(named(NAMESPACE, '', id.namespace)))?.type === 'Create' ? ABSENT : now.get(id);
+    },
+    list: (kind, namespace) =>
+      remember(lists, `${kindKey(kind)}/${namespace}`, async () => {
+        const planned = (byKind.get(kindKey(kind)) ?? [])
+          .filter(({ id }) => !namespace || id.namespace === namespace)
+          .flatMap((action) => futureOf(action) ?? []);
+        const live = foundValue(await now.list(kind, namespace)) ?? [];
+        return foundOrAbsent(
+          [...indexBy([...live, ...planned], (object) => keyOf(idOf(object))).values()].filter(
+            (object) => !isDoomed(object),
+          ),
+        );
+      }),
+  };
+  const arriving = (kind: GroupKind): KubeObject[] =>
+    (byKind.get(kindKey(kind)) ?? []).flatMap(({ type, updated }) =>
+      type === 'Create' && updated ? [updated] : [],
+    );
+  return { now, after, isSandbox, inventory, arriving, actionFor: (id) => byKey.get(keyOf(id)) };
+}
