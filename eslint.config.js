@@ -20,6 +20,8 @@ const layers = {
   render: ['report', 'diff', 'references'],
   informer: ['cluster'],
   apply: ['cluster', 'inventory', 'diff', 'informer', 'plan'],
+  watch: ['cluster', 'inventory', 'diff', 'informer', 'plan', 'findings'],
+  hooks: ['cluster', 'informer', 'manifests', 'plan', 'report', 'system'],
   sandbox: ['cluster', 'system'],
 };
 
@@ -59,7 +61,7 @@ export default tseslint.config(
   },
   { files: ['test/**'], rules: { 'no-control-regex': 'off' } },
   {
-    files: ['bin/*.js'],
+    files: ['bin/*.js', '**/*.cjs'],
     languageOptions: { sourceType: 'commonjs' },
     rules: { '@typescript-eslint/no-require-imports': 'off' },
   },

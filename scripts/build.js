@@ -15,6 +15,8 @@ const APART = [
   'socks',
   'openid-client',
   'jsonpath-plus',
+  'jq-wasm/inline',
+  'croner',
 ];
 const fileOf = (library) => `lib-${library.split('/')[0]}`;
 

@@ -3,13 +3,13 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isNotFound, required, type Result, succeeded } from '../cluster/failure.ts';
 import { Mapper } from '../cluster/mapper.ts';
-import { readMany } from '../cluster/read-many.ts';
+import { readByIdentity } from '../cluster/read-many.ts';
 import { normalise } from '../diff/normalise.ts';
 import { leaseFor, pendingElsewhere, withLease } from '../inventory/leases.ts';
 import { ID_LABEL } from '../inventory/ownership.ts';
 import { blankHolder, type RecordFormat } from '../inventory/record.ts';
 import { UserError } from '../model/errors.ts';
-import { keyOf, type ObjectId, qualifiedName } from '../model/identity.ts';
+import { type ObjectId, qualifiedName } from '../model/identity.ts';
 import { isEqual } from '../model/json.ts';
 import { type KubeObject, labelOf, withMetadata } from '../model/object.ts';
 import type { InventoryInfo } from '../model/plan.ts';
@@ -85,22 +85,17 @@ export class Ledger {
   }
 
   async #departed(leaving: readonly Departure[]): Promise<ObjectId[]> {
-    const mapped = await Promise.all(
-      leaving.map(async (departure) => ({ ...departure, mapping: await this.#mapper.find(departure.id) })),
+    const sightings = await readByIdentity(
+      this.#worker.reader,
+      this.#mapper,
+      leaving.map(({ id }) => id),
     );
-    const wanted = mapped.flatMap(({ id, mapping }) =>
-      mapping.state === 'served' && mapping.resource.namespaced === (id.namespace !== '')
-        ? [{ id, resource: mapping.resource }]
-        : [],
-    );
-    const observations = readMany(this.#worker.reader, wanted);
-    const verdicts = mapped.map(async ({ id, mapping, hasLeft }) => {
-      const observation = await observations.get(keyOf(id));
-      if (!observation) return mapping.state !== 'unavailable';
+    const departed = leaving.filter(({ hasLeft }, index) => {
+      const { mapping, observation } = sightings[index] ?? {};
+      if (!observation) return mapping?.state !== 'unavailable';
       return observation.ok && (!observation.value || hasLeft(observation.value));
     });
-    const departed = await Promise.all(verdicts);
-    return leaving.filter((_, index) => departed[index]).map(({ id }) => id);
+    return departed.map(({ id }) => id);
   }
 
   /** Read, edit and write back on the condition that nobody wrote in between. */

@@ -110,10 +110,10 @@ export interface OutputFlags {
   readonly color: boolean;
 }
 
-export const outputFlags = (command: Command): Command =>
+export const outputFlags = (command: Command, formats: readonly Format[] = FORMATS): Command =>
   command
     .optionsGroup('Output:')
-    .addOption(new Option('-o, --output <format>', 'the format (default: table)').choices(FORMATS))
+    .addOption(new Option('-o, --output <format>', 'the format (default: table)').choices(formats))
     .option('--show-unchanged', 'list unchanged objects too')
     .option('--show-secrets', "print Secrets' values")
     .option('--no-color', 'never use colour');

@@ -1,17 +1,19 @@
 import { render } from '../render/render.ts';
+import type { RenderOptions } from '../render/style.ts';
 import type { Report } from '../report/report.ts';
 import type { OutputFlags } from './flags.ts';
 import { print, terminalWidth, wantsColour } from './terminal.ts';
+
+export const renderOptionsOf = (flags: OutputFlags, stream: NodeJS.WriteStream): RenderOptions => ({
+  colour: wantsColour(flags.color, stream),
+  width: terminalWidth(),
+  showUnchanged: flags.showUnchanged === true,
+});
 
 export async function printReport(
   report: Report,
   flags: OutputFlags,
   stream: NodeJS.WriteStream = process.stdout,
 ): Promise<void> {
-  const options = {
-    colour: wantsColour(flags.color, stream),
-    width: terminalWidth(),
-    showUnchanged: flags.showUnchanged === true,
-  };
-  await print(await render(report, flags.output ?? 'table', options), stream);
+  await print(await render(report, flags.output ?? 'table', renderOptionsOf(flags, stream)), stream);
 }

@@ -1,6 +1,7 @@
 // The commands and their help. A command's modules are evaluated only when it runs.
 import { Argument, Command, Option } from 'commander';
 import { VERSION } from '../model/version.ts';
+import { WATCH_FORMATS } from '../render/render.ts';
 import type * as apply from './commands/apply.ts';
 import type * as diff from './commands/diff.ts';
 import type * as init from './commands/init.ts';
@@ -8,6 +9,7 @@ import type * as inspect from './commands/inspect.ts';
 import type * as plan from './commands/plan.ts';
 import type * as rbac from './commands/rbac.ts';
 import type * as show from './commands/show.ts';
+import type * as watch from './commands/watch.ts';
 import { completionScript, SHELLS } from './completion.ts';
 import { EXIT } from './exit-codes.ts';
 import {
@@ -119,6 +121,27 @@ export function buildProgram(finish: (code: number) => void): Command {
     .action(async (flags: apply.Flags) =>
       finish(await (await import('./commands/apply.ts')).run({ ...flags, destroy: true })),
     );
+
+  command(
+    'watch',
+    'keep the plan current as the cluster and the files change',
+    inputFlags,
+    planningFlags,
+    (built) => outputFlags(built, WATCH_FORMATS),
+    clusterFlags,
+    configFlag,
+  )
+    .optionsGroup('Hooks:')
+    .option('--hooks <directory>', 'run the shell-operator hooks in this directory', nonEmpty)
+    .option('--dump <file>', "where SIGUSR2 writes the hooks' snapshots", nonEmpty)
+    .addHelpText(
+      'after',
+      examples(
+        'kubeplan watch -f deploy/ --inventory shop/inventory',
+        'kubeplan watch -k overlays/prod -o json --hooks hooks/',
+      ),
+    )
+    .action(async (flags: watch.Flags) => finish(await (await import('./commands/watch.ts')).run(flags)));
 
   command('show', 'print a JSON report or a saved plan, with no cluster', outputFlags, exitCodeFlag)
     .argument('<file>', 'the report or plan, or - for stdin')

@@ -3,7 +3,7 @@ import { codeOf, fileError } from '../model/errors.ts';
 import { printable, withoutLogCommands } from '../render/text.ts';
 
 const CLEAR_LINE = '\r\x1b[K';
-const isInteractive = (stream: NodeJS.WriteStream): boolean =>
+export const isInteractive = (stream: NodeJS.WriteStream): boolean =>
   stream.isTTY === true && process.env.TERM !== 'dumb';
 
 export const wantsColour = (flag: boolean, stream: NodeJS.WriteStream): boolean =>

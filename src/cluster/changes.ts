@@ -22,6 +22,8 @@ export interface Patch {
   readonly body: Json;
   readonly manager?: string;
   readonly subresource?: string;
+  /** A repeat would not be safe, as with a patch that appends. */
+  readonly once?: boolean;
 }
 
 /** The server reads an apply as YAML, in which these characters are line breaks or errors unless escaped. */
@@ -84,13 +86,13 @@ export class Changes {
   patch(
     resource: Resource,
     address: Address,
-    { type, body, manager, subresource }: Patch,
+    { type, body, manager, subresource, once }: Patch,
   ): Promise<Result<KubeObject>> {
     const path = objectPath(resource, address, subresource);
     return this.#send(
       path,
       { fieldManager: manager },
-      { method: 'PATCH', contentType: PATCH_TYPES[type], body: stringifyJson(body) },
+      { method: 'PATCH', contentType: PATCH_TYPES[type], body: stringifyJson(body), once },
     );
   }
 

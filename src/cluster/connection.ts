@@ -36,7 +36,21 @@ export interface Connection {
 const WINDOW_BYTES = 16 * 2 ** 20;
 const ignore = (): void => undefined;
 
-function overHttp2(server: URL, socket: Socket): Connection {
+const HEARTBEAT_MS = 10_000;
+
+/** A quiet watch and a dead network look alike. A ping, which is no request, tells them apart. */
+function keepPinging(session: http2.ClientHttp2Session): void {
+  let answered = true;
+  const timer = setInterval(() => {
+    if (!answered) session.destroy(new Error('the connection went silent'));
+    if (session.closed || session.destroyed) return;
+    answered = false;
+    session.ping(() => (answered = true));
+  }, HEARTBEAT_MS).unref();
+  session.on('close', () => clearInterval(timer));
+}
+
+function overHttp2(server: URL, socket: Socket, heartbeat: boolean): Connection {
   const session = http2.connect(server.origin, {
     createConnection: () => socket,
     settings: { enablePush: false, initialWindowSize: WINDOW_BYTES },
@@ -45,6 +59,7 @@ function overHttp2(server: URL, socket: Socket): Connection {
   session.on('connect', () => !session.destroyed && session.setLocalWindowSize(4 * WINDOW_BYTES));
   // Every open stream reports the session's error itself.
   session.on('error', ignore);
+  if (heartbeat) keepPinging(session);
   return {
     get usable() {
       return !session.closed && !session.destroyed;
@@ -101,9 +116,9 @@ function overHttp1(server: URL, first: Socket, dial: Dial): Connection {
   };
 }
 
-export async function openConnection(server: URL, dial: Dial): Promise<Connection> {
+export async function openConnection(server: URL, dial: Dial, heartbeat: boolean): Promise<Connection> {
   const socket = await dial(['h2', 'http/1.1']);
   return (socket as Partial<TLSSocket>).alpnProtocol === 'h2'
-    ? overHttp2(server, socket)
+    ? overHttp2(server, socket, heartbeat)
     : overHttp1(server, socket, dial);
 }

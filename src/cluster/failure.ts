@@ -78,6 +78,9 @@ export const isTransient = (failure: Failure): boolean =>
 export const isNotFound = (failure: Failure): boolean =>
   failure.status === 404 && failure.reason === 'NotFound';
 
+/** The run cannot go on now, and may well later. */
+export class Unreachable extends UserError {}
+
 /** For a request that the whole run depends on. `what` completes "cannot …". */
 export function required<T>(result: Result<T>, what: string): T {
   if (result.ok) return result.value;
@@ -92,5 +95,6 @@ export function required<T>(result: Result<T>, what: string): T {
           : isTransient(failure)
             ? 'Check that the cluster is up and can be reached.'
             : '';
-  throw new UserError(`cannot ${what}: ${asSentence(failure.message)} ${advice}`.trim());
+  const message = `cannot ${what}: ${asSentence(failure.message)} ${advice}`.trim();
+  throw isTransient(failure) || failure.status === 401 ? new Unreachable(message) : new UserError(message);
 }

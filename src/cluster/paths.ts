@@ -38,3 +38,6 @@ export const addressOf = ({ metadata }: KubeObject): Address => ({
   namespace: metadata.namespace ?? '',
   name: metadata.name ?? '',
 });
+
+/** A value as it stands in a field selector. */
+export const escapeFieldValue = (value: string): string => value.replace(/[\\,=]/g, '\\$&');

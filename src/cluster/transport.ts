@@ -8,6 +8,7 @@ import { type Connection, type Exchange, openConnection } from './connection.ts'
 import { type Credential, Credentials } from './credentials.ts';
 import { type Dial, dialer, timeoutError } from './dial.ts';
 import { failed, type Failure, networkFailure, type Result, succeeded } from './failure.ts';
+import { Link } from './link.ts';
 import { isLoopback, proxyFor } from './proxy.ts';
 import { readResponse } from './response.ts';
 import { Breaker, retryDelayMs } from './retry.ts';
@@ -36,6 +37,8 @@ export interface TransportOptions {
 const DEFAULT_CONCURRENCY = 64;
 /** Just over the 34 s that the API server gives a write and its webhooks. */
 const SILENCE_MS = 35_000;
+/** API servers allow 100 streams on a connection. */
+const MOST_WATCHES_A_LINK = 90;
 
 /** All traffic to one server: credentials, bounded concurrency, timeouts and retries. */
 export class Transport {
@@ -47,7 +50,9 @@ export class Transport {
   readonly #proxy: URL | undefined;
   readonly #compress: boolean;
   #dialer: { readonly cert: string; readonly dial: Dial } | undefined;
-  #connection: Promise<Connection> | undefined;
+  readonly #requests = new Link();
+  /** Watches have connections of their own, so that they never use up the streams that requests need. */
+  readonly #watches: Link[] = [];
   #closed = false;
 
   constructor(access: Access, options: TransportOptions = {}) {
@@ -77,9 +82,24 @@ export class Transport {
   /** Opens a long answer, such as a watch. It takes no slot and is not retried; `signal` ends it. */
   async stream(path: string, signal: AbortSignal): Promise<Result<Readable>> {
     const credential = await this.#credentials.current();
+    const link = this.#watches.find(({ streams }) => streams < MOST_WATCHES_A_LINK) ?? new Link();
+    if (!this.#watches.includes(link)) this.#watches.push(link);
+    link.streams++;
+    const result = await this.#openStream(path, signal, credential, link);
+    if (result.ok && !result.value.closed) result.value.once('close', () => link.streams--);
+    else link.streams--;
+    return result;
+  }
+
+  async #openStream(
+    path: string,
+    signal: AbortSignal,
+    credential: Credential,
+    link: Link,
+  ): Promise<Result<Readable>> {
     let timer: NodeJS.Timeout | undefined;
     try {
-      const exchange = await this.#start({ method: 'GET', path }, credential, false);
+      const exchange = await this.#start({ method: 'GET', path }, credential, link);
       const cancel = (): void => exchange.cancel(new Error('cancelled'));
       timer = setTimeout(() => exchange.cancel(timeoutError('the server did not answer')), SILENCE_MS);
       signal.addEventListener('abort', cancel, { once: true });
@@ -103,13 +123,12 @@ export class Transport {
 
   /** Makes the next request open a new connection, for when this one may be dead without a word. */
   reconnect(): void {
-    this.#connection?.then((connection) => connection.retire()).catch(() => undefined);
-    this.#connection = undefined;
+    for (const link of [this.#requests, ...this.#watches]) link.retire();
   }
 
   close(): void {
     this.#closed = true;
-    this.#connection?.then((connection) => connection.destroy()).catch(() => undefined);
+    for (const link of [this.#requests, ...this.#watches]) link.close();
   }
 
   async #attempt(request: Request): Promise<Result<JsonObject>> {
@@ -131,7 +150,7 @@ export class Transport {
   }
 
   async #exchange(request: Request, credential: Credential): Promise<Result<JsonObject>> {
-    const exchange = await this.#start(request, credential, this.#compress);
+    const exchange = await this.#start(request, credential, this.#requests);
     const limit = this.#timeoutMs ?? request.patienceMs ?? SILENCE_MS;
     const timer =
       limit > 0
@@ -153,13 +172,13 @@ export class Transport {
   async #start(
     { method, path, accept, contentType, body }: Request,
     credential: Credential,
-    compress: boolean,
+    link: Link,
   ): Promise<Exchange> {
     const headers = {
       ...credential.headers,
       accept: accept ?? 'application/json',
       'user-agent': `kubeplan/${VERSION}`,
-      ...(compress && { 'accept-encoding': 'gzip' }),
+      ...(this.#compress && link === this.#requests && { 'accept-encoding': 'gzip' }),
       // Without a length, a gateway may pass a DELETE on without its body.
       ...(body !== undefined && {
         'content-type': contentType ?? 'application/json',
@@ -167,25 +186,17 @@ export class Transport {
       }),
     };
     const prefix = this.#access.server.pathname.replace(/\/$/, '');
-    return (await this.#connect(credential)).start({ method, path: prefix + path, headers, body });
+    return (await this.#connect(credential, link)).start({ method, path: prefix + path, headers, body });
   }
 
-  async #connect({ tls }: Credential): Promise<Connection> {
+  async #connect({ tls }: Credential, link: Link): Promise<Connection> {
+    if (this.#closed) throw new Error('the connection was closed');
     const cert = tls.cert?.toString() ?? '';
     if (this.#dialer?.cert !== cert) {
       this.reconnect();
       this.#dialer = { cert, dial: dialer(this.#access.server, tls, this.#proxy) };
     }
-    for (let attempt = 0; attempt < 2 && !this.#closed; attempt++) {
-      const opening = (this.#connection ??= openConnection(this.#access.server, this.#dialer.dial));
-      const forget = (): void => void (this.#connection === opening && (this.#connection = undefined));
-      const connection = await opening.catch((error: unknown) => {
-        forget();
-        throw error;
-      });
-      if (connection.usable) return connection;
-      forget();
-    }
-    throw new Error('the connection was closed');
+    const { dial } = this.#dialer;
+    return link.connection(() => openConnection(this.#access.server, dial, link !== this.#requests));
   }
 }

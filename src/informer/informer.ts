@@ -12,6 +12,8 @@ import { type ObjectEvent, type Store, storeKey, Subscription } from './subscrip
 export interface InformerOptions extends Omit<ListOptions, 'metadataOnly'> {
   /** Told of each fault, and with undefined when the store is current again. */
   readonly onHealth?: (fault: Failure | undefined) => void;
+  /** The store keeps only each object's identity. A subscriber that is there from the start still gets whole objects. */
+  readonly identityOnly?: boolean;
 }
 
 const LONGEST_BACKOFF_MS = 5000;
@@ -20,6 +22,12 @@ const SHORTEST_HEALTHY_WATCH_MS = 1000;
 /** The version is too old for the server, or, after a restore, too new. */
 const needsRelist = ({ status, causes }: Failure): boolean =>
   status === 410 || status === 404 || causes.some(({ reason }) => reason === 'ResourceVersionTooLarge');
+
+const identityOf = ({
+  apiVersion,
+  kind,
+  metadata: { name, namespace, uid, resourceVersion },
+}: KubeObject): KubeObject => ({ apiVersion, kind, metadata: { name, namespace, uid, resourceVersion } });
 
 /** Keeps a store of one collection current: list, then watch. Changes during a gap arrive as their net effect. */
 export class Informer {
@@ -96,6 +104,7 @@ export class Informer {
       for (const key of unique([...before.keys(), ...after.keys()]))
         this.#announce(before.get(key), after.get(key));
     else for (const subscription of this.#subscribers) this.#greet(subscription);
+    if (this.#options.identityOnly) this.#objects = indexBy(listed.value.items.map(identityOf), storeKey);
     this.#synced = true;
     return undefined;
   }
@@ -138,7 +147,7 @@ export class Informer {
     if (deleted || this.#options.keep?.(object) === false) {
       if (this.#objects.delete(key)) this.#announce(object, undefined);
     } else {
-      this.#objects.set(key, object);
+      this.#objects.set(key, this.#options.identityOnly ? identityOf(object) : object);
       this.#announce(known, object);
     }
   }

@@ -45,6 +45,7 @@ export async function openConfigMap(reference: Reference, { reader }: Cluster): 
     holder: named(CONFIG_MAP, info.namespace, info.name),
     members: live ? membersOfConfigMap(live) : [],
     reads: [{ namespace: info.namespace, resource: CONFIG_MAP, verbs: ['get'], name: info.name }],
+    sources: [{ resource: CONFIG_MAP, namespace: info.namespace, name: info.name }],
     notices: [],
     ...annotationRules(info.id),
     cannotList: (id) => (Object.hasOwn(listed, encodeKey(id)) ? undefined : keyProblem(id)),

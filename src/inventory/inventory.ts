@@ -15,9 +15,13 @@ export interface Inventory {
   /** That object, if it exists already. */
   readonly live?: KubeObject;
   readonly template?: KubeObject;
+  /** Changes whenever the same manifest and live object could get another prediction. */
+  readonly revision?: string;
   readonly members: readonly ObjectId[];
   /** What an identity has to be allowed, to read it. */
   readonly reads: readonly Right[];
+  /** The objects that it was read from. */
+  readonly sources: readonly InventorySource[];
   readonly notices: readonly Notice[];
   /** The manifest as the deployer sends it, with the owner's marks. */
   mark(object: KubeObject): KubeObject;
@@ -34,4 +38,12 @@ export interface Right {
   readonly resource: Pick<Resource, 'group' | 'plural'>;
   readonly verbs: readonly string[];
   readonly name?: string;
+}
+
+/** One object, or all that have certain labels. */
+export interface InventorySource {
+  readonly resource: Resource;
+  readonly namespace: string;
+  readonly name?: string;
+  readonly labelSelector?: string;
 }

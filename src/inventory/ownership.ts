@@ -34,6 +34,7 @@ export const NO_INVENTORY: Inventory = {
   info: null,
   members: [],
   reads: [],
+  sources: [],
   notices: [
     {
       code: 'no-inventory',

@@ -1,7 +1,7 @@
 // Cuts a file into documents the way kubectl does: JSON values while they last, then YAML split at "---" lines.
 import { UserError } from '../model/errors.ts';
-import { at, isList, type Json } from '../model/json.ts';
 import { tryParseJson } from '../model/json-text.ts';
+import { at, isList, type Json } from '../model/json.ts';
 import { expandDocument } from './expand.ts';
 import { type InputBudget, MAX_DEPTH, SyntaxProblem, TOO_DEEP } from './limits.ts';
 import { itemLines, parseYamlDocument } from './yaml.ts';
@@ -98,9 +98,12 @@ export function parseDocuments(text: string, file: string, budget: InputBudget):
       /\{\{[-\s]*[.$a-z]/.test(text) && !error.message.includes('{{')
         ? ' If this is a template, render it first.'
         : '';
-    throw new UserError(
-      `${file}:${line + (error.line || leadingLines(text.slice(offset)))}: ${error.message}.${hint}`,
+    // The parser puts an unexpected end on a line after the last.
+    const place = Math.min(
+      line + (error.line || leadingLines(text.slice(offset))),
+      countLines(text.trimEnd()) + 1,
     );
+    throw new UserError(`${file}:${place}: ${error.message}.${hint}`);
   }
   return documents;
 }

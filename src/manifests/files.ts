@@ -9,6 +9,8 @@ const NOT_OF_THE_PACKAGE = /^(?:\.git|\.github|\.\..*)$/;
 
 export const CONFIG_NAME = '.kubeplan.yaml';
 
+const isManifestName = (name: string): boolean => MANIFEST_NAME.test(name) && name !== CONFIG_NAME;
+
 export interface FileList {
   readonly files: readonly string[];
   /** Manifests in subdirectories, which were left out because the walk was not recursive. */
@@ -23,7 +25,7 @@ function inspect(path: string): Stats {
   }
 }
 
-function entriesOf(directory: string): string[] {
+function namesIn(directory: string): string[] {
   try {
     return readdirSync(directory).sort(compareText);
   } catch (error) {
@@ -33,19 +35,19 @@ function entriesOf(directory: string): string[] {
 
 function* walk(
   directory: string,
+  isWanted: (name: string) => boolean,
   visited: Set<string>,
   depth = 0,
 ): Generator<{ path: string; depth: number }> {
   const real = realpathSync(directory);
   if (visited.has(real)) return;
   visited.add(real);
-  for (const name of entriesOf(directory)) {
+  for (const name of namesIn(directory)) {
     const path = join(directory, name);
-    const isManifest = MANIFEST_NAME.test(name) && name !== CONFIG_NAME;
-    const stats = isManifest ? inspect(path) : statSync(path, { throwIfNoEntry: false });
+    const stats = isManifestName(name) ? inspect(path) : statSync(path, { throwIfNoEntry: false });
     if (!stats?.isDirectory()) {
-      if (isManifest) yield { path, depth };
-    } else if (!NOT_OF_THE_PACKAGE.test(name)) yield* walk(path, visited, depth + 1);
+      if (isWanted(name)) yield { path, depth };
+    } else if (!NOT_OF_THE_PACKAGE.test(name)) yield* walk(path, isWanted, visited, depth + 1);
   }
 }
 
@@ -54,9 +56,15 @@ export function findFiles(path: string, recursive: boolean): FileList {
   if (/^https?:\/\//.test(path))
     throw new UserError(`-f does not fetch URLs. Download ${path} and pass the file, or pipe it to -f -.`);
   if (!inspect(path).isDirectory()) return { files: [path], leftOut: [] };
-  const found = [...walk(path, new Set())];
+  const found = [...walk(path, isManifestName, new Set())];
   return {
     files: found.filter(({ depth }) => recursive || depth === 0).map((file) => file.path),
     leftOut: found.filter(({ depth }) => !recursive && depth > 0).map((file) => file.path),
   };
 }
+
+/** Every file in a directory and below it, of whatever type. Any other path stands for itself. */
+export const filesUnder = (path: string): string[] =>
+  statSync(path, { throwIfNoEntry: false })?.isDirectory()
+    ? [...walk(path, () => true, new Set())].map((file) => file.path)
+    : [path];

@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { groupBy } from '../model/collections.ts';
 import { codeOf, UserError } from '../model/errors.ts';
 import { idOf } from '../model/identity.ts';
-import { listAt, textAt, textsAt } from '../model/json.ts';
+import { type Json, listAt, textAt, textsAt } from '../model/json.ts';
 import type { Manifest, Source } from '../model/object.ts';
 import { parseDocuments } from './documents.ts';
 import { InputBudget } from './limits.ts';
@@ -80,4 +80,27 @@ export async function renderKustomization(directory: string, budget: InputBudget
       line: 1,
     },
   }));
+}
+
+/** The kustomization's directory, and every local file or directory that it or its bases name. */
+export function pathsBehind(directory: string, found = new Set<string>()): Set<string> {
+  if (found.has(resolve(directory))) return found;
+  found.add(resolve(directory));
+  const file = kustomizationIn(directory);
+  const mentioned = (value: Json | undefined): string[] =>
+    typeof value === 'string'
+      ? [value.replace(/^[^=]*=/, '')]
+      : typeof value === 'object'
+        ? Object.values(value ?? {}).flatMap(mentioned)
+        : [];
+  try {
+    const [settings] = file ? parseDocuments(readFileSync(file, 'utf8'), file, new InputBudget()) : [];
+    // What lies inside the directory is covered by the directory itself, but for the bases that it names in turn.
+    for (const text of mentioned(settings?.value).filter((each) => /^[\w.][^\n\0]*$/.test(each)))
+      if (text.startsWith('..') || kustomizationIn(join(directory, text)))
+        pathsBehind(join(directory, text), found);
+  } catch (error) {
+    if (!(error instanceof UserError || codeOf(error))) throw error;
+  }
+  return found;
 }

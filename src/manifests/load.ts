@@ -1,6 +1,6 @@
 import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { indexBy } from '../model/collections.ts';
+import { indexBy, remember } from '../model/collections.ts';
 import { fileError, UserError } from '../model/errors.ts';
 import type { Notice } from '../model/finding.ts';
 import type { Manifest } from '../model/object.ts';
@@ -35,11 +35,16 @@ export async function readStream(
   return Buffer.concat(chunks);
 }
 
+/** A pipe can be read only once, and a watch loads its input again and again. */
+const drained = new Map<string, Promise<Buffer>>();
+
 /** Charges the budget at once, so that oversized input is refused before any of it is parsed. */
 function openFile(file: string, budget: InputBudget): () => Promise<Buffer> {
-  if (file === STDIN) return () => readStream(process.stdin, '<stdin>', budget);
+  if (file === STDIN)
+    return () => remember(drained, file, () => readStream(process.stdin, '<stdin>', budget));
   const stats = statSync(file);
-  if (!stats.isFile()) return () => readStream(createReadStream(file), file, budget);
+  if (!stats.isFile())
+    return () => remember(drained, file, () => readStream(createReadStream(file), file, budget));
   budget.spendBytes(stats.size, file);
   return async () => readFileSync(file);
 }

@@ -1,5 +1,6 @@
-import type { GroupKind, Resource } from './identity.ts';
+import { type GroupKind, named, type ObjectId, type Resource } from './identity.ts';
 import { at, type Json, listAt, textAt } from './json.ts';
+import { CRD } from './kinds.ts';
 import type { KubeObject } from './object.ts';
 
 export const kindDefinedBy = (crd: KubeObject): GroupKind => ({
@@ -26,3 +27,5 @@ export const resourceDefinedBy = (crd: KubeObject, version: string): Resource =>
   plural: textAt(crd, 'spec', 'names', 'plural') ?? '',
   namespaced: textAt(crd, 'spec', 'scope') !== 'Cluster',
 });
+
+export const crdOf = ({ group, plural }: Resource): ObjectId => named(CRD, '', `${plural}.${group}`);

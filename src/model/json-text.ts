@@ -3,7 +3,7 @@ import { isList, isRecord, type Json, mapValues } from './json.ts';
 
 const MARK = `int64-${Math.random().toString(36).slice(2)}:`;
 const MARKED = new RegExp(`"${MARK}(-?\\d+)"`, 'g');
-const MAYBE_LONG = /[:,[]\s*-?\d{16}/;
+const MAYBE_LONG = /(?:^|[:,[])\s*-?\d{16}/;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
 /** The exact value of an integer: a bigint only inside int64 and beyond what a double holds. */

@@ -74,3 +74,15 @@ function holds({ operator, values }: Requirement, value: string | undefined): bo
 
 export const selects = (selector: Selector, object: JsonObject | undefined): boolean =>
   selector.every((requirement) => holds(requirement, textAt(object, 'metadata', 'labels', requirement.key)));
+
+/** As the API takes it in a query. */
+export const formatSelector = (selector: Selector): string =>
+  selector
+    .map(({ key, operator, values }) =>
+      operator === 'Exists'
+        ? key
+        : operator === 'DoesNotExist'
+          ? `!${key}`
+          : `${key} ${operator.toLowerCase()} (${values.join()})`,
+    )
+    .join();

@@ -6,6 +6,7 @@ import type { Action, ApplySettings } from '../model/plan.ts';
 import type { Selector } from '../model/selector.ts';
 import type { Arrivals } from './arriving/prerequisites.ts';
 import type { Facts } from './facts.ts';
+import { Memo } from './memo.ts';
 
 export interface PlanOptions extends ApplySettings {
   /** The same identity is about to apply the plan. */
@@ -26,6 +27,7 @@ export interface BaseContext {
   readonly inventory: Inventory;
   readonly options: PlanOptions;
   readonly facts: Facts;
+  readonly memo: Memo;
 }
 
 export interface PlanContext extends BaseContext {

@@ -2,6 +2,7 @@ import type { Cluster } from '../cluster/cluster.ts';
 import type { Inventory } from '../inventory/inventory.ts';
 import { checkCapacity } from '../inventory/record.ts';
 import { indexBy } from '../model/collections.ts';
+import { crdOf } from '../model/crd.ts';
 import { UserError } from '../model/errors.ts';
 import { describeId, keyOf } from '../model/identity.ts';
 import { NAMESPACE } from '../model/kinds.ts';
@@ -12,8 +13,9 @@ import { count } from '../model/words.ts';
 import type { BaseContext, PlanOptions } from './context.ts';
 import { namespaceKey, needsOf, orderApplies } from './dependencies.ts';
 import { factsOf } from './facts.ts';
+import { Memo } from './memo.ts';
 import { predictAll } from './predictions.ts';
-import { crdOf, leavers, observeStrays, planPrunes } from './prune.ts';
+import { leavers, observeStrays, planPrunes } from './prune.ts';
 import { resolveTargets, type Target } from './targets.ts';
 import { markChangedAdmission } from './together/admission.ts';
 import { checkCollisions } from './together/collisions.ts';
@@ -25,6 +27,8 @@ export interface PlanRequest {
   readonly cluster: Cluster;
   readonly inventory: Inventory;
   readonly options: PlanOptions;
+  /** From an earlier plan with the same options and inventory. */
+  readonly memo?: Memo;
   readonly onProgress?: (done: number, total: number) => void;
 }
 
@@ -72,7 +76,7 @@ async function judgeTogether(
 }
 
 export async function makePlan(request: PlanRequest): Promise<Plan> {
-  const { manifests, cluster, inventory, options, onProgress } = request;
+  const { manifests, cluster, inventory, options, onProgress, memo = new Memo() } = request;
   const targets = await resolveTargets(manifests, cluster, options.enforceNamespace);
   refuseHolderAsManifest(targets, inventory);
   const selected = indexBy(
@@ -86,7 +90,8 @@ export async function makePlan(request: PlanRequest): Promise<Plan> {
     ]);
   await refuseHomeless([...selected.values()], request);
 
-  const context: BaseContext = { cluster, inventory, options, facts: factsOf(cluster) };
+  memo.align(selected);
+  const context: BaseContext = { cluster, inventory, options, memo, facts: factsOf(cluster) };
   const [predicted, strays] = await Promise.all([
     predictAll(selected, context, onProgress),
     observeStrays(targets, context),

@@ -14,8 +14,8 @@ export async function predictAll(
   base: BaseContext,
   onProgress?: (done: number, total: number) => void,
 ): Promise<Action[]> {
-  const readable = [...targets.values()].flatMap(({ id, servedAs, problem }) =>
-    servedAs && !problem ? [{ id, resource: servedAs }] : [],
+  const readable = [...targets].flatMap(([key, { id, servedAs, problem }]) =>
+    servedAs && !problem && !base.memo.recall(key) ? [{ id, resource: servedAs }] : [],
   );
   for (const { id } of readable) if (id.namespace) base.facts.namespace(id.namespace).catch(() => undefined);
   const observations = readMany(base.cluster.reader, readable);
@@ -34,9 +34,12 @@ export async function predictAll(
     predict(target, (await observations.get(key)) ?? succeeded(undefined), context);
   const alone = contextWith(arrivalsOf([]));
   const firstRound = (key: string, target: Target): Promise<Prediction> =>
-    remember(predictions, key, () =>
-      run(key, target, alone).finally(() => onProgress?.(++done, targets.size)),
-    );
+    remember(predictions, key, async () => {
+      const prediction = base.memo.recall(key) ?? (await run(key, target, alone));
+      base.memo.note(key, prediction);
+      onProgress?.(++done, targets.size);
+      return prediction;
+    });
 
   const tried = new Set<string>();
   for (;;) {

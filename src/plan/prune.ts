@@ -1,11 +1,11 @@
 // Plans the removal of the inventory's members that have left the package.
 import { isNotFound } from '../cluster/failure.ts';
-import { readMany, type Wanted } from '../cluster/read-many.ts';
+import { readByIdentity } from '../cluster/read-many.ts';
 import { normalise } from '../diff/normalise.ts';
-import { unique } from '../model/collections.ts';
+import { indexBy, unique } from '../model/collections.ts';
+import { crdOf } from '../model/crd.ts';
 import { finding, type Notice } from '../model/finding.ts';
-import { describeId, keyOf, named, type ObjectId, type Resource } from '../model/identity.ts';
-import { CRD } from '../model/kinds.ts';
+import { describeId, keyOf, type ObjectId } from '../model/identity.ts';
 import { type Action, errorVerdict, type Verdict, withVerdict } from '../model/plan.ts';
 import { selects } from '../model/selector.ts';
 import { enumerate } from '../model/words.ts';
@@ -17,8 +17,6 @@ import { guardNeeded, ownGuard, releaseKept } from './prune-guards.ts';
 import { isUncheckable } from './read-only.ts';
 import { refusalVerdict, unreadableVerdict } from './refusal.ts';
 import type { Target } from './targets.ts';
-
-export const crdOf = ({ group, plural }: Resource): ObjectId => named(CRD, '', `${plural}.${group}`);
 
 const TO_DELETE: Verdict = { type: 'Delete', verified: 'local', findings: [] };
 
@@ -32,53 +30,60 @@ export function leavers(members: readonly ObjectId[], targets: readonly Target[]
 /** Reads what has left the package. An object that is gone, or whose kind is, needs no action. */
 export async function observeStrays(
   targets: readonly Target[],
-  { cluster, inventory }: BaseContext,
+  { cluster, inventory, memo }: BaseContext,
 ): Promise<Action[]> {
   const candidates = leavers(inventory.members, targets).filter(
     (id) => !inventory.holder || keyOf(id) !== keyOf(inventory.holder),
   );
-  const mapped = await Promise.all(
-    candidates.map(async (id) => ({ id, mapping: await cluster.mapper.find(id) })),
+  memo.keepStrays(candidates);
+  const known = candidates.flatMap((id) => memo.sightings.get(keyOf(id)) ?? []);
+  const fresh = await readByIdentity(
+    cluster.reader,
+    cluster.mapper,
+    candidates.filter((id) => !memo.sightings.has(keyOf(id))),
   );
-  const wanted = mapped.flatMap(({ id, mapping }): Wanted[] =>
-    mapping.state === 'served' && mapping.resource.namespaced === (id.namespace !== '')
-      ? [{ id, resource: mapping.resource }]
-      : [],
-  );
-  const observations = readMany(cluster.reader, wanted);
-  const actions = mapped.map(async ({ id, mapping }): Promise<Action[]> => {
-    const resource = mapping.state === 'served' ? mapping.resource : undefined;
-    const observation = await observations.get(keyOf(id));
-    const live = observation?.ok ? observation.value : undefined;
-    const base = {
-      id,
-      version: resource?.version ?? '',
-      resource,
-      live,
-      needs: needsOf(id, live, resource && crdOf(resource)),
-      stage: 0,
-    };
-    if (mapping.state === 'unavailable')
-      return [
-        {
-          ...base,
-          ...errorVerdict(
-            'unavailable',
-            `It has left the package, but ${mapping.why}. Try again when that is back.`,
-            'none',
-          ),
-        },
-      ];
-    if (observation && !observation.ok) return [{ ...base, ...unreadableVerdict(observation.failure) }];
-    return live ? [{ ...base, ...TO_DELETE }] : [];
-  });
-  return (await Promise.all(actions)).flat();
+  for (const sighting of fresh)
+    if (sighting.observation?.ok) memo.sightings.set(keyOf(sighting.id), sighting);
+  const sightings = indexBy([...known, ...fresh], ({ id }) => keyOf(id));
+  return candidates
+    .flatMap((id) => sightings.get(keyOf(id)) ?? [])
+    .flatMap(({ id, mapping, observation }): Action[] => {
+      const resource = mapping.state === 'served' ? mapping.resource : undefined;
+      const live = observation?.ok ? observation.value : undefined;
+      const base = {
+        id,
+        version: resource?.version ?? '',
+        resource,
+        live,
+        needs: needsOf(id, live, resource && crdOf(resource)),
+        stage: 0,
+      };
+      if (mapping.state === 'unavailable')
+        return [
+          {
+            ...base,
+            ...errorVerdict(
+              'unavailable',
+              `It has left the package, but ${mapping.why}. Try again when that is back.`,
+              'none',
+            ),
+          },
+        ];
+      if (observation && !observation.ok) return [{ ...base, ...unreadableVerdict(observation.failure) }];
+      return live ? [{ ...base, ...TO_DELETE }] : [];
+    });
 }
 
-async function dryRunDelete(action: Action, { cluster, inventory, options }: BaseContext): Promise<Action[]> {
+async function dryRunDelete(
+  action: Action,
+  { cluster, inventory, options, memo }: BaseContext,
+): Promise<Action[]> {
   const { resource, live } = action;
   if (action.type !== 'Delete' || !resource || !live) return [action];
-  const answer = await cluster.dryRun.delete(resource, action.id, { uid: live.metadata.uid });
+  const answer =
+    memo.deletions.get(keyOf(action.id)) ??
+    (await cluster.dryRun.delete(resource, action.id, { uid: live.metadata.uid }));
+  if (answer.ok) memo.deletions.set(keyOf(action.id), answer);
   if (answer.ok)
     return [
       {

@@ -3,6 +3,8 @@ import { renderJson } from './json.ts';
 import type { RenderOptions } from './style.ts';
 
 export const FORMATS = ['table', 'diff', 'json', 'markdown', 'sarif', 'github'] as const;
+/** The formats in which one plan can follow another. */
+export const WATCH_FORMATS = ['table', 'diff', 'json'] as const;
 export type Format = (typeof FORMATS)[number];
 
 /** A format's code and libraries are evaluated only when it is asked for. */

@@ -1,0 +1,23 @@
+import { fingerprintOf } from '../system/poll.ts';
+import { filesUnder, findFiles } from './files.ts';
+import type { Input } from './input.ts';
+import { pathsBehind } from './kustomize.ts';
+import { STDIN } from './load.ts';
+
+/** Lists the files on which the input depends, as they are at each call. */
+export function inputFiles({ files, kustomization, chart }: Input): () => string[] {
+  let known = { fingerprint: '', roots: [] as string[] };
+  const kustomized = (directory: string): string[] => {
+    const all = known.roots.flatMap(filesUnder);
+    const fingerprint = fingerprintOf(all);
+    if (fingerprint === known.fingerprint && known.roots.length > 0) return all;
+    const roots = [...pathsBehind(directory)];
+    known = { roots, fingerprint: fingerprintOf(roots.flatMap(filesUnder)) };
+    return roots.flatMap(filesUnder);
+  };
+  return () => [
+    ...files.filter((path) => path !== STDIN).flatMap((path) => findFiles(path, true).files),
+    ...(kustomization ? kustomized(kustomization) : []),
+    ...(chart ? [...filesUnder(chart.path), ...chart.values] : []),
+  ];
+}

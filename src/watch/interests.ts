@@ -1,0 +1,64 @@
+// Decides what to watch so that a plan stays current.
+
+import { isPathSegment } from '../cluster/paths.ts';
+import type { InventorySource } from '../inventory/inventory.ts';
+import { groupBy, unique } from '../model/collections.ts';
+import { kindDefinedBy } from '../model/crd.ts';
+import { apiVersionOf, isKind, type ObjectId, type Resource } from '../model/identity.ts';
+import { CRD, NAMESPACE } from '../model/kinds.ts';
+import type { KubeObject } from '../model/object.ts';
+
+/** One collection to watch. */
+export interface Interest {
+  readonly resource: Resource;
+  readonly namespace: string;
+  /** The objects that count. For CRDs these are API groups. Without it, all that the selector lets through. */
+  readonly names?: ReadonlySet<string>;
+  readonly labelSelector?: string;
+  /** Beyond the package, so that an identity may well lack the right to watch it. */
+  readonly optional?: boolean;
+  /** A change means that the inventory has to be read again. */
+  readonly holdsInventory?: boolean;
+}
+
+export const scopeOf = ({ resource, namespace, labelSelector = '', holdsInventory }: Interest): string =>
+  [apiVersionOf(resource), resource.kind, namespace, labelSelector, holdsInventory].join(' ');
+
+export const counts = ({ resource, names }: Interest, object: KubeObject): boolean =>
+  !names ||
+  names.has(object.metadata.name ?? '') ||
+  (isKind(resource, CRD) && names.has(kindDefinedBy(object).group));
+
+const BUILT_IN_GROUP =
+  /^(?:[a-z]*|(?:rbac\.authorization|networking|storage|scheduling|admissionregistration|apiextensions|apiregistration|node|coordination|discovery)\.k8s\.io)$/;
+
+/** `objects` are the package's and the inventory's, each with the resource that serves it today, if any does. */
+export function interestsIn(
+  objects: readonly { readonly id: ObjectId; readonly resource?: Resource }[],
+  sources: readonly InventorySource[],
+): Interest[] {
+  const ids = objects.map(({ id }) => id);
+  const context = [
+    ...unique([...ids, ...sources].map(({ namespace }) => namespace))
+      .filter(Boolean)
+      .map((name) => ({ name, resource: NAMESPACE })),
+    ...unique(ids.map(({ group }) => group))
+      .filter((group) => !BUILT_IN_GROUP.test(group))
+      .map((name) => ({ name, resource: CRD })),
+  ].map((entry) => ({ ...entry, namespace: '', optional: true }));
+  const own = objects.flatMap(({ id, resource }) =>
+    resource && resource.namespaced === (id.namespace !== '') && isPathSegment(id.namespace)
+      ? [{ ...id, resource, optional: false }]
+      : [],
+  );
+  const named = [...groupBy([...own, ...context], scopeOf).values()].map((group) => {
+    const [{ resource, namespace, optional }] = group;
+    return { resource, namespace, optional, names: new Set(group.map(({ name }) => name)) };
+  });
+  const inventory = sources.map(({ name, ...source }) => ({
+    ...source,
+    names: name ? new Set([name]) : undefined,
+    holdsInventory: true,
+  }));
+  return [...named, ...inventory];
+}
