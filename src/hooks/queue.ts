@@ -7,7 +7,7 @@ import { nextRun, retryPauseMs, type Runnable, type Task } from './tasks.ts';
 export class Queue {
   readonly #changes = new EventEmitter().setMaxListeners(0);
   #waiting: Task[] = [];
-  #working: Promise<void> | undefined;
+  #working = false;
   #failing: Runnable | undefined;
   #pause = new AbortController();
 
@@ -15,7 +15,7 @@ export class Queue {
     // Only the newest plan is worth telling, and reports must not pile up behind a failing hook.
     if (task.occasion.type === 'Plan') this.drop(({ delivery }) => delivery === task.delivery);
     this.#waiting.push(task);
-    this.#working ??= this.#work();
+    if (!this.#working) void this.#work();
   }
 
   drop(isVoid: (task: Task) => boolean): void {
@@ -34,6 +34,7 @@ export class Queue {
   }
 
   async #work(): Promise<void> {
+    this.#working = true;
     // Tasks that arrive together are merged.
     await nextTurn();
     for (let failures = 0, head = this.#waiting[0]; head; head = this.#waiting[0]) {
@@ -54,6 +55,6 @@ export class Queue {
       this.drop((task) => done.has(task));
       for (const { occasion, origin } of tasks) if (occasion.type === 'Synchronization') origin?.release();
     }
-    this.#working = undefined;
+    this.#working = false;
   }
 }
