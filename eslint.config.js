@@ -9,7 +9,7 @@ const layers = {
   manifests: ['system'],
   cluster: [],
   diff: [],
-  inventory: ['cluster'],
+  inventory: ['cluster', 'diff', 'manifests'],
   crd: ['diff'],
   plan: ['cluster', 'inventory', 'diff', 'crd'],
   references: [],

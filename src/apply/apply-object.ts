@@ -7,6 +7,7 @@ import { SERVICE_ACCOUNT } from '../model/kinds.ts';
 import type { KubeObject } from '../model/object.ts';
 import { namespaceKey } from '../plan/dependencies.ts';
 import { conditional, guardedWrite, movedOn } from './guarded.ts';
+import { withLateValues } from './late-values.ts';
 import { finishApply } from './migrate.ts';
 import { type PlanStep, stepFailed, type StepResult, type Worker } from './step.ts';
 
@@ -47,9 +48,16 @@ export async function applyObject(
   seen: KubeObject | undefined,
 ): Promise<StepResult> {
   if (!step.desired) return stepFailed('invalid', 'The plan has no manifest for it.');
+  const late = await withLateValues(worker, step, step.desired);
+  if ('outcome' in late) return late;
   const giveUpAt = Date.now() + (step.verified === 'server' ? 0 : CATCH_UP_MS);
   for (let pause = 50; ; pause = Math.min(1000, pause * 2)) {
-    const { failure, ...result } = await applyOnce(worker, step, step.desired, seen);
+    const { failure, ...result } = await applyOnce(
+      worker,
+      { ...step, desired: late.desired },
+      late.desired,
+      seen,
+    );
     if (!failure || failure.status === 409 || Date.now() + pause > giveUpAt) return result;
     await sleep(pause);
   }

@@ -3,6 +3,7 @@ import { Writer } from '../cluster/changes.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import { OWNER_ANNOTATION } from '../inventory/ownership.ts';
 import { recordFormatOf } from '../inventory/record.ts';
+import { NO_RESOURCE_GROUPS } from '../inventory/resourcegroup.ts';
 import { UserError } from '../model/errors.ts';
 import type { Notice } from '../model/finding.ts';
 import { describeId, keyOf, type ObjectId } from '../model/identity.ts';
@@ -64,6 +65,8 @@ export async function execute({
   const worker: Worker = { reader: cluster.reader, writer, plan, deadline: () => Date.now() + timeoutMs };
   const stages = new Stages(worker, onEvent);
   const format = plan.inventory && recordFormatOf(plan.inventory);
+  if (format && (await cluster.mapper.find(format.resource)).state === 'unknown')
+    throw new UserError(`nothing was changed. ${NO_RESOURCE_GROUPS}`);
   const ledger =
     plan.inventory && format ? new Ledger(worker, cluster.mapper, plan.inventory, format) : undefined;
   const isHome = ({ id }: Action): boolean =>

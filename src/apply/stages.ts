@@ -6,6 +6,7 @@ import type { KubeObject } from '../model/object.ts';
 import { type Action, isWrite } from '../model/plan.ts';
 import { asSentence } from '../model/words.ts';
 import { declaredDependencies } from '../plan/depends-on.ts';
+import { sourceKeysOf } from '../plan/mutations.ts';
 import { applyObject } from './apply-object.ts';
 import { deleteObject, releaseObject } from './delete-object.ts';
 import { replaceObject } from './replace-object.ts';
@@ -170,9 +171,11 @@ export class Stages {
 const declares = (object: KubeObject | undefined, need: Action): boolean =>
   declaredDependencies(object).ids.some((id) => keyOf(id) === keyOf(need.id));
 
-/** A CRD must be established, and what `depends-on` names must be ready. For the rest, existing is enough. */
+/** A CRD must be established, and what `depends-on` names, or gives a late value, must be ready. For the rest, existing is enough. */
 const mustBeReady = (action: Action, need: Action): boolean =>
-  isKind(need.id, CRD) || declares(action.desired, need);
+  isKind(need.id, CRD) ||
+  declares(action.desired, need) ||
+  (action.unknown !== undefined && sourceKeysOf(action.desired).includes(keyOf(need.id)));
 
 const waitsOn = (blocker: Action, what: string): StepResult => ({
   outcome: 'skipped',

@@ -27,6 +27,8 @@ export interface InputFlags {
   readonly release?: string;
   readonly selector?: string;
   readonly allowEmpty?: boolean;
+  /** Set by `diff`, not by a flag. */
+  readonly asKubectl?: boolean;
   /** Nothing is wanted; the input only says which inventory is meant. */
   readonly destroy?: boolean;
 }
@@ -76,19 +78,33 @@ export interface PlanningFlags {
   readonly allowReplace?: boolean;
   readonly prune?: boolean;
   readonly inventory?: string;
+  readonly applyset?: string;
   readonly inventoryPolicy?: Policy;
 }
 
 export const managerFlags = (command: Command): Command =>
   command
     .optionsGroup('Apply and prune:')
-    .option('--field-manager <name>', 'who owns the applied fields (default: kubectl)', nonEmpty)
+    .option(
+      '--field-manager <name>',
+      "who owns the applied fields (default: kubectl, or the inventory's own tool)",
+      nonEmpty,
+    )
     .option('--force-conflicts', 'take over fields that another manager owns');
 
 export const planningFlags = (command: Command): Command =>
   managerFlags(command)
     .option('--allow-replace', 'delete and create again an object whose immutable fields change')
-    .option('--inventory <name>', '[TYPE:][NAMESPACE/]NAME of the record of what was applied', nonEmpty)
+    .option(
+      '--inventory <name>',
+      '[TYPE:][NAMESPACE/]NAME of the record of what was applied; TYPE is configmap, resourcegroup, applyset, flux or helm',
+      nonEmpty,
+    )
+    .addOption(
+      new Option('--applyset <name>', 'the same as --inventory applyset:NAME')
+        .argParser(nonEmpty)
+        .conflicts('inventory'),
+    )
     .addOption(
       new Option(
         '--inventory-policy <policy>',

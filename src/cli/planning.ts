@@ -2,8 +2,9 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import { lookupIn } from '../cluster/lookup.ts';
 import { withImpact } from '../findings/impact.ts';
+import type { Deployer } from '../inventory/inventory.ts';
 import { openInventory } from '../inventory/open.ts';
-import { type Located, locateInventory } from '../inventory/reference.ts';
+import { type Located, locateInventory, parseReference } from '../inventory/reference.ts';
 import type { Capabilities } from '../manifests/helm.ts';
 import { defaultRelease, type Input, loadInput } from '../manifests/input.ts';
 import type { Loaded } from '../manifests/load.ts';
@@ -33,6 +34,7 @@ export function inputOf({
   set = [],
   release,
   destroy,
+  asKubectl,
 }: InputFlags): Input {
   if (!chart && values.length + set.length > 0)
     throw new UserError('--values and --set belong to a chart. Pass --chart as well.');
@@ -43,19 +45,29 @@ export function inputOf({
   return {
     files: filename,
     recursive,
+    asKubectl,
     kustomization: kustomize,
     chart: chart ? { path: chart, values, set, release: release ?? defaultRelease(chart) } : undefined,
   };
 }
 
-export const capabilitiesOf = ({ namespace, info, mapper }: Cluster): Capabilities => ({
-  namespace,
-  version: info.version,
-  apiVersions: mapper.versions.flatMap((entry) => [
+/** A chart that is planned against a Helm release is rendered as that release. */
+export async function capabilitiesOf(
+  { namespace, info, mapper, reader }: Cluster,
+  flags: PlanFlags,
+): Promise<Capabilities> {
+  const apiVersions = mapper.versions.flatMap((entry) => [
     apiVersionOf(entry),
     ...entry.resources.map(({ kind }) => `${apiVersionOf(entry)}/${kind}`),
-  ]),
-});
+  ]);
+  const reference = flags.inventory === undefined ? undefined : parseReference(flags.inventory, namespace);
+  if (reference?.type !== 'helm') return { namespace, version: info.version, apiVersions };
+  if (flags.release && flags.release !== reference.name)
+    throw new UserError('--release and --inventory name different releases. Leave out --release.');
+  const deployed = await (await import('../inventory/helm-release.ts')).readRelease(reference, reader);
+  const release = { name: reference.name, exists: deployed !== undefined, values: deployed?.values ?? {} };
+  return { namespace: reference.namespace, version: info.version, apiVersions, release };
+}
 
 export function refuseEmpty({ manifests, leftOut }: Loaded, flags: InputFlags): void {
   if (manifests.length > 0 || flags.destroy) return;
@@ -68,23 +80,25 @@ export function refuseEmpty({ manifests, leftOut }: Loaded, flags: InputFlags): 
 export async function readAndConnect(flags: PlanFlags): Promise<{ loaded: Loaded; session: Session }> {
   let connecting: Promise<Session> | undefined;
   const session = (): Promise<Session> => (connecting ??= connect(flags));
-  const loaded = await loadInput(inputOf(flags), async () => capabilitiesOf((await session()).cluster));
+  const loaded = await loadInput(inputOf(flags), async () =>
+    capabilitiesOf((await session()).cluster, flags),
+  );
   refuseEmpty(loaded, flags);
   return { loaded, session: await session() };
 }
 
-export const optionsOf = ({ flags, config }: Settings<PlanFlags>): PlanOptions => ({
-  manager: flags.fieldManager ?? 'kubectl',
-  force: flags.forceConflicts === true,
+export const optionsOf = ({ flags, config }: Settings<PlanFlags>, deployer?: Deployer): PlanOptions => ({
+  manager: flags.fieldManager ?? deployer?.manager ?? 'kubectl',
+  force: flags.forceConflicts === true || deployer?.force === true,
   destroy: flags.destroy === true,
   applying: flags.applying === true,
   allowReplace: flags.allowReplace === true,
   verify: flags.verify ?? 'all',
   prune: flags.prune !== false,
-  policy: flags.inventoryPolicy ?? 'strict',
+  policy: flags.inventoryPolicy ?? (deployer?.takesOver ? 'force-adopt' : 'strict'),
   selector: parseSelector(flags.selector ?? ''),
-  // A chart's -n is its release's namespace, and its objects may name others.
-  enforceNamespace: flags.namespace !== undefined && !flags.chart,
+  // The -n of a chart or of another tool's inventory says where that is, and its objects may be elsewhere.
+  enforceNamespace: flags.namespace !== undefined && !flags.chart && !deployer,
   ignore: config.ignore,
 });
 
@@ -92,7 +106,7 @@ export const optionsOf = ({ flags, config }: Settings<PlanFlags>): PlanOptions =
 export function wantedOf(loaded: Loaded, namespace: string, flags: PlanFlags): Located {
   const { reference, manifests } = locateInventory(flags.inventory, loaded.manifests, namespace);
   if (flags.destroy) {
-    if (reference) return { reference, manifests: [] };
+    if (reference) return { reference, manifests: [], destroy: true };
     throw new UserError(
       'only what an inventory lists can be destroyed. Pass --inventory NAME, or -f with the inventory template.',
     );
@@ -103,7 +117,7 @@ export function wantedOf(loaded: Loaded, namespace: string, flags: PlanFlags): L
     );
   }
   if (manifests.length === 0 && !flags.allowEmpty) throw new UserError(EMPTY_INPUT);
-  return { reference, manifests };
+  return { reference, manifests, doubtAbout: loaded.doubtAbout };
 }
 
 export function withInputNotices(plan: Plan, { leftOut, notices }: Loaded): Plan {
@@ -122,8 +136,12 @@ export async function planLoaded(
   cluster: Cluster,
   settings: Settings<PlanFlags>,
 ): Promise<Plan> {
-  const { reference, manifests } = wantedOf(loaded, cluster.namespace, settings.flags);
-  const inventory = await openInventory(reference, cluster);
-  const plan = await planWithProgress({ manifests, cluster, inventory, options: optionsOf(settings) });
+  const inventory = await openInventory(wantedOf(loaded, cluster.namespace, settings.flags), cluster);
+  const plan = await planWithProgress({
+    manifests: inventory.manifests,
+    cluster,
+    inventory,
+    options: optionsOf(settings, inventory.deployer),
+  });
   return withInputNotices(await withImpact(plan, lookupIn(cluster)), loaded);
 }

@@ -4,6 +4,7 @@ import { Writer } from '../cluster/changes.ts';
 import { type Cluster, openCluster } from '../cluster/cluster.ts';
 import { lookupIn } from '../cluster/lookup.ts';
 import { withImpact } from '../findings/impact.ts';
+import type { Opened } from '../inventory/inventory.ts';
 import { openInventory } from '../inventory/open.ts';
 import { formerMembers } from '../inventory/ownership.ts';
 import { type Located, locateInventory } from '../inventory/reference.ts';
@@ -16,7 +17,6 @@ import { UserError } from '../model/errors.ts';
 import type { Manifest } from '../model/object.ts';
 import type { Plan } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
-import type { PlanOptions } from '../plan/context.ts';
 import { resolveTargets } from '../plan/targets.ts';
 import { type Config, NO_CONFIG, withBaseRules } from '../policy/rules.ts';
 import { withCauses } from '../review/causes.ts';
@@ -69,21 +69,23 @@ async function planAgainstBase(
   wanted: Located,
   base: readonly Manifest[],
   cluster: Cluster,
-  options: PlanOptions,
+  settings: Settings<Flags>,
   revision: Revision,
 ): Promise<Plan> {
-  const real = await openInventory(wanted.reference, cluster);
-  const before = await atBase(revision, () =>
-    planWithProgress({ manifests: base, cluster, inventory: real, options }),
+  const planOf = (inventory: Opened): Promise<Plan> =>
+    planWithProgress({
+      manifests: inventory.manifests,
+      cluster,
+      inventory,
+      options: optionsOf(settings, inventory.deployer),
+    });
+  const real = await openInventory(wanted, cluster);
+  const before = await atBase(revision, async () =>
+    planOf(await openInventory({ ...wanted, manifests: base }, cluster)),
   );
   const members = (await resolveTargets(base, cluster, false)).map(({ id }) => id);
   return withCauses(
-    await planWithProgress({
-      manifests: wanted.manifests,
-      cluster,
-      inventory: wanted.reference ? real : formerMembers(members),
-      options,
-    }),
+    await planOf(wanted.reference ? real : { ...formerMembers(members), manifests: real.manifests }),
     before,
   );
 }
@@ -113,7 +115,7 @@ export async function planReview(settings: Settings<Flags>): Promise<{ plan: Pla
   let connecting: Promise<Session> | undefined;
   const session = (): Promise<Session> =>
     (connecting ??= flags.sandbox ? startSandbox(flags) : connect(flags));
-  const capabilities = async (): Promise<Capabilities> => capabilitiesOf((await session()).cluster);
+  const capabilities = async (): Promise<Capabilities> => capabilitiesOf((await session()).cluster, flags);
   const loaded = await loadInput(
     mapPaths(input, (path) => (gone.includes(path) ? undefined : path)),
     capabilities,
@@ -140,7 +142,6 @@ export async function planReview(settings: Settings<Flags>): Promise<{ plan: Pla
     ...branch,
     reference: branch.reference ?? (branch.manifests.length === 0 ? base?.reference : undefined),
   };
-  const options = optionsOf(settings);
   const rehearsal = {
     reopen: () => openCluster(access, transport),
     writer: new Writer(transport),
@@ -148,10 +149,10 @@ export async function planReview(settings: Settings<Flags>): Promise<{ plan: Pla
     base: base?.manifests,
     branch: wanted.manifests,
     reference: wanted.reference,
-    options,
+    options: optionsOf(settings),
   };
   const plan = await (revision && base && !flags.sandbox
-    ? planAgainstBase(wanted, base.manifests, cluster, options, revision)
+    ? planAgainstBase(wanted, base.manifests, cluster, settings, revision)
     : withProgress('Planning in the sandbox', () => rehearse(rehearsal)));
   const lookup = lookupIn(flags.sandbox ? await rehearsal.reopen() : cluster);
   return { plan: withInputNotices(await withImpact(plan, lookup, flags.sandbox), loaded), config };

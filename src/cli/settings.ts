@@ -11,7 +11,7 @@ import { isList, type Json, type JsonObject, mapValues } from '../model/json.ts'
 import { parseFailOn, trippedBy } from '../policy/gates.ts';
 import { type Config, NO_CONFIG } from '../policy/rules.ts';
 import type { Reporting } from '../report/report.ts';
-import type { CheckFlags, OutputFlags } from './flags.ts';
+import type { CheckFlags, OutputFlags, PlanningFlags } from './flags.ts';
 
 const INPUT_KEYS = ['filename', 'kustomize', 'chart', 'values'];
 
@@ -50,13 +50,17 @@ export interface Settings<T> {
 const SHARED_FORMATS = ['markdown', 'sarif', 'github'];
 
 /** `mayBeGone` lets a named config be missing, as when a branch has deleted it. */
-export async function settle<T extends CheckFlags & Partial<OutputFlags>>(
+export async function settle<T extends CheckFlags & Partial<OutputFlags> & PlanningFlags>(
   given: T,
   mayBeGone = false,
 ): Promise<Settings<T>> {
   const file = given.config ?? CONFIG_NAME;
   const written = existsSync(file) || (given.config && !mayBeGone) ? await readConfig(file) : NO_CONFIG;
-  const flags = { ...defaultsFor(given, written, file), ...given };
+  const flags = {
+    ...defaultsFor(given, written, file),
+    ...given,
+    ...(given.applyset && { inventory: `applyset:${given.applyset}` }),
+  };
   if (flags.showSecrets && SHARED_FORMATS.includes(flags.output ?? ''))
     throw new UserError(`--show-secrets cannot be used with -o ${flags.output}, which is made to be shared.`);
   return {

@@ -65,8 +65,13 @@ export class Changes {
     return this.#send(objectPath(resource, addressOf(object)), query, request);
   }
 
-  create(resource: Resource, object: KubeObject, manager: string): Promise<Result<KubeObject>> {
-    const query = { fieldManager: manager, fieldValidation: 'Strict' };
+  create(
+    resource: Resource,
+    object: KubeObject,
+    manager: string,
+    fieldValidation: 'Strict' | 'Warn' = 'Strict',
+  ): Promise<Result<KubeObject>> {
+    const query = { fieldManager: manager, fieldValidation };
     return this.#send(collectionPath(resource, addressOf(object).namespace), query, {
       method: 'POST',
       body: stringifyJson(object),

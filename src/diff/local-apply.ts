@@ -18,7 +18,7 @@ import type { KubeObject } from '../model/object.ts';
 import type { Conflict } from '../model/plan.ts';
 import { fieldOf, itemOf, listIndexOf, within, withoutFields } from './field-sets.ts';
 import { clientSideEntries, isApplyBy, managedEntries, type ManagedEntry } from './managed-fields.ts';
-import { isSecret } from './secrets.ts';
+import { isSecret, withoutStringData } from './secrets.ts';
 
 interface Owner {
   readonly manager: string;
@@ -104,10 +104,7 @@ function asStored(object: KubeObject): KubeObject {
     value === null || (typeof value === 'object' && Object.keys(value).length === 0) ? undefined : value,
   );
   if (!isSecret(object)) return { ...object, metadata };
-  const data = {
-    ...recordAt(object, 'data'),
-    ...mapValues(recordAt(object, 'stringData'), (value) => Buffer.from(String(value)).toString('base64')),
-  };
+  const data = recordAt(withoutStringData(object), 'data');
   return {
     type: 'Opaque',
     ...without(object, 'stringData', 'data'),

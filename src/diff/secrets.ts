@@ -1,8 +1,8 @@
 // Keeps a Secret's values out of text that the server wrote, and out of the Secret's own metadata.
 import { unique } from '../model/collections.ts';
 import { tryParseJson } from '../model/json-text.ts';
-import { at, isList, isRecord, type Json, type JsonObject } from '../model/json.ts';
-import { annotationOf, LAST_APPLIED } from '../model/object.ts';
+import { at, isList, isRecord, type Json, type JsonObject, mapValues, recordAt } from '../model/json.ts';
+import { annotationOf, type KubeObject, LAST_APPLIED } from '../model/object.ts';
 
 export const MASK = '***';
 export const SECRET_FIELDS = ['data', 'stringData'];
@@ -58,4 +58,13 @@ const ECHOES =
 export function scrub(text: string, objects: readonly (JsonObject | undefined)[]): string {
   if (!objects.some(isSecret)) return text;
   return secretSpellings(objects).reduce(withoutValue, text).replace(ECHOES, MASK);
+}
+
+/** A Secret with its stringData moved into its data, as the server stores it. */
+export function withoutStringData(object: KubeObject): KubeObject {
+  if (!isSecret(object) || !isRecord(object.stringData)) return object;
+  const encoded = mapValues(object.stringData, (value) =>
+    Buffer.from(String(value ?? '')).toString('base64'),
+  );
+  return { ...object, stringData: undefined, data: { ...recordAt(object, 'data'), ...encoded } };
 }

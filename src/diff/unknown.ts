@@ -26,7 +26,7 @@ function* stringsIn(value: Json | undefined, path: readonly Step[]): Generator<[
     for (const [key, item] of entriesOf(value)) yield* stringsIn(item, [...path, key]);
 }
 
-const placesOf = (object: KubeObject, wanted: (text: string) => boolean): Step[][] =>
+export const placesOf = (object: KubeObject, wanted: (text: string) => boolean): Step[][] =>
   [...stringsIn(object, [])].filter(([text]) => wanted(text)).map(([, path]) => path);
 
 function allocations(service: KubeObject, known: readonly (KubeObject | undefined)[]): Step[][] {
@@ -63,8 +63,9 @@ export function withUnknowns(
   result: KubeObject,
   manifest: KubeObject,
   live: KubeObject | undefined,
+  more: readonly Step[][] = [],
 ): { object: KubeObject; unknown: string[] } {
-  const places = madeUp(result, manifest, live);
+  const places = [...madeUp(result, manifest, live), ...more];
   return {
     object: places.reduce((object, path) => setAt(object, path, KNOWN_AFTER_APPLY), result),
     unknown: places.map(toPointer),

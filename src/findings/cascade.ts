@@ -24,9 +24,9 @@ function isByproduct(object: KubeObject, { inventory }: World): boolean {
   );
 }
 
-export const cascade: FindingRule = async ({ id, type, live }, world) => {
+export const cascade: FindingRule = async ({ id, type, replace, live }, world) => {
   const isNamespace = isKind(id, NAMESPACE);
-  if (type !== 'Delete' || !live || !(isNamespace || isKind(id, CRD))) return [];
+  if ((type !== 'Delete' && !replace) || !live || !(isNamespace || isKind(id, CRD))) return [];
   const kinds = isNamespace
     ? world.now.namespacedKinds.filter(({ kind }) => kind !== 'Event')
     : [kindDefinedBy(live)];

@@ -48,14 +48,15 @@ async function claimsTakenBy(
 }
 
 export const dataLoss: FindingRule = async (action, world) => {
-  const { id, type, live } = action;
-  if (type === 'Delete' && live && isKind(id, VOLUME)) {
+  const { id, live } = action;
+  const isDeleted = action.type === 'Delete' || action.replace === true;
+  if (isDeleted && live && isKind(id, VOLUME)) {
     const policy = textAt(live, 'spec', 'persistentVolumeReclaimPolicy');
     return policy === 'Retain'
       ? []
       : [finding('data-loss', `Its reclaim policy is ${policy}, so its data goes with it.`)];
   }
-  if (type === 'Delete' && live && isKind(id, CLAIM)) {
+  if (isDeleted && live && isKind(id, CLAIM)) {
     const fate = await fateOf(live, world);
     return fate ? [finding('data-loss', `Deleting the claim can destroy its data: ${fate}.`)] : [];
   }

@@ -3,11 +3,12 @@ import { createHash } from 'node:crypto';
 import { required } from '../cluster/failure.ts';
 import type { Reader } from '../cluster/reader.ts';
 import { UserError } from '../model/errors.ts';
-import { qualifiedName, type Resource } from '../model/identity.ts';
+import { named, qualifiedName, type Resource } from '../model/identity.ts';
 import { type KubeObject, labelOf } from '../model/object.ts';
 import type { InventoryInfo } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
-import { ID_LABEL } from './ownership.ts';
+import type { Inventory } from './inventory.ts';
+import { annotationRules, ID_LABEL } from './ownership.ts';
 import type { Reference } from './reference.ts';
 
 /** The same for every run, so that one killed before it wrote the inventory still knows its own objects. */
@@ -64,3 +65,17 @@ export async function findHolder(
     live,
   };
 }
+
+/** What the inventories of cli-utils and kpt have in common. */
+export const heldIn = (
+  resource: Resource,
+  info: InventoryInfo,
+  live: KubeObject | undefined,
+): Omit<Inventory, 'members'> => ({
+  info,
+  live,
+  holder: named(resource, info.namespace, info.name),
+  sources: [{ resource, namespace: info.namespace, name: info.name }],
+  notices: [],
+  ...annotationRules(info.id),
+});

@@ -1,6 +1,8 @@
+import type { ManagedEntry } from '../diff/managed-fields.ts';
 import type { Notice } from '../model/finding.ts';
 import type { ObjectId, Resource } from '../model/identity.ts';
-import type { KubeObject } from '../model/object.ts';
+import type { Json } from '../model/json.ts';
+import type { KubeObject, Manifest } from '../model/object.ts';
 import type { InventoryInfo } from '../model/plan.ts';
 
 export type Owner =
@@ -18,8 +20,6 @@ export interface Inventory {
   /** Changes whenever the same manifest and live object could get another prediction. */
   readonly revision?: string;
   readonly members: readonly ObjectId[];
-  /** What an identity has to be allowed, to read it. */
-  readonly reads: readonly Right[];
   /** The objects that it was read from. */
   readonly sources: readonly InventorySource[];
   readonly notices: readonly Notice[];
@@ -30,14 +30,51 @@ export interface Inventory {
   keptBy(live: KubeObject): string | undefined;
   /** Why the inventory could not list this object. */
   cannotList?(id: ObjectId): string | undefined;
+  /** It carries out `apply-time-mutation`. */
+  readonly mutates?: boolean;
+  /** Set if another tool applies the manifests. */
+  readonly deployer?: Deployer;
 }
 
-export interface Right {
-  /** Empty for the whole cluster. */
-  readonly namespace: string;
-  readonly resource: Pick<Resource, 'group' | 'plural'>;
-  readonly verbs: readonly string[];
-  readonly name?: string;
+/** An inventory, with the manifests as its deployer takes them. */
+export interface Opened extends Inventory {
+  readonly manifests: readonly Manifest[];
+}
+
+/**
+ * How another tool differs from a server-side apply by kubectl. None of them knows `depends-on`, or spares a Namespace
+ * or CRD that is in use.
+ */
+export interface Deployer {
+  readonly name: string;
+  readonly manager: string;
+  readonly force: boolean;
+  /** It applies to a live object whoever owns that. */
+  readonly takesOver: boolean;
+  /** Why it prunes nothing. */
+  readonly neverPrunes?: string;
+  /** The mark, as `key: value`, for which it does not apply this manifest. */
+  skips?(manifest: KubeObject, live: KubeObject | undefined): string | undefined;
+  /** It deletes the object and creates it again if an immutable field changes. */
+  replaces?(manifest: KubeObject, live: KubeObject): boolean;
+  /** The managers' entries whose fields it takes for its own, and so removes if the manifest lacks them. */
+  absorbs?(entries: readonly ManagedEntry[], result: KubeObject): ManagedEntry[];
+  /** What it removes besides. */
+  tidy?(result: KubeObject): KubeObject;
+  /** Set for an object that it writes client-side. */
+  clientSide?(manifest: KubeObject, live: KubeObject | undefined): ClientSide | undefined;
+  /** Text in a doubted manifest that it replaces. */
+  readonly placeholder?: RegExp;
+  /** Why it may keep an object that seems to have left the package, as a sentence. */
+  doubtAboutPrune?(live: KubeObject): string | undefined;
+}
+
+export interface ClientSide {
+  readonly manager?: string;
+  /** The manifest that it deployed last. */
+  readonly previous: Json | undefined;
+  /** For a custom kind it compares the two manifests alone, and so leaves drift in place. */
+  readonly ignoresDrift: boolean;
 }
 
 /** One object, or all that have certain labels. */

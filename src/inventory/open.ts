@@ -1,14 +1,24 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import { openConfigMap } from './configmap.ts';
-import type { Inventory } from './inventory.ts';
+import type { Opened } from './inventory.ts';
 import { NO_INVENTORY } from './ownership.ts';
-import type { InventoryType, Reference } from './reference.ts';
+import type { InventoryType, Located, Reference } from './reference.ts';
+import { openResourceGroup } from './resourcegroup.ts';
 
-const OPENERS: Record<InventoryType, (reference: Reference, cluster: Cluster) => Promise<Inventory>> = {
-  configmap: openConfigMap,
+type Opener = (reference: Reference, cluster: Cluster, input: Located) => Promise<Opened>;
+
+/** Another tool's code is loaded only when it is asked for. */
+const OPENERS: Record<InventoryType, () => Promise<Opener>> = {
+  configmap: async () => openConfigMap,
+  resourcegroup: async () => openResourceGroup,
+  applyset: async () => (await import('./applyset.ts')).openApplySet,
+  flux: async () => (await import('./flux.ts')).openFlux,
+  helm: async () => (await import('./helm.ts')).openHelm,
 };
 
-export const openInventory = async (
-  reference: Reference | undefined,
-  cluster: Cluster,
-): Promise<Inventory> => (reference ? OPENERS[reference.type](reference, cluster) : NO_INVENTORY);
+export async function openInventory(input: Located, cluster: Cluster): Promise<Opened> {
+  const { reference, manifests } = input;
+  return reference
+    ? (await OPENERS[reference.type]())(reference, cluster, input)
+    : { ...NO_INVENTORY, manifests };
+}

@@ -33,7 +33,6 @@ export const annotationRules = (id: string): Pick<Inventory, 'mark' | 'ownerOf' 
 export const NO_INVENTORY: Inventory = {
   info: null,
   members: [],
-  reads: [],
   sources: [],
   notices: [
     {
@@ -75,7 +74,19 @@ export function ownershipSkip(
   const owner = inventory.ownerOf(live);
   if (owner.is === 'us' || policy === 'force-adopt' || (owner.is === 'nobody' && policy === 'adopt'))
     return undefined;
+  const { deployer } = inventory;
   const aim = verb === 'apply' ? 'take it over' : 'delete it anyway';
+  if (deployer) {
+    const fact =
+      owner.is === 'nobody'
+        ? `It lacks the marks of this ${deployer.name} inventory`
+        : `It belongs to ${owner.name}`;
+    const effect =
+      verb === 'prune'
+        ? `so ${deployer.name} leaves it in place.`
+        : `so it is not applied. If ${deployer.name} is to take it over, pass --inventory-policy force-adopt.`;
+    return skipVerdict(owner.is === 'nobody' ? 'not-owned' : 'owned-by-other', `${fact}, ${effect}`);
+  }
   if (owner.is === 'nobody')
     return skipVerdict(
       'not-owned',

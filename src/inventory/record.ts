@@ -8,6 +8,7 @@ import type { InventoryInfo } from '../model/plan.ts';
 import { count } from '../model/words.ts';
 import { CONFIG_MAP_FORMAT } from './configmap.ts';
 import { ID_LABEL } from './ownership.ts';
+import { RESOURCE_GROUP_FORMAT } from './resourcegroup.ts';
 
 /** How an inventory is kept in its object. */
 export interface RecordFormat {
@@ -18,7 +19,24 @@ export interface RecordFormat {
   entryKey(id: ObjectId): string;
 }
 
-const FORMATS: Readonly<Record<string, RecordFormat>> = { configmap: CONFIG_MAP_FORMAT };
+const FORMATS: Readonly<Record<string, RecordFormat>> = {
+  configmap: CONFIG_MAP_FORMAT,
+  resourcegroup: RESOURCE_GROUP_FORMAT,
+};
+
+const DEPLOY_WITH: Readonly<Record<string, string>> = {
+  applyset: 'Use kubectl apply --prune --applyset.',
+  flux: 'Commit the change, and let Flux reconcile it.',
+  helm: 'Use helm upgrade, or helm uninstall.',
+};
+
+/** Throws for a type of inventory that only its own tool can keep up to date. */
+export function refuseUnwritable(type: string): void {
+  if (!FORMATS[type])
+    throw new UserError(
+      `an inventory of the type ${type} can be planned, and not applied. ${DEPLOY_WITH[type] ?? 'Upgrade kubeplan.'}`,
+    );
+}
 
 export const recordFormatOf = (info: InventoryInfo): RecordFormat | undefined => FORMATS[info.type];
 

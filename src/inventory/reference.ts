@@ -1,12 +1,14 @@
 // Decides which inventory a run uses: the one named by flag, or the template among the manifests.
+import type { Loaded } from '../manifests/load.ts';
 import { UserError } from '../model/errors.ts';
 import { DNS_LABEL, DNS_NAME, idOf, isKind } from '../model/identity.ts';
 import { CONFIG_MAP } from '../model/kinds.ts';
-import { describeSource, type KubeObject, labelOf, type Manifest } from '../model/object.ts';
+import { describeSource, type KubeObject, labelOf, type Manifest, withMetadata } from '../model/object.ts';
 import { enumerate } from '../model/words.ts';
+import { asKptTemplate, isKpts } from './kpt-template.ts';
 import { ID_LABEL } from './ownership.ts';
 
-export const INVENTORY_TYPES = ['configmap'] as const;
+export const INVENTORY_TYPES = ['configmap', 'resourcegroup', 'applyset', 'flux', 'helm'] as const;
 export type InventoryType = (typeof INVENTORY_TYPES)[number];
 
 export interface Reference {
@@ -15,10 +17,16 @@ export interface Reference {
   readonly name: string;
   /** The package's own copy, which gives a new inventory its id, labels and annotations. */
   readonly template?: KubeObject;
+  /** The resource of an ApplySet's parent, if it was named. */
+  readonly parent?: string;
 }
 
 /** Reads `[TYPE:][NAMESPACE/]NAME`. */
 export function parseReference(text: string, defaultNamespace: string): Reference {
+  // kubectl writes an ApplySet's parent as RESOURCE/NAME.
+  const [, prefix, parent, rest] =
+    /^(applyset:(?:[^/.]+\/)??)(secrets?|configmaps?|cm|[^/]+\.[^/]+)\/([^/]+)$/i.exec(text) ?? [];
+  if (parent) return { ...parseReference(`${prefix}${rest}`, defaultNamespace), parent };
   const [, word = 'configmap', namespace = defaultNamespace, name = ''] =
     /^(?:([^:/]*):)?(?:([^/]*)\/)?(.*)$/s.exec(text) ?? [];
   const type = INVENTORY_TYPES.find((known) => known === word.toLowerCase());
@@ -45,10 +53,11 @@ function asTemplate({ object, source }: Manifest, defaultNamespace: string): Ref
   return { type: 'configmap', namespace: id.namespace || defaultNamespace, name: id.name, template: object };
 }
 
-export interface Located {
+export interface Located extends Pick<Loaded, 'doubtAbout'> {
   readonly reference?: Reference;
   /** The manifests to apply: a template never is. */
   readonly manifests: readonly Manifest[];
+  readonly destroy?: boolean;
 }
 
 export function locateInventory(
@@ -56,8 +65,11 @@ export function locateInventory(
   manifests: readonly Manifest[],
   defaultNamespace: string,
 ): Located {
+  const kpts = manifests.filter(isKpts);
   const found = manifests.flatMap((manifest) => {
-    const reference = asTemplate(manifest, defaultNamespace);
+    const reference = kpts.includes(manifest)
+      ? asKptTemplate(manifest, kpts, defaultNamespace)
+      : asTemplate(manifest, defaultNamespace);
     return reference ? [{ manifest, reference }] : [];
   });
   if (found.length > 1) {
@@ -74,6 +86,10 @@ export function locateInventory(
       (given.namespace === template.namespace || !flag?.includes('/')));
   return {
     reference: meansTemplate ? template : given,
-    manifests: manifests.filter((manifest) => manifest !== found[0]?.manifest),
+    manifests: manifests.filter((manifest) => manifest !== found[0]?.manifest && !kpts.includes(manifest)),
   };
 }
+
+/** For a tool that is run in the inventory's namespace. A cluster-scoped object loses it again when its kind is known. */
+export const inNamespaceOf = ({ namespace }: Reference, object: KubeObject): KubeObject =>
+  object.metadata.namespace ? object : withMetadata(object, { namespace });

@@ -1,4 +1,4 @@
-import { readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileError, UserError } from '../model/errors.ts';
 import { compareText } from '../model/identity.ts';
@@ -68,3 +68,6 @@ export const filesUnder = (path: string): string[] =>
   statSync(path, { throwIfNoEntry: false })?.isDirectory()
     ? [...walk(path, () => true, new Set())].map((file) => file.path)
     : [path];
+
+export const isKptPackage = (path: string): boolean =>
+  ['Kptfile', 'resourcegroup.yaml'].some((name) => existsSync(join(path, name)));

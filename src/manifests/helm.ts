@@ -2,14 +2,18 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { remember } from '../model/collections.ts';
 import { UserError } from '../model/errors.ts';
-import { describeId, idOf } from '../model/identity.ts';
-import { annotationOf, type KubeObject, type Manifest, type Source } from '../model/object.ts';
-import { enumerate } from '../model/words.ts';
+import { idOf } from '../model/identity.ts';
+import { stringifyJson } from '../model/json-text.ts';
+import { isEmpty, type JsonObject } from '../model/json.ts';
+import type { KubeObject, Manifest, Source } from '../model/object.ts';
+import { scratchDirectory } from '../system/cleanup.ts';
+import { writePrivateFile } from '../system/private-file.ts';
+import { doubtsAmong } from './chart-doubts.ts';
+import { readTemplates } from './chart-files.ts';
+import { parseRendered, withoutHooks } from './helm-output.ts';
 import { InputBudget } from './limits.ts';
-import { type Loaded, parseManifests } from './load.ts';
+import type { Loaded } from './load.ts';
 import { asLocalPath, renderWith } from './renderer.ts';
-
-const HOOK_ANNOTATION = 'helm.sh/hook';
 
 export interface Chart {
   readonly path: string;
@@ -23,6 +27,8 @@ export interface Capabilities {
   readonly namespace: string;
   readonly version: string;
   readonly apiVersions: readonly string[];
+  /** The release that Helm itself is going to install or upgrade. */
+  readonly release?: { readonly name: string; readonly exists: boolean; readonly values: JsonObject };
 }
 
 /** The template's document that most likely made this object. */
@@ -46,16 +52,10 @@ function lineIn(template: string, object: KubeObject): number {
   return (ofKind.find(({ rows }) => rows.some(isNamed)) ?? ofKind[0])?.start ?? 1;
 }
 
-/** Helm heads each document with `# Source: CHART/templates/FILE`. */
-function sourcesOf(text: string, chart: string): (manifest: Manifest) => Source {
-  const headings = text
-    .split('\n')
-    .flatMap((row, index) =>
-      row.startsWith('# Source: ') ? [{ line: index + 1, path: row.replace(/^[^/]*\//, '').trim() }] : [],
-    );
+function sourcesIn(chart: string): (manifest: Manifest) => Source {
   const templates = new Map<string, string | undefined>();
-  return ({ object, source }) => {
-    const file = join(chart, headings.findLast(({ line }) => line <= source.line)?.path ?? 'Chart.yaml');
+  return ({ object, template: path = 'Chart.yaml' }) => {
+    const file = join(chart, path);
     const template = remember(templates, file, () =>
       existsSync(file) ? readFileSync(file, 'utf8') : undefined,
     );
@@ -71,29 +71,43 @@ const asField = (text: string): string => (/[",]/.test(text) ? `"${text.replaceA
 export async function renderChart(chart: Chart, cluster: Capabilities, budget: InputBudget): Promise<Loaded> {
   if (!existsSync(chart.path))
     throw new UserError(`there is no chart at ${chart.path}. Pass --chart a directory or an archive.`);
+  const { release } = cluster;
+  // An upgrade that is given no values at all keeps those of the release.
+  const reuses =
+    release !== undefined && !isEmpty(release.values) && chart.values.length + chart.set.length === 0;
+  const scratch = reuses ? scratchDirectory('kubeplan-values-') : undefined;
+  const values = scratch ? [join(scratch.path, 'values.json')] : chart.values;
+  if (scratch) writePrivateFile(join(scratch.path, 'values.json'), stringifyJson(release?.values));
   const flags = [
     `--namespace=${cluster.namespace}`,
     `--kube-version=${cluster.version}`,
     `--api-versions=${cluster.apiVersions.join()}`,
     '--include-crds',
-    ...chart.values.map((file) => `--values=${asField(asLocalPath(file))}`),
+    ...(release?.exists ? ['--is-upgrade'] : []),
+    ...values.map((file) => `--values=${asField(asLocalPath(file))}`),
     ...chart.set.map((value) => `--set=${value}`),
   ];
-  const text = await renderWith(
-    [['helm', 'template', ...flags, '--', chart.release, asLocalPath(chart.path)]],
-    chart.path,
-    budget,
+  const command = [
+    'helm',
+    'template',
+    ...flags,
+    '--',
+    release?.name ?? chart.release,
+    asLocalPath(chart.path),
+  ] as const;
+  const text = await renderWith([command], chart.path, budget).finally(() => scratch?.remove());
+  const sourceOf = sourcesIn(chart.path);
+  const { manifests, notices } = withoutHooks(
+    parseRendered(text, `the output of helm for ${chart.path}`, budget),
   );
-  const sourceOf = sourcesOf(text, chart.path);
-  const all = parseManifests(text, `the output of helm for ${chart.path}`, budget).map((manifest) => ({
-    ...manifest,
-    source: sourceOf(manifest),
-  }));
-  const isHook = ({ object }: Manifest): boolean => annotationOf(object, HOOK_ANNOTATION) !== undefined;
-  const hooks = all.filter(isHook).map(({ object }) => describeId(idOf(object)));
-  const notices =
-    hooks.length > 0
-      ? [{ code: 'helm-hooks', message: `Helm's hooks are no part of the plan: ${enumerate(hooks)}.` }]
-      : [];
-  return { manifests: all.filter((manifest) => !isHook(manifest)), leftOut: [], notices };
+  const reused = {
+    code: 'helm-values',
+    message: 'No values were given, so those of the release are used, as helm upgrade does.',
+  };
+  return {
+    manifests: manifests.map((manifest) => ({ ...manifest, source: sourceOf(manifest) })),
+    leftOut: [],
+    notices: reuses ? [...notices, reused] : notices,
+    doubtAbout: release && doubtsAmong(await readTemplates(chart.path)),
+  };
 }

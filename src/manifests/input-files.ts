@@ -1,5 +1,5 @@
 import { fingerprintOf } from '../system/poll.ts';
-import { filesUnder, findFiles } from './files.ts';
+import { filesUnder, findFiles, isKptPackage } from './files.ts';
 import type { Input } from './input.ts';
 import { pathsBehind } from './kustomize.ts';
 import { STDIN } from './load.ts';
@@ -16,7 +16,9 @@ export function inputFiles({ files, kustomization, chart }: Input): () => string
     return roots.flatMap(filesUnder);
   };
   return () => [
-    ...files.filter((path) => path !== STDIN).flatMap((path) => findFiles(path, true).files),
+    ...files
+      .filter((path) => path !== STDIN)
+      .flatMap((path) => (isKptPackage(path) ? filesUnder(path) : findFiles(path, true).files)),
     ...(kustomization ? kustomized(kustomization) : []),
     ...(chart ? [...filesUnder(chart.path), ...chart.values] : []),
   ];

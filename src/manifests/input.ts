@@ -9,6 +9,8 @@ export interface Input {
   readonly recursive: boolean;
   readonly kustomization?: string;
   readonly chart?: Chart;
+  /** A kpt package is then a directory like any other. */
+  readonly asKubectl?: boolean;
 }
 
 export const pathsOf = ({ files, kustomization, chart }: Input): string[] =>
@@ -31,11 +33,11 @@ export function mapPaths(
 
 /** `capabilities` is asked only for a chart, so that other input can be read before the cluster answers. */
 export async function loadInput(
-  { files, recursive, kustomization, chart }: Input,
+  { files, recursive, kustomization, chart, asKubectl }: Input,
   capabilities: () => Promise<Capabilities>,
 ): Promise<Loaded> {
   const budget = new InputBudget();
-  const read = await loadFiles(files, recursive, budget);
+  const read = await loadFiles(files, recursive, budget, !asKubectl);
   const built = kustomization
     ? await (await import('./kustomize.ts')).renderKustomization(kustomization, budget)
     : [];
@@ -44,6 +46,7 @@ export async function loadInput(
   return {
     manifests: [...read.manifests, ...built, ...(rendered?.manifests ?? [])],
     leftOut: read.leftOut,
+    doubtAbout: rendered?.doubtAbout,
     notices: [...read.notices, ...(rendered?.notices ?? [])],
   };
 }

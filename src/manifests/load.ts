@@ -6,7 +6,7 @@ import type { Notice } from '../model/finding.ts';
 import type { Manifest } from '../model/object.ts';
 import { parseDocuments } from './documents.ts';
 import { decodeText } from './encoding.ts';
-import { findFiles } from './files.ts';
+import { findFiles, isKptPackage } from './files.ts';
 import { InputBudget } from './limits.ts';
 import { manifestsOf } from './objects.ts';
 
@@ -17,6 +17,8 @@ export interface Loaded {
   /** Files in subdirectories that were not read for want of `-R`. */
   readonly leftOut: readonly string[];
   readonly notices: readonly Notice[];
+  /** For a chart's template, why Helm may render it otherwise. */
+  readonly doubtAbout?: (template: string) => string | undefined;
 }
 
 export const parseManifests = (text: string, file: string, budget = new InputBudget()): Manifest[] =>
@@ -54,9 +56,15 @@ export async function loadFiles(
   paths: readonly string[],
   recursive: boolean,
   budget = new InputBudget(),
+  knowsKpt = true,
 ): Promise<Loaded> {
-  const found = paths.map((path) =>
-    path === STDIN ? { files: [STDIN], leftOut: [] } : findFiles(path, recursive),
+  const found = await Promise.all(
+    paths.map(async (path) => {
+      if (path === STDIN) return { files: [STDIN], leftOut: [] };
+      return knowsKpt && isKptPackage(path)
+        ? { files: (await import('./kpt-package.ts')).kptFiles(path), leftOut: [] }
+        : findFiles(path, recursive);
+    }),
   );
   const files = indexBy(
     found.flatMap(({ files }) => files),

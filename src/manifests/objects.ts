@@ -1,5 +1,6 @@
 import { UserError } from '../model/errors.ts';
 import { at, isList, isRecord, type Json, textAt } from '../model/json.ts';
+import { KPT_GROUP, KPTFILE, RESOURCE_GROUP } from '../model/kinds.ts';
 import {
   annotationOf,
   describeSource,
@@ -60,7 +61,16 @@ function flatten(value: Json, source: Source, itemLines: readonly number[]): Man
     );
   }
   const marked = isRecord(value) ? at(value, 'metadata', 'annotations', LOCAL_CONFIG) : undefined;
-  if (marked !== undefined && marked !== false && annotationOf(value as KubeObject, LOCAL_CONFIG) !== 'false')
+  // kpt marks its own files too, and they say which inventory is meant.
+  const isKpts = [KPTFILE, RESOURCE_GROUP].some(
+    (each) => kind === each.kind && textAt(value, 'apiVersion')?.startsWith(`${KPT_GROUP}/`),
+  );
+  if (
+    !isKpts &&
+    marked !== undefined &&
+    marked !== false &&
+    annotationOf(value as KubeObject, LOCAL_CONFIG) !== 'false'
+  )
     return [];
   const problem = explainNonManifest(value, source.file) ?? problemOf(value);
   if (problem) throw new UserError(`${describeSource(source)}: ${problem}.`);

@@ -16,6 +16,12 @@ const clusterWide = (group: string, kind: string, plural: string): Resource => (
 export const RBAC_GROUP = 'rbac.authorization.k8s.io';
 export const ADMISSION_GROUP = 'admissionregistration.k8s.io';
 
+/** Some groups under k8s.io, such as the Gateway API's, are made by CRDs. */
+export const isBuiltInGroup = (group: string): boolean =>
+  /^(?:[a-z]*|(?:rbac\.authorization|networking|storage|scheduling|admissionregistration|apiextensions|apiregistration|node|coordination|discovery|certificates|resource|flowcontrol\.apiserver)\.k8s\.io)$/.test(
+    group,
+  );
+
 export const CONFIG_MAP = namespaced('', 'ConfigMap', 'configmaps');
 export const SECRET = namespaced('', 'Secret', 'secrets');
 export const NAMESPACE = clusterWide('', 'Namespace', 'namespaces');
@@ -43,3 +49,11 @@ export const STORAGE_CLASS = clusterWide('storage.k8s.io', 'StorageClass', 'stor
 export const PRIORITY_CLASS = clusterWide('scheduling.k8s.io', 'PriorityClass', 'priorityclasses');
 export const ROLE = namespaced(RBAC_GROUP, 'Role', 'roles');
 export const CLUSTER_ROLE = clusterWide(RBAC_GROUP, 'ClusterRole', 'clusterroles');
+
+export const KPT_GROUP = 'kpt.dev';
+export const RESOURCE_GROUP: Resource = {
+  ...namespaced(KPT_GROUP, 'ResourceGroup', 'resourcegroups'),
+  version: 'v1alpha1',
+};
+export const KPTFILE = { group: KPT_GROUP, kind: 'Kptfile' };
+export const FLUX_KUSTOMIZATION = { group: 'kustomize.toolkit.fluxcd.io', kind: 'Kustomization' };

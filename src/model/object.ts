@@ -1,4 +1,4 @@
-import { at, isRecord, type JsonObject, setAt, textAt } from './json.ts';
+import { at, isEmpty, isRecord, type JsonObject, recordAt, setAt, textAt, without } from './json.ts';
 
 /** Labels and annotations are left untyped: a manifest can hold anything there until the server has seen it. */
 export interface Metadata extends JsonObject {
@@ -23,6 +23,10 @@ export interface Source {
 export interface Manifest {
   readonly object: KubeObject;
   readonly source: Source;
+  /** For a chart's object, its file within the chart. */
+  readonly template?: string;
+  /** Why the deployer may send something else than this, as a sentence. */
+  readonly doubt?: string;
 }
 
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
@@ -50,4 +54,15 @@ export const withMetadata = (object: KubeObject, fields: Metadata): KubeObject =
 export function withMarks(object: KubeObject, map: 'labels' | 'annotations', marks: JsonObject): KubeObject {
   const existing = at(object, 'metadata', map) ?? {};
   return isRecord(existing) ? setAt(object, ['metadata', map], { ...existing, ...marks }) : object;
+}
+
+/** Removes labels or annotations, and the map too if that leaves it empty. */
+export function withoutMarks(
+  object: KubeObject,
+  map: 'labels' | 'annotations',
+  keys: readonly string[],
+): KubeObject {
+  if (keys.every((key) => at(object, 'metadata', map, key) === undefined)) return object;
+  const rest = without(recordAt(object, 'metadata', map), ...keys);
+  return setAt(object, ['metadata', map], isEmpty(rest) ? undefined : rest);
 }

@@ -1,6 +1,6 @@
-import type { Finding, Notice } from './finding.ts';
+import { type Finding, finding, type Notice } from './finding.ts';
 import type { ObjectId, Resource } from './identity.ts';
-import type { JsonObject } from './json.ts';
+import type { JsonObject, Step } from './json.ts';
 import type { KubeObject, Source } from './object.ts';
 
 export const ACTION_TYPES = ['Create', 'Update', 'Unchanged', 'Delete', 'Skip', 'Error'] as const;
@@ -73,6 +73,8 @@ export interface Action extends Verdict {
   readonly cause?: ChangeCause;
   /** How many differences an ignore rule hides. */
   readonly hidden?: number;
+  /** Values that were copied from a Secret, by their place in `original` and in `updated`. */
+  readonly copiedSecrets?: readonly { readonly before: readonly Step[]; readonly after: readonly Step[] }[];
 }
 
 export interface ClusterInfo {
@@ -148,3 +150,9 @@ export const isChange = (action: Pick<Verdict, 'type'>): boolean =>
 export const blocksApply = (action: Pick<Action, 'type' | 'reason' | 'source'>): boolean =>
   action.type === 'Error' ||
   (action.source !== undefined && (action.reason === 'not-owned' || action.reason === 'owned-by-other'));
+
+/** The verdict as a guess, if there is a reason to doubt it. */
+export const doubted = <T extends Verdict>(verdict: T, why: string | undefined): T =>
+  why === undefined || verdict.type === 'Skip'
+    ? verdict
+    : withFindings({ ...verdict, verified: 'none' }, [finding('unverified', why)]);

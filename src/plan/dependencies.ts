@@ -37,9 +37,10 @@ function describeCycle(cycle: readonly Action[]): string {
 
 /**
  * Puts the applies in order. A bad `depends-on` or a cycle is an Error; an object whose need fails is a Skip.
- * `known` has the keys of everything in the package, and of what has left it but still exists.
+ * `known` has the keys of everything in the package, and of what has left it but still exists. It is undefined for a
+ * deployer that does not read `depends-on`.
  */
-export function orderApplies(actions: readonly Action[], known: ReadonlySet<string>): Action[] {
+export function orderApplies(actions: readonly Action[], known: ReadonlySet<string> | undefined): Action[] {
   const { ordered, cycles } = order(actions);
   const cycleOf = new Map(
     cycles.flatMap((cycle) => {
@@ -56,7 +57,7 @@ export function orderApplies(actions: readonly Action[], known: ReadonlySet<stri
         action,
         errorVerdict('invalid', `Its dependencies form a cycle: ${cycle}. Remove one ${DEPENDS_ON}.`),
       );
-    const problem = declarationProblem(action, known);
+    const problem = known && declarationProblem(action, known);
     if (problem) return withVerdict(action, errorVerdict('invalid', `${DEPENDS_ON}: ${problem}.`));
     if (!isWrite(action)) return action;
     const declared = declaredDependencies(action.desired).ids.map(keyOf);

@@ -18,9 +18,10 @@ import {
   SERVICE,
   SERVICE_ACCOUNT,
 } from '../model/kinds.ts';
-import type { KubeObject } from '../model/object.ts';
+import { annotationOf, type KubeObject } from '../model/object.ts';
 import { type Action, isWrite } from '../model/plan.ts';
 import { nodePortsOf } from '../model/services.ts';
+import { MUTATION } from './mutations.ts';
 import type { Prediction } from './predict.ts';
 import type { Target } from './targets.ts';
 
@@ -48,9 +49,11 @@ function influenceOf(changed: ObjectId): ((action: Action) => boolean) | undefin
     : undefined;
 }
 
-/** A refusal can have its cause in any object, and a fault may have passed. */
+/** A refusal can have its cause in any object, a fault may have passed, and a mutation may read a status. */
 const isLasting = ({ action, refusal }: Prediction): boolean =>
-  !refusal && !['unavailable', 'forbidden', 'dependency'].includes(action.reason ?? '');
+  !refusal &&
+  !annotationOf(action.desired, MUTATION) &&
+  !['unavailable', 'forbidden', 'dependency'].includes(action.reason ?? '');
 
 const withoutSource = ({ source, ...rest }: Target): Json => rest as unknown as Json;
 const asksTheSame = (a: Target, b: Target): boolean => isEqual(withoutSource(a), withoutSource(b));

@@ -14,6 +14,7 @@ import type { BaseContext, PlanOptions } from './context.ts';
 import { namespaceKey, needsOf, orderApplies } from './dependencies.ts';
 import { factsOf } from './facts.ts';
 import { Memo } from './memo.ts';
+import { withCopiedSecrets } from './mutations.ts';
 import { predictAll } from './predictions.ts';
 import { leavers, observeStrays, planPrunes } from './prune.ts';
 import { resolveTargets, type Target } from './targets.ts';
@@ -64,7 +65,7 @@ async function refuseHomeless(
 async function judgeTogether(
   predicted: readonly Action[],
   strays: readonly Action[],
-  known: ReadonlySet<string>,
+  known: ReadonlySet<string> | undefined,
   context: BaseContext,
 ): Promise<readonly Action[]> {
   const ordered = orderApplies(predicted, known);
@@ -96,7 +97,7 @@ export async function makePlan(request: PlanRequest): Promise<Plan> {
     predictAll(selected, context, onProgress),
     observeStrays(targets, context),
   ]);
-  const known = new Set([...targets, ...strays].map(({ id }) => keyOf(id)));
+  const known = inventory.deployer ? undefined : new Set([...targets, ...strays].map(({ id }) => keyOf(id)));
   const applies = await judgeTogether(predicted, strays, known, context);
   const wanted = targets.map(({ id, object, resource, servedAs }) => {
     const served = resource ?? servedAs;
@@ -132,6 +133,6 @@ export async function makePlan(request: PlanRequest): Promise<Plan> {
     cluster: cluster.info,
     inventory: inventory.info,
     notices: [...inventory.notices, ...remarks, ...prunes.notices],
-    actions: [...applies, ...prunes.actions],
+    actions: await Promise.all([...applies, ...prunes.actions].map(withCopiedSecrets)),
   };
 }

@@ -2,34 +2,38 @@
 import type { Failure } from '../cluster/failure.ts';
 import type { Observation } from '../cluster/read-many.ts';
 import { coversWhole, pathsFor } from '../diff/field-rules.ts';
-import { movesOwnership } from '../diff/managed-fields.ts';
+import { managedEntries } from '../diff/managed-fields.ts';
+import { normalise } from '../diff/normalise.ts';
 import { provesUnchanged } from '../diff/proof.ts';
-import { withUnknowns } from '../diff/unknown.ts';
+import { placesOf } from '../diff/unknown.ts';
+import type { Deployer } from '../inventory/inventory.ts';
 import { ownershipSkip } from '../inventory/ownership.ts';
+import { type Finding, finding } from '../model/finding.ts';
 import { describeId, keyOf } from '../model/identity.ts';
 import type { KubeObject } from '../model/object.ts';
 import {
   type Action,
+  doubted,
   errorVerdict,
   isWrite,
   skipVerdict,
   type Verdict,
   withFindings,
 } from '../model/plan.ts';
-import { attempt } from './arriving/attempt.ts';
 import { isSchemaChanging, schemaVerdict } from './arriving/new-schema.ts';
-import { classify, conflictVerdict } from './classify.ts';
+import { askServer, type Judgement } from './ask-server.ts';
+import { clientSideOf } from './client-side.ts';
 import type { PlanContext } from './context.ts';
 import { needsOf } from './dependencies.ts';
 import { IGNORED, withLiveValues } from './ignore.ts';
-import { immutableFields } from './immutable.ts';
+import { mutate, type Mutated } from './mutate.ts';
+import { sourceKeysOf } from './mutations.ts';
 import { Raced } from './races.ts';
-import { conflictsOf, refusalVerdict, unreadableVerdict } from './refusal.ts';
-import { afterMigration } from './removed-fields.ts';
-import { immutableVerdict } from './replace.ts';
+import { unreadableVerdict } from './refusal.ts';
+import { absorbedEntries } from './removed-fields.ts';
 import { ownershipFindings } from './staying-fields.ts';
 import { type Target, unknownKind } from './targets.ts';
-import type { Accepted, Subject } from './trial.ts';
+import type { Subject } from './trial.ts';
 
 export interface Prediction {
   readonly action: Action;
@@ -37,43 +41,7 @@ export interface Prediction {
   readonly refusal?: Failure;
 }
 
-interface Judgement {
-  readonly verdict: Verdict;
-  readonly refusal?: Failure;
-  readonly needs?: readonly string[];
-}
-
 const MOST_READS = 8;
-
-async function acceptedVerdict({ result, verified, findings }: Accepted, subject: Subject): Promise<Verdict> {
-  const { desired, live, context } = subject;
-  const { object, unknown } = withUnknowns(result, desired, live);
-  const ownership = live && verified !== 'none' ? await ownershipFindings(subject, result) : [];
-  const verdict = classify(live, object, verified, [...findings, ...ownership]);
-  if (verdict.type !== 'Unchanged') return unknown.length > 0 ? { ...verdict, unknown } : verdict;
-  return live && movesOwnership(live, result, context.options.manager)
-    ? { ...verdict, movesOwnership: true }
-    : verdict;
-}
-
-async function askServer(subject: Subject, force: boolean): Promise<Judgement> {
-  const { desired, live } = subject;
-  const first = await attempt(subject, desired, force);
-  const trial = first.ok ? await afterMigration(first, subject) : first;
-  if (trial.ok) return { verdict: await acceptedVerdict(trial, subject), needs: trial.needs };
-
-  const { failure } = trial;
-  const [conflicts, immutable] = [conflictsOf(failure), immutableFields(failure)];
-  // A conflict hides both the rest of the difference and whether the object is valid.
-  if (conflicts.length > 0 && !force)
-    return { verdict: conflictVerdict(conflicts, (await askServer(subject, true)).verdict) };
-  if (live && immutable.length > 0) return { verdict: await immutableVerdict(subject, live, immutable) };
-  const verdict = refusalVerdict(failure, [desired, live]);
-  return {
-    verdict: verdict.verified === 'none' ? verdict : { ...verdict, verified: trial.verified },
-    refusal: failure,
-  };
-}
 
 async function terminating({ id, live, context }: Subject): Promise<Verdict | undefined> {
   const home = id.namespace ? await context.facts.namespace(id.namespace) : undefined;
@@ -93,16 +61,26 @@ async function terminating({ id, live, context }: Subject): Promise<Verdict | un
 
 async function judge(target: Target, subject: Subject): Promise<Judgement> {
   const { live, desired, context } = subject;
+  const { inventory, options } = context;
+  const mark = inventory.deployer?.skips?.(desired, live);
+  if (mark)
+    return {
+      verdict: skipVerdict('ignored', `${inventory.deployer?.name} leaves it alone because of "${mark}".`),
+    };
   const obstacle =
-    (live && ownershipSkip(context.inventory, live, context.options.policy, 'apply')) ??
-    (await terminating(subject));
+    (live && ownershipSkip(inventory, live, options.policy, 'apply')) ?? (await terminating(subject));
   if (obstacle) return { verdict: obstacle };
   const isServed = target.servedAs?.version === target.version;
   const crd = target.crd && (await context.predictionOf(keyOf(target.crd)));
   if (isServed && !(crd && isSchemaChanging(crd, target.version))) {
-    const { verify, manager, force } = context.options;
-    if (verify === 'all' || !live || !provesUnchanged(desired, live, manager))
-      return askServer(subject, force);
+    const isProven =
+      live &&
+      options.verify === 'changed' &&
+      !subject.doubt &&
+      provesUnchanged(desired, live, options.manager) &&
+      absorbedEntries(managedEntries(live), live, subject).length === 0 &&
+      (inventory.deployer?.tidy?.(live) ?? live) === live;
+    if (!isProven) return askServer(subject, options.force);
     return {
       verdict: { type: 'Unchanged', verified: 'local', findings: await ownershipFindings(subject, live) },
     };
@@ -115,7 +93,13 @@ async function judge(target: Target, subject: Subject): Promise<Judgement> {
         `It needs ${describeId(crd.id)}, which cannot be applied. Mend that first.`,
       ),
     };
-  return { verdict: await schemaVerdict(subject, crd, isServed, context.options.force) };
+  const verdict = await schemaVerdict(subject, crd, isServed, options.force);
+  return {
+    verdict:
+      live && clientSideOf(subject)
+        ? doubted(verdict, 'Its CRD changes too, so the client-side patch could not be tried.')
+        : verdict,
+  };
 }
 
 /** The body to send: the manifest, with the live values of ignored fields, and the owner's marks. */
@@ -130,15 +114,48 @@ function bodyFor(
   return { desired: inventory.mark(manifest), hidden };
 }
 
+function placeholdersOf({ doubt }: Target, deployer: Deployer | undefined): Subject['unknownIn'] {
+  const pattern = doubt ? deployer?.placeholder : undefined;
+  return (
+    pattern &&
+    ((result) =>
+      placesOf(normalise(result), (text) => pattern.test(text)).filter(
+        (place) => place.length > 2 || place[0] !== 'metadata',
+      ))
+  );
+}
+
+function takeoverFindings(
+  live: KubeObject | undefined,
+  { type }: Verdict,
+  { inventory }: PlanContext,
+): Finding[] {
+  const owner = live && type === 'Update' && inventory.deployer ? inventory.ownerOf(live) : undefined;
+  return owner?.is === 'other'
+    ? [finding('other-manager', `It belongs to ${owner.name}, and is taken over.`)]
+    : [];
+}
+
 export async function predict(target: Target, first: Observation, context: PlanContext): Promise<Prediction> {
   const { id, version, source, resource } = target;
   for (let observation = first, reads = 1; ; reads++) {
     const live = observation.ok ? observation.value : undefined;
-    const { desired, hidden } = bodyFor(target, live, context);
+    const { desired: body, hidden } = bodyFor(target, live, context);
+    const { deployer, mutates } = context.inventory;
+    const {
+      desired,
+      problem = target.problem,
+      doubt = target.doubt,
+      unknownIn = placeholdersOf(target, deployer),
+    }: Mutated = mutates && !target.problem ? await mutate(body, context) : { desired: body };
     const conclude = ({ verdict, refusal, needs = [] }: Judgement): Prediction => {
       const unlistable =
         isWrite(verdict) || verdict.type === 'Unchanged' ? context.inventory.cannotList?.(id) : undefined;
-      const final = withFindings(unlistable ? errorVerdict('invalid', unlistable) : verdict, target.findings);
+      const findings = [...target.findings, ...takeoverFindings(live, verdict, context)];
+      const final = withFindings(
+        unlistable ? errorVerdict('invalid', unlistable) : doubted(verdict, doubt),
+        findings,
+      );
       return {
         action: {
           id,
@@ -148,7 +165,11 @@ export async function predict(target: Target, first: Observation, context: PlanC
           desired,
           live,
           hidden,
-          needs: [...needsOf(id, desired, target.crd), ...needs],
+          needs: [
+            ...needsOf(id, deployer ? undefined : desired, target.crd),
+            ...(mutates ? sourceKeysOf(desired) : []),
+            ...needs,
+          ],
           stage: 0,
           ...final,
         },
@@ -156,11 +177,10 @@ export async function predict(target: Target, first: Observation, context: PlanC
       };
     };
     if (coversWhole(context.options.ignore, id)) return conclude({ verdict: IGNORED });
-    if (target.problem || !resource)
-      return conclude({ verdict: target.problem ?? unknownKind(desired, target.servedAs) });
+    if (problem || !resource) return conclude({ verdict: problem ?? unknownKind(desired, target.servedAs) });
     if (!observation.ok) return conclude({ verdict: unreadableVerdict(observation.failure) });
     try {
-      return conclude(await judge(target, { id, resource, desired, live, context }));
+      return conclude(await judge(target, { id, resource, desired, live, context, doubt, unknownIn }));
     } catch (error) {
       if (!(error instanceof Raced)) throw error;
       if (reads === MOST_READS)

@@ -3,9 +3,11 @@ import { succeeded } from '../cluster/failure.ts';
 import { readMany } from '../cluster/read-many.ts';
 import { remember } from '../model/collections.ts';
 import { keyOf } from '../model/identity.ts';
-import type { Action } from '../model/plan.ts';
+import { type Action, errorVerdict } from '../model/plan.ts';
 import { type Arrivals, arrivalsOf, liftOf } from './arriving/prerequisites.ts';
 import type { BaseContext, PlanContext } from './context.ts';
+import { mutationCycles } from './mutate.ts';
+import { MUTATION } from './mutations.ts';
 import { predict, type Prediction } from './predict.ts';
 import type { Target } from './targets.ts';
 
@@ -30,8 +32,17 @@ export async function predictAll(
       return target && firstRound(key, target).then(({ action }) => action);
     },
   });
+  const cyclic = base.inventory.mutates ? mutationCycles([...targets.values()]) : undefined;
+  const problem = errorVerdict(
+    'invalid',
+    `${MUTATION}: its value depends on itself. Remove one substitution of the cycle.`,
+  );
   const run = async (key: string, target: Target, context: PlanContext): Promise<Prediction> =>
-    predict(target, (await observations.get(key)) ?? succeeded(undefined), context);
+    predict(
+      cyclic?.has(key) ? { ...target, problem } : target,
+      (await observations.get(key)) ?? succeeded(undefined),
+      context,
+    );
   const alone = contextWith(arrivalsOf([]));
   const firstRound = (key: string, target: Target): Promise<Prediction> =>
     remember(predictions, key, async () => {

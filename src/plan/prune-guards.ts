@@ -14,8 +14,11 @@ import type { Node } from './order.ts';
 export function ownGuard(live: KubeObject, inventory: Inventory, options: PlanOptions): Verdict | undefined {
   if (coversWhole(options.ignore, idOf(live))) return IGNORED;
   const mark = inventory.keptBy(live);
-  const foreign = ownershipSkip(inventory, live, options.policy, 'prune');
+  const foreign = ownershipSkip(inventory, live, inventory.deployer ? 'strict' : options.policy, 'prune');
   if (foreign && (!mark || foreign.reason === 'owned-by-other')) return foreign;
+  const { neverPrunes } = inventory.deployer ?? {};
+  if (neverPrunes)
+    return skipVerdict('prune-disabled', `It has left the package, and stays because ${neverPrunes}.`);
   if (!options.prune)
     return skipVerdict(
       'prune-disabled',

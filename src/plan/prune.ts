@@ -6,7 +6,7 @@ import { indexBy, unique } from '../model/collections.ts';
 import { crdOf } from '../model/crd.ts';
 import { finding, type Notice } from '../model/finding.ts';
 import { describeId, keyOf, type ObjectId } from '../model/identity.ts';
-import { type Action, errorVerdict, type Verdict, withVerdict } from '../model/plan.ts';
+import { type Action, doubted, errorVerdict, type Verdict, withVerdict } from '../model/plan.ts';
 import { selects } from '../model/selector.ts';
 import { enumerate } from '../model/words.ts';
 import { warningFindings } from './classify.ts';
@@ -55,7 +55,7 @@ export async function observeStrays(
         version: resource?.version ?? '',
         resource,
         live,
-        needs: needsOf(id, live, resource && crdOf(resource)),
+        needs: needsOf(id, inventory.deployer ? undefined : live, resource && crdOf(resource)),
         stage: 0,
       };
       if (mapping.state === 'unavailable')
@@ -137,9 +137,11 @@ export async function planPrunes(
     needs: needsOf(inventory.holder, undefined, undefined),
   };
   const staying = [...wanted, ...unselected, ...(holder && !options.destroy ? [holder] : [])];
-  const checked = (
-    await Promise.all(guardNeeded(guarded, staying).map((action) => dryRunDelete(action, context)))
-  ).flat();
+  const { deployer } = inventory;
+  const guard = (prunes: Action[]): Action[] => (deployer ? prunes : guardNeeded(prunes, staying));
+  const checked = (await Promise.all(guard(guarded).map((action) => dryRunDelete(action, context))))
+    .flat()
+    .map((action) => doubted(action, action.live && deployer?.doubtAboutPrune?.(action.live)));
 
   const names = (actions: readonly Action[]): string =>
     enumerate(unique(actions.map(({ id }) => describeId(id))));
@@ -162,10 +164,11 @@ export async function planPrunes(
       : []),
   ];
   // A delete that the server refused leaves its object in place, and so what that object needs.
-  const settled = guardNeeded(checked, staying);
+  const settled = guard(checked);
   // A destroy leaves the inventory in place, and so its Namespace, if anything stays listed.
   const staysListed =
     options.destroy &&
+    !deployer &&
     holder &&
     (unselected.length > 0 ||
       releaseKept(settled).some(({ type, release }) => type !== 'Delete' && !release));

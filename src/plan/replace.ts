@@ -47,9 +47,12 @@ export async function immutableVerdict(
   named: readonly string[],
 ): Promise<Verdict> {
   const { id, resource, desired, context } = subject;
-  const fresh = isIrreplaceable(id) ? undefined : await tryFresh(subject);
+  const { deployer } = context.inventory;
+  const isForced = deployer?.replaces?.(desired, live) === true;
+  const mayReplace = isForced || context.options.allowReplace;
+  const fresh = isIrreplaceable(id) && !isForced ? undefined : await tryFresh(subject);
   const refusal = fresh && !fresh.ok ? refusalVerdict(fresh.failure, [desired, live]) : undefined;
-  if (refusal && (refusal.reason === 'invalid' || context.options.allowReplace)) return refusal;
+  if (refusal && (refusal.reason === 'invalid' || mayReplace)) return refusal;
 
   const successor = fresh?.ok ? withUnknowns(fresh.result, desired, undefined) : undefined;
   const merged = applyLocally(live, desired, context.options.manager).object;
@@ -59,9 +62,9 @@ export async function immutableVerdict(
     updated: normalise(successor?.object ?? merged),
     unknown: successor?.unknown.length ? successor.unknown : undefined,
   };
-  if (!fresh?.ok || !context.options.allowReplace) {
+  if (!fresh?.ok || !mayReplace) {
     const advice = fresh
-      ? 'Undo the change, or pass --allow-replace to delete the object and create it again.'
+      ? `Undo the change, or ${deployer ? `have the object deleted, so that ${deployer.name} creates it again` : 'pass --allow-replace to delete the object and create it again'}.`
       : `Undo the change: a ${id.kind} is never replaced, because of what would be lost with it.`;
     return { ...errorVerdict('immutable', `${fields} ${advice}`, 'server'), ...difference };
   }

@@ -2,14 +2,16 @@
 import { pathTo } from '../diff/changes.ts';
 import { overlap } from '../diff/field-sets.ts';
 import { type Leftover, leftoversOf } from '../diff/leftovers.ts';
-import { clientSideEntries, isApplyBy, managedEntries, type ManagedEntry } from '../diff/managed-fields.ts';
+import { isApplyBy, managedEntries, type ManagedEntry } from '../diff/managed-fields.ts';
 import { isSecret } from '../diff/secrets.ts';
 import { groupBy } from '../model/collections.ts';
 import { type Finding, finding } from '../model/finding.ts';
 import { at, isEqual, recordAt, setAt, valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { enumerate } from '../model/words.ts';
+import { clientSideOf } from './client-side.ts';
 import { probeContent } from './probe.ts';
+import { absorbedEntries } from './removed-fields.ts';
 import type { Subject } from './trial.ts';
 
 /** The control plane's own writes are how a cluster works, not something left behind. */
@@ -49,10 +51,14 @@ async function withoutDefaults(
 
 /** `result` has the field sets as they will be after the apply. */
 export async function ownershipFindings(subject: Subject, result: KubeObject): Promise<Finding[]> {
+  if (clientSideOf(subject)) return [];
   const { manager } = subject.context.options;
   const entries = managedEntries(result);
   const ours = entries.find((entry) => isApplyBy(entry, manager))?.fieldsV1 ?? {};
-  const leaving = [...clientSideEntries(entries), ...entries.filter((entry) => isApplyBy(entry, manager))];
+  const leaving = [
+    ...absorbedEntries(entries, result, subject),
+    ...entries.filter((entry) => isApplyBy(entry, manager)),
+  ];
   const others = entries.filter(
     (entry) =>
       !leaving.includes(entry) &&
@@ -83,6 +89,7 @@ export async function ownershipFindings(subject: Subject, result: KubeObject): P
       !subresource &&
       name !== manager &&
       !CONTROL_PLANE.test(name) &&
+      !leaving.some((entry) => entry.manager === name) &&
       overlap(ours, fieldsV1 ?? {}),
   );
   return [

@@ -2,6 +2,7 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Mapping } from '../cluster/mapper.ts';
 import { isPathSegment } from '../cluster/paths.ts';
+import { BOOKKEEPING } from '../diff/normalise.ts';
 import { indexBy, remember } from '../model/collections.ts';
 import { kindDefinedBy, resourceDefinedBy, servedVersion } from '../model/crd.ts';
 import { UserError } from '../model/errors.ts';
@@ -22,7 +23,6 @@ import { CRD } from '../model/kinds.ts';
 import { describeSource, type KubeObject, type Manifest, type Source } from '../model/object.ts';
 import { errorVerdict, type Verdict } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
-import { BOOKKEEPING } from '../diff/normalise.ts';
 
 export interface Target {
   readonly id: ObjectId;
@@ -37,6 +37,7 @@ export interface Target {
   readonly crd?: ObjectId;
   /** What is wrong with it, as far as that is known without the object's own requests. */
   readonly problem?: Verdict;
+  readonly doubt?: string;
   readonly findings: readonly Finding[];
 }
 
@@ -62,7 +63,7 @@ function nameProblem({ metadata }: KubeObject): Verdict | undefined {
 }
 
 function toTarget(
-  { object: written, source }: Manifest,
+  { object: written, source, doubt }: Manifest,
   mapping: Mapping,
   crd: KubeObject | undefined,
   defaultNamespace: string,
@@ -108,6 +109,7 @@ function toTarget(
     servedAs,
     crd: crd && idOf({ ...crd, metadata: { name: crd.metadata.name } }),
     problem: nameProblem(object) ?? kindProblem,
+    doubt,
     findings: exported.length > 0 ? [finding('exported-metadata', leftOut)] : [],
   };
 }

@@ -3,6 +3,7 @@ import type { Failure, Result } from '../cluster/failure.ts';
 import { applyLocally } from '../diff/local-apply.ts';
 import { type Finding, finding } from '../model/finding.ts';
 import type { ObjectId, Resource } from '../model/identity.ts';
+import type { Step } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Verified } from '../model/plan.ts';
 import { warningFindings } from './classify.ts';
@@ -15,6 +16,10 @@ export interface Subject {
   readonly desired: KubeObject;
   readonly live: KubeObject | undefined;
   readonly context: PlanContext;
+  /** Why something else than `desired` may be sent. A refusal then proves nothing. */
+  readonly doubt?: string;
+  /** The places in a result whose values are filled in only at apply time. */
+  readonly unknownIn?: (result: KubeObject) => Step[][];
 }
 
 export interface Accepted {

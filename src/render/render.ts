@@ -2,7 +2,7 @@ import type { Report } from '../report/report.ts';
 import { renderJson } from './json.ts';
 import type { RenderOptions } from './style.ts';
 
-export const FORMATS = ['table', 'diff', 'json', 'markdown', 'sarif', 'github'] as const;
+export const FORMATS = ['table', 'diff', 'json', 'markdown', 'sarif', 'github', 'krm'] as const;
 /** The formats in which one plan can follow another. */
 export const WATCH_FORMATS = ['table', 'diff', 'json'] as const;
 export type Format = (typeof FORMATS)[number];
@@ -20,6 +20,8 @@ export async function render(report: Report, format: Format, options: RenderOpti
       return renderJson((await import('./sarif.ts')).toSarif(report), 2);
     case 'github':
       return (await import('./github.ts')).renderGithub(report);
+    case 'krm':
+      return (await import('./krm.ts')).renderKrm(report);
     case 'json':
       return renderJson(report, 2);
   }

@@ -5,6 +5,7 @@ import { leavesOf, withoutValue } from '../diff/secrets.ts';
 import type { ObjectId } from '../model/identity.ts';
 import { valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
+import type { Action } from '../model/plan.ts';
 
 export interface Masking {
   readonly showSecrets: boolean;
@@ -12,19 +13,23 @@ export interface Masking {
   readonly mask?: readonly FieldRule[];
 }
 
-export function maskPair(id: ObjectId, pair: Pair, { showSecrets, mask = [] }: Masking): Pair {
+type Masked = ObjectId & Pick<Action, 'copiedSecrets'>;
+
+export function maskPair(id: Masked, pair: Pair, { showSecrets, mask = [] }: Masking): Pair {
   if (showSecrets) return pair;
   const configured = pathsFor(mask, id).flatMap((path) => spotsOf(path, pair.original, pair.updated));
   // Inner spots first: an outer one may turn their list into a single mask.
   return maskSpots(
     pair,
-    [...secretSpots(pair), ...configured].sort((a, b) => b.before.length - a.before.length),
+    [...secretSpots(pair), ...configured, ...(id.copiedSecrets ?? [])].sort(
+      (a, b) => b.before.length - a.before.length,
+    ),
   );
 }
 
 /** Takes the values of the config's masked fields out of a message. Secrets' values never get into one. */
 export function messageScrubber(
-  id: ObjectId,
+  id: Masked,
   objects: readonly (KubeObject | undefined)[],
   { showSecrets, mask = [] }: Masking,
 ): (text: string) => string {
@@ -34,7 +39,10 @@ export function messageScrubber(
       spotsOf(path, object, undefined).flatMap(({ before }) => leavesOf(valueAt(object, before))),
     ),
   );
-  const spellings = values
+  const copies = (showSecrets ? [] : (id.copiedSecrets ?? [])).flatMap(({ before, after }) =>
+    objects.flatMap((object) => [before, after].flatMap((place) => leavesOf(valueAt(object, place)))),
+  );
+  const spellings = [...values, ...copies]
     .flatMap((value) => [value, JSON.stringify(value).slice(1, -1)])
     .filter((value) => value.trim() !== '')
     .sort((a, b) => b.length - a.length);

@@ -55,7 +55,7 @@ const summarise = (actions: readonly Pick<Verdict, 'type'>[]): Summary =>
   ) as Summary;
 
 /** An action of a plan, or of a report that was read back. */
-type Unmasked = ReportAction & Pick<Action, 'desired' | 'live'>;
+type Unmasked = ReportAction & Pick<Action, 'desired' | 'live' | 'copiedSecrets'>;
 
 function differenceOf(
   action: Unmasked,

@@ -1,6 +1,5 @@
 // The least rights for planning a package, and a policy that confines them to dry-runs.
 import { createHash } from 'node:crypto';
-import type { Right } from '../inventory/inventory.ts';
 import { groupBy, unique } from '../model/collections.ts';
 import { compareText, isKind, type ObjectId, type Resource } from '../model/identity.ts';
 import { type Json, textAt } from '../model/json.ts';
@@ -15,6 +14,14 @@ import {
 } from '../model/kinds.ts';
 import type { KubeObject } from '../model/object.ts';
 import { clusterIpsOf } from '../model/services.ts';
+
+export interface Right {
+  /** Empty for the whole cluster. */
+  readonly namespace: string;
+  readonly resource: Pick<Resource, 'group' | 'plural'>;
+  readonly verbs: readonly string[];
+  readonly name?: string;
+}
 
 export type Grantee =
   | { readonly kind: 'User'; readonly name: string }

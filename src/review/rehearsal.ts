@@ -82,7 +82,7 @@ async function install(
   rehearsal: Rehearsal,
 ): Promise<readonly Action[]> {
   const cluster = await rehearsal.reopen();
-  const inventory = reference ? await openInventory(reference, cluster) : UNOWNED;
+  const inventory = reference ? await openInventory({ reference, manifests }, cluster) : UNOWNED;
   const plan = await makePlan({
     manifests,
     cluster,
@@ -131,7 +131,7 @@ export async function rehearse(rehearsal: Rehearsal): Promise<Plan> {
   const cluster = await rehearsal.reopen();
   const members = installed.filter(({ outcome }) => outcome === 'done').map(({ id }) => id);
   const inventory = reference
-    ? await openInventory(reference, cluster)
+    ? await openInventory({ reference, manifests: branch }, cluster)
     : base
       ? formerMembers(members)
       : NO_INVENTORY;

@@ -5,7 +5,7 @@ import type { InventorySource } from '../inventory/inventory.ts';
 import { groupBy, unique } from '../model/collections.ts';
 import { kindDefinedBy } from '../model/crd.ts';
 import { apiVersionOf, isKind, type ObjectId, type Resource } from '../model/identity.ts';
-import { CRD, NAMESPACE } from '../model/kinds.ts';
+import { CRD, isBuiltInGroup, NAMESPACE } from '../model/kinds.ts';
 import type { KubeObject } from '../model/object.ts';
 
 /** One collection to watch. */
@@ -29,9 +29,6 @@ export const counts = ({ resource, names }: Interest, object: KubeObject): boole
   names.has(object.metadata.name ?? '') ||
   (isKind(resource, CRD) && names.has(kindDefinedBy(object).group));
 
-const BUILT_IN_GROUP =
-  /^(?:[a-z]*|(?:rbac\.authorization|networking|storage|scheduling|admissionregistration|apiextensions|apiregistration|node|coordination|discovery)\.k8s\.io)$/;
-
 /** `objects` are the package's and the inventory's, each with the resource that serves it today, if any does. */
 export function interestsIn(
   objects: readonly { readonly id: ObjectId; readonly resource?: Resource }[],
@@ -43,7 +40,7 @@ export function interestsIn(
       .filter(Boolean)
       .map((name) => ({ name, resource: NAMESPACE })),
     ...unique(ids.map(({ group }) => group))
-      .filter((group) => !BUILT_IN_GROUP.test(group))
+      .filter((group) => !isBuiltInGroup(group))
       .map((name) => ({ name, resource: CRD })),
   ].map((entry) => ({ ...entry, namespace: '', optional: true }));
   const own = objects.flatMap(({ id, resource }) =>

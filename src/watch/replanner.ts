@@ -2,27 +2,25 @@ import type { Cluster } from '../cluster/cluster.ts';
 import { lookupIn } from '../cluster/lookup.ts';
 import { Reader } from '../cluster/reader.ts';
 import { withImpact } from '../findings/impact.ts';
-import type { Inventory } from '../inventory/inventory.ts';
+import type { Deployer, Opened } from '../inventory/inventory.ts';
 import { openInventory } from '../inventory/open.ts';
-import type { Reference } from '../inventory/reference.ts';
+import type { Located } from '../inventory/reference.ts';
 import { keyOf, type ObjectId } from '../model/identity.ts';
 import { stringifyJson } from '../model/json-text.ts';
-import type { Manifest } from '../model/object.ts';
 import type { Plan } from '../model/plan.ts';
 import type { PlanOptions } from '../plan/context.ts';
 import { Memo } from '../plan/memo.ts';
 import { makePlan } from '../plan/planner.ts';
 import { leavers } from '../plan/prune.ts';
-import { resolveTargets, type Target } from '../plan/targets.ts';
+import { resolveTargets } from '../plan/targets.ts';
 import { interestsIn } from './interests.ts';
 import type { Listener } from './observer.ts';
 import { Observers } from './observers.ts';
 
 /** The input, as one reading of the files gave it. */
 export interface Wish {
-  readonly reference: Reference | undefined;
-  readonly manifests: readonly Manifest[];
-  readonly options: PlanOptions;
+  readonly input: Located;
+  optionsFor(deployer: Deployer | undefined): PlanOptions;
 }
 
 /** Makes one plan after another, and asks the server again only about what has changed in between. */
@@ -32,7 +30,7 @@ export class Replanner {
   /** What the memo's predictions took for granted. */
   #basis = '';
   #changed = new Map<string, ObjectId>();
-  #opened: { readonly reference: string; readonly inventory: Inventory } | undefined;
+  #opened: { readonly input: Located; readonly inventory: Opened } | undefined;
   #inventoryChanged = false;
 
   constructor(reader: Reader, listener: Listener) {
@@ -56,11 +54,11 @@ export class Replanner {
     this.#changed.set(keyOf(id), id);
   }
 
-  async plan({ reference, manifests, options }: Wish, cluster: Cluster): Promise<Plan> {
-    const targets = await resolveTargets(manifests, cluster, options.enforceNamespace);
-    const first = await this.#observe(targets, reference, cluster);
+  async plan({ input, optionsFor }: Wish, cluster: Cluster): Promise<Plan> {
+    const first = await this.#observe(input, cluster);
     // The inventory is read before it can be watched, so a new watch means one more reading.
-    const inventory = this.#inventoryChanged ? await this.#observe(targets, reference, cluster) : first;
+    const inventory = this.#inventoryChanged ? await this.#observe(input, cluster) : first;
+    const [{ manifests }, options] = [inventory, optionsFor(inventory.deployer)];
 
     const basis = stringifyJson([options, inventory.info, inventory.revision]);
     if (basis !== this.#basis) this.#memo = new Memo();
@@ -73,12 +71,9 @@ export class Replanner {
     );
   }
 
-  async #observe(
-    targets: readonly Target[],
-    reference: Reference | undefined,
-    cluster: Cluster,
-  ): Promise<Inventory> {
-    const inventory = await this.#inventory(reference, cluster);
+  async #observe(input: Located, cluster: Cluster): Promise<Opened> {
+    const inventory = await this.#inventory(input, cluster);
+    const targets = await resolveTargets(inventory.manifests, cluster, false);
     const strays = await Promise.all(
       leavers(inventory.members, targets).map(async (id) => {
         const mapping = await cluster.mapper.find(id);
@@ -90,12 +85,11 @@ export class Replanner {
     return inventory;
   }
 
-  async #inventory(wanted: Reference | undefined, cluster: Cluster): Promise<Inventory> {
-    const reference = stringifyJson(wanted ?? null);
-    if (this.#opened?.reference === reference && !this.#inventoryChanged) return this.#opened.inventory;
+  async #inventory(input: Located, cluster: Cluster): Promise<Opened> {
+    if (this.#opened?.input === input && !this.#inventoryChanged) return this.#opened.inventory;
     [this.#opened, this.#inventoryChanged] = [undefined, false];
-    const inventory = await openInventory(wanted, cluster);
-    this.#opened = { reference, inventory };
+    const inventory = await openInventory(input, cluster);
+    this.#opened = { input, inventory };
     return inventory;
   }
 }

@@ -4,14 +4,14 @@ import { normalise } from '../diff/normalise.ts';
 import { idOf, kindKey } from '../model/identity.ts';
 import { canonicalJson } from '../model/json-text.ts';
 import { at, isEmpty, without } from '../model/json.ts';
-import { CRD, QUOTA } from '../model/kinds.ts';
+import { CRD, FLUX_KUSTOMIZATION, QUOTA } from '../model/kinds.ts';
 import { annotationOf, type KubeObject, LAST_APPLIED } from '../model/object.ts';
 
 /** Kinds whose status has a say in a plan: what is served, what a quota has left, and Flux's inventory. */
 const TELLING_STATUS: Readonly<Record<string, readonly string[]>> = {
   [kindKey(CRD)]: ['status'],
   [kindKey(QUOTA)]: ['status'],
-  'Kustomization.kustomize.toolkit.fluxcd.io': ['status', 'inventory'],
+  [kindKey(FLUX_KUSTOMIZATION)]: ['status', 'inventory'],
 };
 
 /** A digest of all that a plan takes from a live object. An update of the status alone leaves it as it is. */

@@ -7,6 +7,7 @@ import { normalise } from '../../src/diff/normalise.ts';
 import { decodeKey, encodeKey } from '../../src/inventory/keys.ts';
 import { idOf } from '../../src/model/identity.ts';
 import { parseJson } from '../../src/model/json-text.ts';
+import { findProgram } from '../../src/sandbox/binaries.ts';
 import { startControlPlane } from '../../src/sandbox/control-plane.ts';
 import {
   annotated,
@@ -22,7 +23,6 @@ import {
 } from './objects.ts';
 import { CLI, mustRun, run, start, tempDir, writeFiles } from './process.ts';
 import { reportOf } from './report.ts';
-import { findProgram } from '../../src/sandbox/binaries.ts';
 
 export const uniqueName = (prefix) => `${prefix}-${randomBytes(4).toString('hex')}`;
 export const eventually = (read, timeout = 20_000) => expect.poll(read, { timeout, interval: 50 });
@@ -167,6 +167,28 @@ export async function openLab(adminKubeconfig = inject('kubeconfig')) {
       ];
       await eventually(async () => (await lab.tryKubectl(probe)).code).toBe(0);
       return ['--as', name];
+    },
+
+    /** Runs `act`, and holds the whole plan to what that did: its changes, its deletes, and what it left alone. */
+    async expectDoneBy(plan, act) {
+      const rest = plan.actions.filter(({ type }) => type !== 'Create' && type !== 'Update');
+      const read = () =>
+        Promise.all(
+          rest.map(async ({ kind, group, namespace, name }) => {
+            const live = await lab.get(
+              `${[kind, group].filter(Boolean).join('.')}/${name}`,
+              '-n',
+              namespace || ns,
+            );
+            return live && !live.metadata.deletionTimestamp ? normalise(live) : undefined;
+          }),
+        );
+      const before = await read();
+      await act();
+      expect(await read()).toEqual(
+        rest.map(({ type }, index) => (type === 'Delete' ? undefined : before[index])),
+      );
+      if (rest.length < plan.actions.length) await lab.expectCameTrue(plan);
     },
 
     /** Each Create and Update of the plan equals the live object, field for field. */

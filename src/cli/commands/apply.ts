@@ -2,6 +2,8 @@ import { execute } from '../../apply/execute.ts';
 import { refreshPlan } from '../../apply/freshness.ts';
 import type { ApplyEvent } from '../../apply/stages.ts';
 import { Writer } from '../../cluster/changes.ts';
+import { refuseUnwritable } from '../../inventory/record.ts';
+import { parseReference } from '../../inventory/reference.ts';
 import { parseDurationMs } from '../../model/duration.ts';
 import { UserError } from '../../model/errors.ts';
 import { describeId } from '../../model/identity.ts';
@@ -37,6 +39,7 @@ const DECIDED_BY_THE_PLAN = [
   'selector',
   'allowEmpty',
   'inventory',
+  'applyset',
   'inventoryPolicy',
   'fieldManager',
   'forceConflicts',
@@ -55,6 +58,7 @@ async function fromFile(file: string, flags: Flags): Promise<{ plan: Plan; sessi
     throw new UserError(
       `${file} is a JSON report, which cannot be applied. Save a plan with "kubeplan plan --out FILE".`,
     );
+  if (stored.plan.inventory) refuseUnwritable(stored.plan.inventory.type);
   const session = await connect(flags);
   return {
     session,
@@ -65,6 +69,8 @@ async function fromFile(file: string, flags: Flags): Promise<{ plan: Plan; sessi
 }
 
 async function fromInput(settings: Settings<Flags>): Promise<{ plan: Plan; session: Session }> {
+  const { inventory } = settings.flags;
+  if (inventory) refuseUnwritable(parseReference(inventory, 'default').type);
   const { loaded, session } = await readAndConnect(settings.flags);
   return { session, plan: await planLoaded(loaded, session.cluster, settings) };
 }

@@ -85,7 +85,7 @@ function runDiff(directories: readonly string[]): number {
 }
 
 export async function run(given: Flags): Promise<number> {
-  const flags = { ...given, filename: given.filename?.flatMap((list) => list.split(',')) };
+  const flags = { ...given, asKubectl: true, filename: given.filename?.flatMap((list) => list.split(',')) };
   const {
     loaded,
     session: { cluster },

@@ -1,6 +1,5 @@
 import type { Cluster } from '../../cluster/cluster.ts';
 import { required } from '../../cluster/failure.ts';
-import type { Right } from '../../inventory/inventory.ts';
 import { openInventory } from '../../inventory/open.ts';
 import { unique } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
@@ -23,7 +22,7 @@ import { factsOf } from '../../plan/facts.ts';
 import { resolveTargets } from '../../plan/targets.ts';
 import { WORKLOAD_KINDS } from '../../references/workloads.ts';
 import { toYaml } from '../../render/yaml.ts';
-import { type Grantee, identityObjects, rightsFor } from '../../review/ci-identity.ts';
+import { type Grantee, identityObjects, type Right, rightsFor } from '../../review/ci-identity.ts';
 import { EXIT } from '../exit-codes.ts';
 import type { CheckFlags } from '../flags.ts';
 import { type PlanFlags, readAndConnect, wantedOf } from '../planning.ts';
@@ -109,9 +108,9 @@ export async function run(given: Flags): Promise<number> {
       `this cluster (${cluster.info.version}) does not serve ValidatingAdmissionPolicy v1, so the identity could really write. Upgrade to 1.30 or later, or use plan --sandbox.`,
     );
   }
-  const { reference, manifests } = wantedOf(loaded, cluster.namespace, flags);
-  const inventory = await openInventory(reference, cluster);
-  const targets = await resolveTargets(manifests, cluster, false);
+  const wanted = wantedOf(loaded, cluster.namespace, flags);
+  const inventory = await openInventory(wanted, cluster);
+  const targets = await resolveTargets(inventory.manifests, cluster, false);
   const unknown = targets.find(({ resource }) => !resource);
   if (unknown) throw new UserError(`${describeSource(unknown.source)}: ${unknown.problem?.message}`);
   const objects = [
@@ -130,10 +129,18 @@ export async function run(given: Flags): Promise<number> {
     note(
       `${enumerate([...absentNamespaces])} does not exist yet, so its rights are granted in every namespace. Run this again once it does.`,
     );
-  const deletes = (reference !== undefined && flags.prune !== false) || flags.allowReplace === true;
+  const deletes = (inventory.info !== null && flags.prune !== false) || flags.allowReplace === true;
   const needs = {
     objects,
-    reads: [...inventory.reads, ...(flags.impact ? impactReads(namespaces, cluster) : [])],
+    reads: [
+      ...inventory.sources.map(({ resource, namespace, name }) => ({
+        resource,
+        namespace,
+        name,
+        verbs: name ? ['get'] : ['get', 'list'],
+      })),
+      ...(flags.impact ? impactReads(namespaces, cluster) : []),
+    ],
     deletes,
     absentNamespaces,
     unguardedGroups: await unguardedGroups(

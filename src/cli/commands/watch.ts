@@ -39,10 +39,12 @@ interface Reading extends Wish {
   readonly loaded: Loaded;
 }
 
-function readingOf(settings: Settings<Flags>, loaded: Loaded, cluster: Cluster): Reading {
-  const { reference, manifests } = wantedOf(loaded, cluster.namespace, settings.flags);
-  return { settings, loaded, reference, manifests, options: optionsOf(settings) };
-}
+const readingOf = (settings: Settings<Flags>, loaded: Loaded, cluster: Cluster): Reading => ({
+  settings,
+  loaded,
+  input: wantedOf(loaded, cluster.namespace, settings.flags),
+  optionsFor: (deployer) => optionsOf(settings, deployer),
+});
 
 /** Resolves on a signal, or when the reader of the output has gone. */
 const stopRequest = (): Promise<void> =>
@@ -101,7 +103,7 @@ export async function run(given: Flags): Promise<number> {
         const fresh = await settle(given);
         const input = inputOf(fresh.flags);
         files = inputFiles(input);
-        const read = await loadInput(input, async () => capabilitiesOf(now));
+        const read = await loadInput(input, () => capabilitiesOf(now, fresh.flags));
         refuseEmpty(read, fresh.flags);
         return readingOf(fresh, read, now);
       },

@@ -4,6 +4,7 @@ import { isEqual, isList, isRecord, type Json, setAt, textAt } from '../../model
 import { RBAC_GROUP } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
+import { clientSideOf, tryClientSide } from '../client-side.ts';
 import { namespaceKey } from '../dependencies.ts';
 import { unraced } from '../races.ts';
 import { isUncheckable, NO_RIGHT, withAdmissionDefaults } from '../read-only.ts';
@@ -15,15 +16,19 @@ import { tryStandIn } from './stand-in.ts';
 
 async function ask(subject: Subject, body: KubeObject, force: boolean): Promise<Trial> {
   const { id, resource, context } = subject;
-  const answer = await unraced(
-    await context.cluster.dryRun.apply(resource, body, { manager: context.options.manager, force }),
-    subject,
-  );
+  const [way, { manager }] = [clientSideOf(subject), context.options];
+  const trial = way
+    ? await tryClientSide(subject, body, way)
+    : toTrial(
+        await unraced(await context.cluster.dryRun.apply(resource, body, { manager, force }), subject),
+        subject,
+        'server',
+      );
   const isHomeless =
-    !answer.ok &&
-    isMissingNamespace(answer.failure) &&
+    !trial.ok &&
+    isMissingNamespace(trial.failure) &&
     context.predictionOf(namespaceKey(id.namespace)) !== undefined;
-  return isHomeless ? tryInNewNamespace(subject, body) : toTrial(answer, subject, 'server');
+  return isHomeless ? tryInNewNamespace(subject, body) : trial;
 }
 
 /** The server gives a binding's references their API group. */

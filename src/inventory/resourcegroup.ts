@@ -1,0 +1,81 @@
+// kpt's inventory: a ResourceGroup that lists its members in `spec.resources`.
+
+import type { Cluster } from '../cluster/cluster.ts';
+import { Unreachable } from '../cluster/failure.ts';
+import { isPathSegment } from '../cluster/paths.ts';
+import { indexBy } from '../model/collections.ts';
+import { crdOf } from '../model/crd.ts';
+import { UserError } from '../model/errors.ts';
+import { describeId, idOf, keyOf, type ObjectId } from '../model/identity.ts';
+import { listAt, setAt, textAt } from '../model/json.ts';
+import { CRD, RESOURCE_GROUP } from '../model/kinds.ts';
+import { type KubeObject, labelOf, withoutMarks } from '../model/object.ts';
+import { derivedId, findHolder, heldIn } from './holder.ts';
+import type { Opened } from './inventory.ts';
+import { FILE_ANNOTATIONS } from './kpt-template.ts';
+import { ID_LABEL } from './ownership.ts';
+import type { RecordFormat } from './record.ts';
+import type { Located, Reference } from './reference.ts';
+
+const membersOfGroup = (holder: KubeObject): ObjectId[] =>
+  listAt(holder, 'spec', 'resources').map((entry, index) => {
+    const [group = '', kind = '', namespace = '', name = ''] = ['group', 'kind', 'namespace', 'name'].map(
+      (key) => textAt(entry, key)?.trim(),
+    );
+    if (kind && name && [group, namespace, name].every(isPathSegment))
+      return { group, kind, namespace, name };
+    throw new UserError(
+      `the inventory ${describeId(idOf(holder))} names no object in spec.resources[${index}]. Mend or remove that entry.`,
+    );
+  });
+
+export const RESOURCE_GROUP_FORMAT: RecordFormat = {
+  resource: RESOURCE_GROUP,
+  membersOf: membersOfGroup,
+  withMembers(holder, members) {
+    const resources = [...indexBy(members, keyOf).values()].map(({ group, kind, namespace, name }) => ({
+      group,
+      kind,
+      namespace,
+      name,
+    }));
+    return setAt(
+      { ...holder, spec: holder.spec ?? {} },
+      ['spec', 'resources'],
+      resources.length > 0 ? resources : undefined,
+    );
+  },
+  entryKey: keyOf,
+};
+
+export const NO_RESOURCE_GROUPS =
+  'The cluster has no ResourceGroup CRD. Run "kpt live install-resource-group" before an apply.';
+
+export async function openResourceGroup(
+  reference: Reference,
+  { reader, mapper }: Cluster,
+  { manifests }: Located,
+): Promise<Opened> {
+  const mapping = await mapper.find(RESOURCE_GROUP, RESOURCE_GROUP.version);
+  if (mapping.state === 'unavailable') throw new Unreachable(`cannot read the inventory: ${mapping.why}.`);
+  const isServed = mapping.state === 'served';
+  const { type, namespace, name, template } = reference;
+  const { info, live } = isServed
+    ? await findHolder(reader, RESOURCE_GROUP, reference)
+    : {
+        info: { type, namespace, name, id: labelOf(template, ID_LABEL) ?? derivedId(reference) },
+        live: undefined,
+      };
+  return {
+    ...heldIn(RESOURCE_GROUP, info, live),
+    template,
+    members: live ? membersOfGroup(live) : [],
+    ...(!isServed && { sources: [{ resource: CRD, namespace: '', name: crdOf(RESOURCE_GROUP).name }] }),
+    notices: isServed ? [] : [{ code: 'no-resource-groups', message: NO_RESOURCE_GROUPS }],
+    mutates: true,
+    manifests: manifests.map((manifest) => ({
+      ...manifest,
+      object: withoutMarks(manifest.object, 'annotations', FILE_ANNOTATIONS),
+    })),
+  };
+}

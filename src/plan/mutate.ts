@@ -1,0 +1,136 @@
+// Resolves a manifest's apply-time mutations as far as a plan can.
+
+import { succeeded } from '../cluster/failure.ts';
+import { unique } from '../model/collections.ts';
+import { describeId, isKind, keyOf, named } from '../model/identity.ts';
+import { stringifyJson } from '../model/json-text.ts';
+import { type Json, valueAt } from '../model/json.ts';
+import { POD, SERVICE_ACCOUNT } from '../model/kinds.ts';
+import { annotationOf, type KubeObject } from '../model/object.ts';
+import { errorVerdict, KNOWN_AFTER_APPLY, type Verdict } from '../model/plan.ts';
+import { asSentence, enumerate } from '../model/words.ts';
+import { accountOf } from '../model/workloads.ts';
+import type { PlanContext } from './context.ts';
+import {
+  loadJsonPath,
+  type Locate,
+  type Mutation,
+  MUTATION,
+  mutationsOf,
+  onlyPlace,
+  sourceKeysOf,
+  storedPath,
+  substituted,
+} from './mutations.ts';
+import { order } from './order.ts';
+import { unreadableVerdict } from './refusal.ts';
+import type { Target } from './targets.ts';
+import type { Subject } from './trial.ts';
+
+export interface Mutated extends Pick<Subject, 'desired' | 'doubt' | 'unknownIn'> {
+  readonly problem?: Verdict;
+}
+
+const LATER = Symbol('known after apply');
+
+/** The source's value as it will be when the target is applied. */
+async function valueOf(
+  { source, sourcePath }: Mutation,
+  locate: Locate,
+  context: PlanContext,
+): Promise<{ value: Json | typeof LATER } | Verdict> {
+  const mapping = await context.cluster.mapper.find(source);
+  const id =
+    mapping.state === 'served' && !mapping.resource.namespaced ? { ...source, namespace: '' } : source;
+  const planned = await (context.predictionOf(keyOf(id)) ??
+    context.predictionOf(keyOf({ ...id, namespace: '' })));
+  const pick = (object: KubeObject | undefined): Json | undefined => {
+    const place = onlyPlace(locate(object, sourcePath));
+    return place && valueAt(object, place);
+  };
+  if (planned && planned.type !== 'Unchanged' && !(planned.type === 'Skip' && planned.live)) {
+    // The prediction has no status, which the source's controller writes anew.
+    const value = pick(planned.updated);
+    return { value: value === undefined || stringifyJson(value).includes(KNOWN_AFTER_APPLY) ? LATER : value };
+  }
+  if (mapping.state === 'unavailable')
+    return errorVerdict('unavailable', `${MUTATION}: ${mapping.why}.`, 'none');
+  const read =
+    planned || mapping.state !== 'served'
+      ? succeeded(planned?.live)
+      : await context.cluster.reader.get(mapping.resource, id);
+  if (!read.ok)
+    return {
+      ...unreadableVerdict(read.failure),
+      message: `${MUTATION}: cannot read ${describeId(id)}: ${asSentence(read.failure.message)}`,
+    };
+  if (!read.value)
+    return errorVerdict(
+      'invalid',
+      `${MUTATION}: ${describeId(id)} is neither in the package nor in the cluster. Add it.`,
+    );
+  const value = pick(read.value);
+  if (value !== undefined) return { value };
+  // A source that is in place may still be waiting for its status.
+  return planned && /^\$?\.?status\b/.test(sourcePath)
+    ? { value: LATER }
+    : errorVerdict(
+        'invalid',
+        `${MUTATION}: ${sourcePath} must match exactly one field of ${describeId(id)}. Mend the sourcePath.`,
+      );
+}
+
+export async function mutate(manifest: KubeObject, context: PlanContext): Promise<Mutated> {
+  const mutations = mutationsOf(manifest);
+  const refused = (problem: Verdict): Mutated => ({ desired: manifest, problem });
+  if (!mutations)
+    return refused(
+      errorVerdict(
+        'invalid',
+        `${MUTATION} must be a list, each item with a sourceRef (kind and name), a sourcePath and a targetPath. Mend it.`,
+      ),
+    );
+  if (mutations.length === 0) return { desired: manifest };
+  const locate = await loadJsonPath();
+  const pending: Mutation[] = [];
+  let desired = manifest;
+  for (const mutation of mutations) {
+    const place = onlyPlace(locate(desired, mutation.targetPath));
+    if (!place || (mutation.token && typeof valueAt(desired, place) !== 'string'))
+      return refused(
+        errorVerdict(
+          'invalid',
+          `${MUTATION}: ${mutation.targetPath} must match exactly one field of the manifest, and a string if there is a token. Mend the targetPath.`,
+        ),
+      );
+    const found = await valueOf(mutation, locate, context);
+    if (!('value' in found)) return refused(found);
+    if (found.value === LATER) pending.push(mutation);
+    else desired = substituted(desired, place, mutation, found.value);
+  }
+  if (pending.length === 0) return { desired };
+  return {
+    desired,
+    doubt: `It takes a value from ${enumerate(unique(pending.map(({ source }) => describeId(source))))}, which is known only after that is applied.`,
+    unknownIn: (result) =>
+      pending.flatMap(({ targetPath }) => locate(result, storedPath(result, targetPath))),
+  };
+}
+
+/** The targets that would wait for their own value. A Pod's prediction also waits for its account's. */
+export function mutationCycles(targets: readonly Target[]): Set<string> {
+  if (!targets.some(({ object }) => annotationOf(object, MUTATION))) return new Set();
+  const nodes = targets.map(({ id, object, crd }) => ({
+    id,
+    needs: [
+      ...sourceKeysOf(object),
+      ...(crd ? [keyOf(crd)] : []),
+      ...(isKind(id, POD) ? [keyOf(named(SERVICE_ACCOUNT, id.namespace, accountOf(object)))] : []),
+    ],
+  }));
+  return new Set(
+    order(nodes)
+      .cycles.flat()
+      .map(({ id }) => keyOf(id)),
+  );
+}
