@@ -8,11 +8,7 @@ import { type PlanStep, stepFailed, stepRefused, type StepResult, type Worker } 
 const MOST_ATTEMPTS = 20;
 
 /** A refusal if someone else has put their mark on the object since the plan. */
-export function takenOver(
-  { plan }: Worker,
-  step: PlanStep,
-  now: KubeObject | undefined,
-): StepResult | undefined {
+function takenOver({ plan }: Worker, step: PlanStep, now: KubeObject | undefined): StepResult | undefined {
   const owner = annotationOf(now, OWNER_ANNOTATION);
   if (
     owner === undefined ||

@@ -1,7 +1,8 @@
 import { CommanderError } from 'commander';
 import { messageOf, UserError } from '../model/errors.ts';
 import { EXIT } from './exit-codes.ts';
-import { buildProgram, withPlainSwitches } from './program.ts';
+import { buildProgram } from './program.ts';
+import { withPlainSwitches } from './switches.ts';
 import { note, print } from './terminal.ts';
 
 function explain(error: unknown): number {

@@ -18,7 +18,7 @@ export interface Cluster {
   readonly dryRun: DryRunner;
 }
 
-export async function discoverMapper(reader: Reader, server: string): Promise<Mapper> {
+async function discoverMapper(reader: Reader, server: string): Promise<Mapper> {
   return new Mapper(await discover(reader, server), (group, version) =>
     discoverVersion(reader, group, version),
   );

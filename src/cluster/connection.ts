@@ -39,10 +39,13 @@ const ignore = (): void => undefined;
 const HEARTBEAT_MS = 10_000;
 
 /** A quiet watch and a dead network look alike. A ping, which is no request, tells them apart. */
-function keepPinging(session: http2.ClientHttp2Session): void {
+function keepPinging(session: http2.ClientHttp2Session, onSilence: () => void): void {
   let answered = true;
   const timer = setInterval(() => {
-    if (!answered) session.destroy(new Error('the connection went silent'));
+    if (!answered) {
+      session.destroy(new Error('the connection went silent'));
+      onSilence();
+    }
     if (session.closed || session.destroyed) return;
     answered = false;
     session.ping(() => (answered = true));
@@ -50,7 +53,7 @@ function keepPinging(session: http2.ClientHttp2Session): void {
   session.on('close', () => clearInterval(timer));
 }
 
-function overHttp2(server: URL, socket: Socket, heartbeat: boolean): Connection {
+function overHttp2(server: URL, socket: Socket, onSilence?: () => void): Connection {
   const session = http2.connect(server.origin, {
     createConnection: () => socket,
     settings: { enablePush: false, initialWindowSize: WINDOW_BYTES },
@@ -59,7 +62,7 @@ function overHttp2(server: URL, socket: Socket, heartbeat: boolean): Connection 
   session.on('connect', () => !session.destroyed && session.setLocalWindowSize(4 * WINDOW_BYTES));
   // Every open stream reports the session's error itself.
   session.on('error', ignore);
-  if (heartbeat) keepPinging(session);
+  if (onSilence) keepPinging(session, onSilence);
   return {
     get usable() {
       return !session.closed && !session.destroyed;
@@ -116,9 +119,10 @@ function overHttp1(server: URL, first: Socket, dial: Dial): Connection {
   };
 }
 
-export async function openConnection(server: URL, dial: Dial, heartbeat: boolean): Promise<Connection> {
+/** With `onSilence`, the connection is probed while it is quiet, where the protocol allows. */
+export async function openConnection(server: URL, dial: Dial, onSilence?: () => void): Promise<Connection> {
   const socket = await dial(['h2', 'http/1.1']);
   return (socket as Partial<TLSSocket>).alpnProtocol === 'h2'
-    ? overHttp2(server, socket, heartbeat)
+    ? overHttp2(server, socket, onSilence)
     : overHttp1(server, socket, dial);
 }

@@ -197,6 +197,8 @@ export class Transport {
       this.#dialer = { cert, dial: dialer(this.#access.server, tls, this.#proxy) };
     }
     const { dial } = this.#dialer;
-    return link.connection(() => openConnection(this.#access.server, dial, link !== this.#requests));
+    // A network that has dropped a watch has dropped the requests' connection too.
+    const onSilence = link === this.#requests ? undefined : (): void => this.#requests.retire();
+    return link.connection(() => openConnection(this.#access.server, dial, onSilence));
   }
 }

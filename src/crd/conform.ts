@@ -15,7 +15,7 @@ export const schemaOf = (version: Json | undefined): JsonObject =>
   recordAt(version, 'schema', 'openAPIV3Schema');
 
 /** The schema of one field of a map; undefined if the map does not declare it. */
-export function fieldSchema(schema: JsonObject, key: string): JsonObject | undefined {
+function fieldSchema(schema: JsonObject, key: string): JsonObject | undefined {
   const declared = at(schema, 'properties', key) ?? schema.additionalProperties;
   return isRecord(declared)
     ? declared

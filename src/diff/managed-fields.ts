@@ -29,13 +29,13 @@ export const managedEntries = (object: KubeObject | undefined): ManagedEntry[] =
 export const isApplyBy = (entry: ManagedEntry, manager: string): boolean =>
   entry.manager === manager && entry.operation === 'Apply' && !entry.subresource;
 
-export const ownsLastApplied = (entry: ManagedEntry): boolean =>
+const ownsLastApplied = (entry: ManagedEntry): boolean =>
   at(entry.fieldsV1, 'f:metadata', 'f:annotations', `f:${LAST_APPLIED}`) !== undefined;
 
 const isLeaf = (set: JsonObject): boolean => isEmpty(set);
 
 /** A node without children is a member; one with children is a member only if it has the child ".". */
-export function unionOfSets(a: JsonObject, b: JsonObject): JsonObject {
+function unionOfSets(a: JsonObject, b: JsonObject): JsonObject {
   if (isLeaf(a) !== isLeaf(b)) return { '.': {}, ...a, ...b };
   return {
     ...b,

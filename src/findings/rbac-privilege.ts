@@ -20,7 +20,7 @@ const covers = (held: readonly string[], wanted: string): boolean =>
   );
 
 /** What `after` allows and `before` does not, such as "get, list on secrets". */
-export function gainedRights(before: readonly Json[], after: readonly Json[]): string[] {
+function gainedRights(before: readonly Json[], after: readonly Json[]): string[] {
   const gains = after.flatMap((rule) => {
     const names = textsAt(rule, 'resourceNames');
     const targets = [

@@ -29,6 +29,7 @@ export const storageOf = ({ namespace, name }: Reference): InventorySource => ({
   resource: /^configmaps?$/.test(process.env.HELM_DRIVER ?? '') ? CONFIG_MAP : SECRET,
   namespace,
   labelSelector: `owner=helm,name=${name}`,
+  shapesInput: true,
 });
 
 /** The revision that an upgrade starts from; undefined if Helm would install. */

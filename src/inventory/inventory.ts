@@ -83,4 +83,6 @@ export interface InventorySource {
   readonly namespace: string;
   readonly name?: string;
   readonly labelSelector?: string;
+  /** The manifests are rendered with what it holds. */
+  readonly shapesInput?: boolean;
 }

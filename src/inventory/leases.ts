@@ -14,7 +14,7 @@ import {
 } from '../model/json.ts';
 import { annotationOf, type KubeObject } from '../model/object.ts';
 
-export const PENDING_ANNOTATION = 'kubeplan.dev/pending';
+const PENDING_ANNOTATION = 'kubeplan.dev/pending';
 
 const DIGEST_LENGTH = 8;
 /** An object's annotations hold 256 KiB in all. Past this, a lease covers every entry. */

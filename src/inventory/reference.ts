@@ -8,7 +8,7 @@ import { enumerate } from '../model/words.ts';
 import { asKptTemplate, isKpts } from './kpt-template.ts';
 import { ID_LABEL } from './ownership.ts';
 
-export const INVENTORY_TYPES = ['configmap', 'resourcegroup', 'applyset', 'flux', 'helm'] as const;
+const INVENTORY_TYPES = ['configmap', 'resourcegroup', 'applyset', 'flux', 'helm'] as const;
 export type InventoryType = (typeof INVENTORY_TYPES)[number];
 
 export interface Reference {

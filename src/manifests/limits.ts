@@ -1,8 +1,8 @@
 import { UserError } from '../model/errors.ts';
 
-export const MAX_INPUT_BYTES = 256 * 2 ** 20;
+const MAX_INPUT_BYTES = 256 * 2 ** 20;
 export const MAX_DEPTH = 100;
-export const MAX_ALIASED_VALUES = 1_000_000;
+const MAX_ALIASED_VALUES = 1_000_000;
 
 export const TOO_DEEP = `values are nested more than ${MAX_DEPTH} levels deep, which is the limit`;
 

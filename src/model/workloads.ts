@@ -26,7 +26,7 @@ export function podTemplateOf(object: KubeObject | undefined): JsonObject | unde
   return isRecord(template) && isList(at(template, 'spec', 'containers')) ? template : undefined;
 }
 
-export const CONTAINER_LISTS = ['initContainers', 'containers', 'ephemeralContainers'];
+const CONTAINER_LISTS = ['initContainers', 'containers', 'ephemeralContainers'];
 
 export const containersOf = (template: JsonObject | undefined): Json[] =>
   CONTAINER_LISTS.flatMap((list) => listAt(template, 'spec', list));

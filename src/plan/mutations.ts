@@ -6,9 +6,7 @@ import { unique } from '../model/collections.ts';
 import { keyOf, type ObjectId, splitApiVersion } from '../model/identity.ts';
 import { stringifyJson } from '../model/json-text.ts';
 import { fromPointer, isList, type Json, setAt, type Step, textAt, valueAt } from '../model/json.ts';
-import { SECRET } from '../model/kinds.ts';
 import { annotationOf, type KubeObject } from '../model/object.ts';
-import type { Action } from '../model/plan.ts';
 
 export const MUTATION = 'config.kubernetes.io/apply-time-mutation';
 
@@ -99,23 +97,4 @@ export function substituted(
 ): KubeObject {
   const text = typeof value === 'string' ? value : stringifyJson(value);
   return setAt(object, place, token ? String(valueAt(object, place)).replaceAll(token, () => text) : value);
-}
-
-/** Notes where values were copied from a Secret, so that the report hides them. */
-export async function withCopiedSecrets(action: Action): Promise<Action> {
-  const { original, updated, desired } = action;
-  const paths = [original, updated, desired]
-    .flatMap((object) => mutationsOf(object) ?? [])
-    .filter(({ source }) => source.kind === SECRET.kind)
-    .map(({ targetPath }) => targetPath);
-  if (paths.length === 0) return action;
-  const locate = await loadJsonPath();
-  const copiedSecrets = unique(paths).flatMap((path) => {
-    const [before, after] = [locate(original, path), locate(updated ?? desired, path)];
-    return (before.length > after.length ? before : after).map((place, index) => ({
-      before: before[index] ?? place,
-      after: after[index] ?? place,
-    }));
-  });
-  return { ...action, copiedSecrets };
 }

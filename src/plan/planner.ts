@@ -11,10 +11,10 @@ import type { Action, Plan } from '../model/plan.ts';
 import { selects } from '../model/selector.ts';
 import { count } from '../model/words.ts';
 import type { BaseContext, PlanOptions } from './context.ts';
+import { withCopiedSecrets } from './copied-secrets.ts';
 import { namespaceKey, needsOf, orderApplies } from './dependencies.ts';
 import { factsOf } from './facts.ts';
 import { Memo } from './memo.ts';
-import { withCopiedSecrets } from './mutations.ts';
 import { predictAll } from './predictions.ts';
 import { leavers, observeStrays, planPrunes } from './prune.ts';
 import { resolveTargets, type Target } from './targets.ts';
@@ -133,6 +133,6 @@ export async function makePlan(request: PlanRequest): Promise<Plan> {
     cluster: cluster.info,
     inventory: inventory.info,
     notices: [...inventory.notices, ...remarks, ...prunes.notices],
-    actions: await Promise.all([...applies, ...prunes.actions].map(withCopiedSecrets)),
+    actions: await withCopiedSecrets([...applies, ...prunes.actions]),
   };
 }

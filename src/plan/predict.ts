@@ -1,12 +1,9 @@
 // Predicts what applying one manifest does.
 import type { Failure } from '../cluster/failure.ts';
 import type { Observation } from '../cluster/read-many.ts';
-import { coversWhole, pathsFor } from '../diff/field-rules.ts';
+import { coversWhole } from '../diff/field-rules.ts';
 import { managedEntries } from '../diff/managed-fields.ts';
-import { normalise } from '../diff/normalise.ts';
 import { provesUnchanged } from '../diff/proof.ts';
-import { placesOf } from '../diff/unknown.ts';
-import type { Deployer } from '../inventory/inventory.ts';
 import { ownershipSkip } from '../inventory/ownership.ts';
 import { type Finding, finding } from '../model/finding.ts';
 import { describeId, keyOf } from '../model/identity.ts';
@@ -22,11 +19,11 @@ import {
 } from '../model/plan.ts';
 import { isSchemaChanging, schemaVerdict } from './arriving/new-schema.ts';
 import { askServer, type Judgement } from './ask-server.ts';
+import { bodyFor } from './body.ts';
 import { clientSideOf } from './client-side.ts';
 import type { PlanContext } from './context.ts';
 import { needsOf } from './dependencies.ts';
-import { IGNORED, withLiveValues } from './ignore.ts';
-import { mutate, type Mutated } from './mutate.ts';
+import { IGNORED } from './ignore.ts';
 import { sourceKeysOf } from './mutations.ts';
 import { Raced } from './races.ts';
 import { unreadableVerdict } from './refusal.ts';
@@ -102,29 +99,6 @@ async function judge(target: Target, subject: Subject): Promise<Judgement> {
   };
 }
 
-/** The body to send: the manifest, with the live values of ignored fields, and the owner's marks. */
-function bodyFor(
-  { id, object }: Target,
-  live: KubeObject | undefined,
-  { inventory, options }: PlanContext,
-): { desired: KubeObject; hidden?: number } {
-  const paths = pathsFor(options.ignore, id);
-  if (!live || paths.length === 0) return { desired: inventory.mark(object) };
-  const { manifest, hidden } = withLiveValues(inventory.mark(object), live, paths, options.manager);
-  return { desired: inventory.mark(manifest), hidden };
-}
-
-function placeholdersOf({ doubt }: Target, deployer: Deployer | undefined): Subject['unknownIn'] {
-  const pattern = doubt ? deployer?.placeholder : undefined;
-  return (
-    pattern &&
-    ((result) =>
-      placesOf(normalise(result), (text) => pattern.test(text)).filter(
-        (place) => place.length > 2 || place[0] !== 'metadata',
-      ))
-  );
-}
-
 function takeoverFindings(
   live: KubeObject | undefined,
   { type }: Verdict,
@@ -140,14 +114,8 @@ export async function predict(target: Target, first: Observation, context: PlanC
   const { id, version, source, resource } = target;
   for (let observation = first, reads = 1; ; reads++) {
     const live = observation.ok ? observation.value : undefined;
-    const { desired: body, hidden } = bodyFor(target, live, context);
+    const { desired, hidden, problem, doubt, unknownIn } = await bodyFor(target, live, context);
     const { deployer, mutates } = context.inventory;
-    const {
-      desired,
-      problem = target.problem,
-      doubt = target.doubt,
-      unknownIn = placeholdersOf(target, deployer),
-    }: Mutated = mutates && !target.problem ? await mutate(body, context) : { desired: body };
     const conclude = ({ verdict, refusal, needs = [] }: Judgement): Prediction => {
       const unlistable =
         isWrite(verdict) || verdict.type === 'Unchanged' ? context.inventory.cannotList?.(id) : undefined;

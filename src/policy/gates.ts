@@ -19,7 +19,7 @@ export interface Gates {
   readonly deny: readonly DenyRule[];
 }
 
-export const ACTION_WORDS = [...ACTION_TYPES.map((type) => type.toLowerCase()), 'replace'];
+const ACTION_WORDS = [...ACTION_TYPES.map((type) => type.toLowerCase()), 'replace'];
 const WORDS = [...ACTION_WORDS, ...SEVERITIES, ...Object.keys(FINDING_SEVERITY)];
 
 export function parseFailOn(lists: readonly string[], where: string): string[] {

@@ -6,7 +6,7 @@ import { type Found, foundOrAbsent, type Lookup } from '../model/lookup.ts';
 import type { KubeObject } from '../model/object.ts';
 import { selectorFrom, selects } from '../model/selector.ts';
 
-export const REPLICATION_CONTROLLER: GroupKind = { group: '', kind: 'ReplicationController' };
+const REPLICATION_CONTROLLER: GroupKind = { group: '', kind: 'ReplicationController' };
 export const WORKLOAD_KINDS: readonly GroupKind[] = [
   DEPLOYMENT,
   STATEFUL_SET,

@@ -14,7 +14,7 @@ import { indent, printable, withoutLogCommands, wrap } from './text.ts';
 const MOST_CHANGES = 60;
 const MOST_LINES_A_VALUE = 40;
 
-export function actionTable(actions: readonly ReportAction[], width: number, palette: Palette): string[] {
+function actionTable(actions: readonly ReportAction[], width: number, palette: Palette): string[] {
   const cells = actions.map(
     (action) =>
       [

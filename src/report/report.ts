@@ -80,7 +80,7 @@ function differenceOf(
     return { renamedFrom: predecessor.name, changes: action.changes };
   }
   const pair = maskPair(
-    action,
+    { ...action, copiedSecrets: [action, predecessor].flatMap(({ copiedSecrets = [] }) => copiedSecrets) },
     { original: withMetadata(predecessor.original, { name: action.name }), updated: action.updated },
     masking,
   );

@@ -6,7 +6,7 @@ import { messageOf, UserError } from '../model/errors.ts';
 import { installWithConda } from './conda.ts';
 import { downloadEnvtest, envtestArchive } from './envtest.ts';
 
-export const KUBERNETES_VERSION = '1.34.3';
+const KUBERNETES_VERSION = '1.34.3';
 
 export interface Binaries {
   readonly etcd: string;

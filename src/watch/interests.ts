@@ -9,12 +9,9 @@ import { CRD, isBuiltInGroup, NAMESPACE } from '../model/kinds.ts';
 import type { KubeObject } from '../model/object.ts';
 
 /** One collection to watch. */
-export interface Interest {
-  readonly resource: Resource;
-  readonly namespace: string;
+export interface Interest extends Omit<InventorySource, 'name'> {
   /** The objects that count. For CRDs these are API groups. Without it, all that the selector lets through. */
   readonly names?: ReadonlySet<string>;
-  readonly labelSelector?: string;
   /** Beyond the package, so that an identity may well lack the right to watch it. */
   readonly optional?: boolean;
   /** A change means that the inventory has to be read again. */

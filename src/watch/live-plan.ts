@@ -46,9 +46,8 @@ export class LivePlan<W extends Wish> {
   constructor(cluster: Cluster, around: Surroundings<W>) {
     [this.#cluster, this.#around] = [cluster, around];
     this.#replanner = new Replanner(cluster.reader, {
-      onChange: (id, { labelSelector }) => {
-        // A new revision of a Helm release can bring other values to render the chart with.
-        if (labelSelector?.startsWith('owner=helm') && this.#good) this.#request('files');
+      onChange: (id, { shapesInput }) => {
+        if (shapesInput && this.#good) this.#request('files');
         if (isKind(id, CRD) && this.#good) {
           this.#request('kinds');
           this.#later(keyOf(id), SECOND_LOOK_MS, () => (this.#replanner.touch(id), this.#request('kinds')));

@@ -2,7 +2,7 @@ import type { Failure } from '../cluster/failure.ts';
 import { escapeFieldValue } from '../cluster/paths.ts';
 import { Reader } from '../cluster/reader.ts';
 import { Informer } from '../informer/informer.ts';
-import { idOf, isKind, type ObjectId, qualifiedName } from '../model/identity.ts';
+import { idOf, isKind, named, type ObjectId, qualifiedName } from '../model/identity.ts';
 import { CRD } from '../model/kinds.ts';
 import { counts, type Interest } from './interests.ts';
 import { signatureOf } from './signature.ts';
@@ -24,6 +24,8 @@ export class Observer {
   readonly #listener: Listener;
   /** By namespace and name. */
   readonly #seen: Map<string, { readonly id: ObjectId; readonly signature: string }>;
+  /** A plan may have read the objects before they were first listed. */
+  #startedLate = false;
   #markReady = (): void => undefined;
 
   /** It takes over from `predecessor`, so that nothing is missed between the two. */
@@ -50,7 +52,10 @@ export class Observer {
   }
 
   #setFault(fault: Failure | undefined): void {
-    if (fault) this.#markReady();
+    if (fault) {
+      this.#startedLate = true;
+      this.#markReady();
+    }
     if (fault?.status === 403 && this.interest.optional) this.#informer.stop();
     if (fault?.status === this.fault?.status) return;
     this.fault = fault;
@@ -64,6 +69,9 @@ export class Observer {
         continue;
       }
       for (const { id } of this.#seen.values()) if (!event.store.get(id)) this.#record(id, undefined);
+      const { resource, namespace, names = [] } = this.interest;
+      if (this.#startedLate)
+        for (const name of names) this.#listener.onChange(named(resource, namespace, name), this.interest);
       this.#markReady();
     }
   }

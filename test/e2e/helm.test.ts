@@ -2,7 +2,7 @@ import { delimiter, join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, inject, it } from 'vitest';
 import { toYaml } from '../../src/render/yaml.ts';
-import { openLab } from '../support/lab.ts';
+import { eventually, openLab } from '../support/lab.ts';
 import {
   annotated,
   configMap,
@@ -15,8 +15,9 @@ import {
   service,
   withMeta,
 } from '../support/objects.ts';
-import { run } from '../support/process.ts';
+import { mustRun, run } from '../support/process.ts';
 import { reportOf } from '../support/report.ts';
+import { startWatch } from '../support/watch.ts';
 
 const yaml = (objects) => objects.map((each) => toYaml(each)).join('---\n');
 
@@ -219,6 +220,30 @@ describe.runIf(inject('helm')[3])('a client-side upgrade', () => {
     const planned = await plan();
     expect(planned.summary.error).toBe(0);
     await lab.expectDoneBy(planned, upgrade);
+  });
+
+  it('is followed by a watch, and can be planned with the rights that rbac prints', async () => {
+    const { lab, chart, upgrade } = await openRelease(3);
+    chart([configMap('a'), configMap('old')]);
+    await upgrade();
+    chart([configMap('a', { a: '2' })]);
+    const args = ['--chart', 'chart', '--inventory', 'helm:shop'];
+    const expected = { 'ConfigMap/a': 'Update', 'ConfigMap/old': 'Delete' };
+    await mustRun(
+      inject('kubectl'),
+      ['apply', '-f', '-'],
+      lab.options({ input: (await lab.kubeplan(['rbac', '--user', lab.ns, ...args])).stdout }),
+    );
+    await eventually(
+      async () => reportOf(await lab.kubeplan(['plan', '-o', 'json', '--as', lab.ns, ...args])).types,
+    ).toEqual(expected);
+    const watch = await startWatch(lab, args);
+    expect(watch.latest().types).toEqual(expected);
+    await upgrade();
+    await eventually(() => [watch.latest().types, watch.latest().notices]).toEqual([
+      { 'ConfigMap/a': 'Unchanged' },
+      [],
+    ]);
   });
 
   it('is refused while another is pending, and is never applied', async () => {

@@ -1,4 +1,6 @@
 // kpt itself is not run: packages and ResourceGroups are written here in its documented format.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import yaml from 'js-yaml';
 import { describe, expect, it } from 'vitest';
 import { toYaml } from '../../src/render/yaml.ts';
@@ -18,6 +20,7 @@ import {
   service,
   stream,
 } from '../support/objects.ts';
+import { ROOT } from '../support/process.ts';
 import { reportOf } from '../support/report.ts';
 
 const LOCAL = { 'config.kubernetes.io/local-config': 'true' };
@@ -100,6 +103,19 @@ describe('a kpt package', () => {
     expect(await lab.names('resourcegroups,configmaps,secrets')).toEqual([]);
   });
 
+  it('opens the stored format', async () => {
+    const { lab } = await openKpt();
+    const stored = readFileSync(join(ROOT, 'fixtures/formats/resourcegroup-v1.json'), 'utf8').replace(
+      'NAMESPACE',
+      lab.ns,
+    );
+    await lab.seed([JSON.parse(stored), annotated(configMap('old'), { [OWNER]: 'id-1' })]);
+    expect((await lab.plan([configMap('a')], '--inventory=resourcegroup:inventory')).types).toEqual({
+      'ConfigMap/a': 'Create',
+      'ConfigMap/old': 'Delete',
+    });
+  });
+
   it('takes the inventory from a Kptfile, and refuses two', async () => {
     const { lab, plan } = await openKpt();
     lab.write({
@@ -136,6 +152,7 @@ describe('a kpt package', () => {
         service('db'),
         secret('s', { key: 'hunter2' }),
         mutated(configMap('copy'), from('Secret', 's', '$.data.key', '$.data.a')),
+        mutated(configMap('again'), from('ConfigMap', 'copy', '$.data.a', '$.data.a')),
         mutated(
           job('web', podSpec({ env })),
           from('Service', 'db', '$.spec.clusterIP', target, '${ip}'),
@@ -159,7 +176,7 @@ describe('a kpt package', () => {
       `http://${clusterIP}:80`,
     );
     expect((await lab.get('configmap/copy')).data.a).toBe(btoa('hunter2'));
-    expect((await plan()).summary.unchanged).toBe(4);
+    expect((await plan()).summary.unchanged).toBe(5);
 
     const loop = (name, other) => mutated(configMap(name), from('ConfigMap', other, '$.data.a', '$.data.a'));
     lab.write({

@@ -1,3 +1,4 @@
+import net from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { eventually, INVENTORY, openLab, ownPlane, uniqueName } from '../support/lab.ts';
@@ -15,7 +16,7 @@ import {
   service,
   stream,
 } from '../support/objects.ts';
-import { startProxy } from '../support/proxy.ts';
+import { listen, startProxy } from '../support/proxy.ts';
 import { hooksIn, startWatch } from '../support/watch.ts';
 
 const FILES = ['-f', 'app.yaml'];
@@ -192,6 +193,30 @@ describe('watch', () => {
     await hooks
       .told('maps')
       .toEqual(['maps Synchronization a,b', 'maps Modified a', 'maps Deleted b', 'maps Added c']);
+  });
+
+  it('notices a network that falls silent', async () => {
+    const lab = await openLab();
+    const port = Number(new URL(lab.config.clusters[0].cluster.server).port);
+    let links = [];
+    const relay = await listen(
+      net.createServer((client) => {
+        const server = net.connect(port, '127.0.0.1');
+        for (const socket of [client, server]) socket.on('error', () => undefined);
+        client
+          .on('close', () => server.destroy())
+          .pipe(server)
+          .pipe(client);
+        links.push(server);
+      }),
+    );
+    const watch = await startWatch(lab, ['-f', '-', '--server', `https://127.0.0.1:${relay.port}`], {
+      input: stream([configMap('a')]),
+    });
+    for (const server of links) server.unpipe();
+    links = [];
+    await lab.seed([configMap('a')]);
+    await watch.types(30_000).toEqual({ 'ConfigMap/a': 'Unchanged' });
   });
 
   it('keeps more watches than one connection carries', async () => {

@@ -47,8 +47,8 @@ function chooseNamespace(manifests: readonly Manifest[], flags: Flags): string {
 
 export async function run(directory: string, flags: Flags): Promise<number> {
   const manifests = await readableManifests(directory);
-  const template = locateInventory(undefined, manifests, 'default').reference?.template;
-  const existing = manifests.find(({ object }) => object === template);
+  const located = locateInventory(undefined, manifests, 'default');
+  const existing = located.reference && manifests.find((manifest) => !located.manifests.includes(manifest));
   if (existing)
     throw new UserError(
       `${describeSource(existing.source)} is an inventory template already. A new one would lose track of its objects.`,
