@@ -94,10 +94,10 @@ export function parseDocuments(text: string, file: string, budget: InputBudget):
     readYaml(text.length);
   } catch (error) {
     if (!(error instanceof SyntaxProblem)) throw error;
-    const hint =
-      /\{\{[-\s]*[.$a-z]/.test(text) && !error.message.includes('{{')
-        ? ' If this is a template, render it first.'
-        : '';
+    const isTemplate = /\{\{[-\s]*[.$a-z]/.test(text) && !error.message.includes('{{');
+    const hint = isTemplate ? ' If this is a template, render it first.' : '';
+    if (text.includes('\r') && !text.includes('\n'))
+      throw new UserError(`${file}:1: its lines end in a carriage return alone. Save it with LF or CRLF.`);
     // The parser puts an unexpected end on a line after the last.
     const place = Math.min(
       line + (error.line || leadingLines(text.slice(offset))),

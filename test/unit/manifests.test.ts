@@ -102,6 +102,7 @@ describe('files', () => {
   it.each([
     ['kustomization.yaml', 'resources: [a.yaml]\n', /kustomization\.yaml:1.*-k/],
     ['values-prod.yaml', 'replicas: 2\n', /values-prod\.yaml:1.*--values/],
+    ['mac.yaml', 'kind: A\r---\rkind: B\r', /mac\.yaml:1.*carriage return/],
     ['notes.yaml', 'todo: x\n', /notes\.yaml:1.*no apiVersion and kind/],
     ['wide.yaml', Buffer.from(doc('a'), 'utf16le'), /wide\.yaml.*UTF-16/],
   ])('says what to do about %s', async (name, content, message) => {
