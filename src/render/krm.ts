@@ -1,6 +1,8 @@
 import { mapValues } from '../model/json.ts';
 import { KPT_GROUP } from '../model/kinds.ts';
 import type { Report } from '../report/report.ts';
+import { renderJson } from './json.ts';
+import { printable, withoutLogCommands } from './text.ts';
 import { toYaml } from './yaml.ts';
 
 /** kpt's Plan resource in a ResourceList. As in kpt, an action's `apiVersion` holds only the group. */
@@ -27,5 +29,8 @@ export function renderKrm({ actions }: Report): string {
       ),
     },
   };
-  return toYaml({ apiVersion: 'config.kubernetes.io/v1', kind: 'ResourceList', items: [plan] }, false);
+  const list = { apiVersion: 'config.kubernetes.io/v1', kind: 'ResourceList', items: [plan] };
+  const text = toYaml(list, false);
+  // A plain or block scalar has no escapes for text that could act on a terminal or a CI log. JSON has, and is YAML too.
+  return withoutLogCommands(text.split('\n').map(printable).join('\n')) === text ? text : renderJson(list, 2);
 }

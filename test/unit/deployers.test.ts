@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { mergePatch, strategicPatch } from '../../src/diff/three-way.ts';
-import { applySetId } from '../../src/inventory/applyset.ts';
+import { applySetId } from '../../src/inventory/applyset-parent.ts';
 import { baselineAmong } from '../../src/inventory/helm-release.ts';
 import { parseReference } from '../../src/inventory/reference.ts';
 import { doubtsAmong } from '../../src/manifests/chart-doubts.ts';
