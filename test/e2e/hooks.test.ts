@@ -185,7 +185,7 @@ describe('hooks', () => {
     const events = (more) => ({ kubernetes: [maps({ executeHookOnSynchronization: false, ...more })] });
     hooks.write('allowed', events({ allowFailure: true, queue: 'other' }), 'exit 3');
     hooks.write('failing', events(), '[[ $(wc -l < "$log") -gt 1 ]]');
-    hooks.write('limited', { ...events({ queue: 'limited' }), settings: { executionMinInterval: '3s' } });
+    hooks.write('limited', { ...events({ queue: 'limited' }), settings: { executionMinInterval: '4s' } });
     hooks.write('ready', { kubernetes: [maps({ executeHookOnEvent: [] })] });
     const watch = await start();
     await hooks.told('ready').toHaveLength(1);

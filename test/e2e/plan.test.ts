@@ -115,8 +115,8 @@ describe('a plan', () => {
   });
 
   it.each([
-    [{ stringData: { k: 73519264 } }, '7351'],
-    [{ stringData: { k: 7.3519e30 } }, '3519'],
+    [{ stringData: { k: 73519264 } }, '351926'],
+    [{ stringData: { k: 7.351926e30 } }, '351926'],
     [{ stringData: { k: { nested: 'topsecret' } } }, 'topsecret'],
     [{ stringData: ['topsecret'] }, 'topsecret'],
     [{ stringData: 'topsecret' }, 'topsecret'],
