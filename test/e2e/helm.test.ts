@@ -140,6 +140,20 @@ describe.each([3, 4].filter((major) => inject('helm')[major]))('a release of Hel
     await lab.expectDoneBy(await plan(), upgrade);
   });
 
+  it('previews --take-ownership and an uninstall, with releases kept in ConfigMaps', async () => {
+    const { lab, helm, chart, upgrade, plan } = await openRelease(major);
+    lab.env.HELM_DRIVER = 'configmap';
+    const kept = annotated(configMap('kept'), { 'helm.sh/resource-policy': 'keep' });
+    chart([configMap('a'), kept]);
+    await upgrade();
+    await lab.seed([configMap('bare')]);
+    chart([configMap('a'), kept, configMap('bare')]);
+    await lab.expectDoneBy(await plan('--inventory-policy=force-adopt'), () => upgrade('--take-ownership'));
+    await lab.kubectl(['annotate', 'configmap/a', 'helm.sh/resource-policy=keep']);
+    await lab.kubectl(['annotate', '--overwrite', 'configmap/bare', 'meta.helm.sh/release-name=other']);
+    await lab.expectDoneBy(await plan('--destroy'), () => helm('uninstall', 'shop'));
+  });
+
   it("renders with the release's name and values, and doubts what it cannot render", async () => {
     const { lab, chart, upgrade, plan } = await openRelease(major);
     const template = (name, value) =>
@@ -220,6 +234,24 @@ describe.runIf(inject('helm')[3])('a client-side upgrade', () => {
     const planned = await plan();
     expect(planned.summary.error).toBe(0);
     await lab.expectDoneBy(planned, upgrade);
+  });
+
+  it.runIf(inject('helm')[4])('stays client-side when Helm 4 takes over', async () => {
+    const { lab, chart, upgrade, plan } = await openRelease(3);
+    const group = `${lab.ns}.example.com`;
+    await lab.seed([crd(group, 'Widget')]);
+    const objects = (b) => [
+      configMap('c', { a: '1', b }),
+      object(`${group}/v1`, 'Widget', 'w', { spec: { a: '1', b } }),
+    ];
+    chart(objects('1'));
+    await upgrade();
+    await lab.kubectl(['patch', 'configmap/c', '--type=merge', '-p', '{"data":{"a":"2"}}']);
+    await lab.kubectl(['patch', `widget.${group}/w`, '--type=merge', '-p', '{"spec":{"a":"2"}}']);
+    chart(objects('2'));
+    await lab.expectDoneBy(await plan(), () =>
+      mustRun(join(inject('helm')[4], 'helm'), ['upgrade', 'shop', 'chart'], lab.options()),
+    );
   });
 
   it('is followed by a watch, and can be planned with the rights that rbac prints', async () => {
