@@ -4,13 +4,12 @@ import { required, succeeded } from '../cluster/failure.ts';
 import { readMany, type Wanted } from '../cluster/read-many.ts';
 import { Reader } from '../cluster/reader.ts';
 import { driftOf } from '../diff/drift.ts';
-import { ID_LABEL } from '../inventory/ownership.ts';
 import { recordFormatOf } from '../inventory/record.ts';
 import { indexBy } from '../model/collections.ts';
 import { UserError } from '../model/errors.ts';
 import { describeId, keyOf, qualifiedName, splitApiVersion } from '../model/identity.ts';
 import { NAMESPACE } from '../model/kinds.ts';
-import { labelOf } from '../model/object.ts';
+import { ID_LABEL, labelOf } from '../model/object.ts';
 import type { ClusterInfo, Plan } from '../model/plan.ts';
 
 /** A cluster keeps the uid of kube-system for life, whatever address it is reached at. */

@@ -4,7 +4,15 @@ import { type Json, valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { KNOWN_AFTER_APPLY } from '../model/plan.ts';
 import { asSentence } from '../model/words.ts';
-import { loadJsonPath, mutationsOf, onlyPlace, storedPath, substituted } from '../plan/mutations.ts';
+import {
+  keysOfSource,
+  loadJsonPath,
+  mutationsOf,
+  onlyPlace,
+  onlyValue,
+  storedPath,
+  substituted,
+} from '../plan/mutations.ts';
 import { type PlanStep, stepFailed, type StepResult, type Worker } from './step.ts';
 
 /** The manifest with the apply-time mutations carried out that the plan had to leave unknown, or why it cannot be. */
@@ -20,14 +28,12 @@ export async function withLateValues(
   const deadline = worker.deadline();
   let result = desired;
   for (const mutation of mutations) {
-    const { source, sourcePath, targetPath, token } = mutation;
+    const { sourcePath, targetPath, token } = mutation;
     const place = onlyPlace(locate(result, targetPath));
     const isUnknown = locate(step.updated, storedPath(desired, targetPath)).some(
       (each) => valueAt(step.updated, each) === KNOWN_AFTER_APPLY,
     );
-    const provider = worker.plan.actions.find(
-      ({ id }) => keyOf(id) === keyOf(id.namespace ? source : { ...source, namespace: '' }),
-    );
+    const provider = worker.plan.actions.find(({ id }) => keysOfSource(mutation).includes(keyOf(id)));
     if (
       !place ||
       !isUnknown ||
@@ -42,8 +48,7 @@ export async function withLateValues(
           'unavailable',
           `Cannot read ${describeId(provider.id)}: ${asSentence(read.failure.message)}`,
         );
-      const found = onlyPlace(locate(read.value, sourcePath));
-      value = found && valueAt(read.value, found);
+      value = onlyValue(locate, read.value, sourcePath);
       if (value !== undefined) result = substituted(result, place, mutation, value);
       else if (Date.now() > deadline)
         return stepFailed('dependency', `${describeId(provider.id)} got no ${sourcePath} in time.`);

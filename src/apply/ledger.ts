@@ -6,12 +6,11 @@ import { Mapper } from '../cluster/mapper.ts';
 import { readByIdentity } from '../cluster/read-many.ts';
 import { normalise } from '../diff/normalise.ts';
 import { leaseFor, pendingElsewhere, withLease } from '../inventory/leases.ts';
-import { ID_LABEL } from '../inventory/ownership.ts';
 import { blankHolder, type RecordFormat } from '../inventory/record.ts';
 import { UserError } from '../model/errors.ts';
 import { type ObjectId, qualifiedName } from '../model/identity.ts';
 import { isEqual } from '../model/json.ts';
-import { type KubeObject, labelOf, withMetadata } from '../model/object.ts';
+import { ID_LABEL, type KubeObject, labelOf, withMetadata } from '../model/object.ts';
 import type { InventoryInfo } from '../model/plan.ts';
 import type { Worker } from './step.ts';
 

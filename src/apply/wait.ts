@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isTransient } from '../cluster/failure.ts';
-import { addressOf } from '../cluster/paths.ts';
+import { addressOf, fieldTerm } from '../cluster/paths.ts';
 import { Reader } from '../cluster/reader.ts';
 import { Informer } from '../informer/informer.ts';
 import { groupBy, indexBy } from '../model/collections.ts';
@@ -52,7 +52,7 @@ async function follow(
   let [synced, polling] = [false, false];
   const [{ resource, id }] = goals;
   const informer = new Informer(reader, resource, id.namespace, {
-    fieldSelector: goals.length === 1 ? `metadata.name=${id.name.replace(/[\\,=]/g, '\\$&')}` : undefined,
+    fieldSelector: goals.length === 1 ? fieldTerm('metadata.name', id.name) : undefined,
     keep: ({ metadata }) => open.has(metadata.name ?? ''),
     onHealth: (fault) => void (polling ||= fault !== undefined && !isTransient(fault)),
   });

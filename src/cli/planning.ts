@@ -2,7 +2,7 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import { lookupIn } from '../cluster/lookup.ts';
 import { withImpact } from '../findings/impact.ts';
-import type { Deployer } from '../inventory/inventory.ts';
+import type { Deployer, Opened } from '../inventory/inventory.ts';
 import { openInventory } from '../inventory/open.ts';
 import { type Located, locateInventory, parseReference } from '../inventory/reference.ts';
 import type { Capabilities } from '../manifests/helm.ts';
@@ -131,17 +131,24 @@ export function withInputNotices(plan: Plan, { leftOut, notices }: Loaded): Plan
 export const planWithProgress = (request: PlanRequest): Promise<Plan> =>
   withProgress('Planning', (onProgress) => makePlan({ ...request, onProgress }));
 
+export const planOpened = (
+  inventory: Opened,
+  cluster: Cluster,
+  settings: Settings<PlanFlags>,
+): Promise<Plan> =>
+  planWithProgress({
+    manifests: inventory.manifests,
+    cluster,
+    inventory,
+    options: optionsOf(settings, inventory.deployer),
+  });
+
 export async function planLoaded(
   loaded: Loaded,
   cluster: Cluster,
   settings: Settings<PlanFlags>,
 ): Promise<Plan> {
   const inventory = await openInventory(wantedOf(loaded, cluster.namespace, settings.flags), cluster);
-  const plan = await planWithProgress({
-    manifests: inventory.manifests,
-    cluster,
-    inventory,
-    options: optionsOf(settings, inventory.deployer),
-  });
+  const plan = await planOpened(inventory, cluster, settings);
   return withInputNotices(await withImpact(plan, lookupIn(cluster)), loaded);
 }

@@ -4,7 +4,6 @@ import { Writer } from '../cluster/changes.ts';
 import { type Cluster, openCluster } from '../cluster/cluster.ts';
 import { lookupIn } from '../cluster/lookup.ts';
 import { withImpact } from '../findings/impact.ts';
-import type { Opened } from '../inventory/inventory.ts';
 import { openInventory } from '../inventory/open.ts';
 import { formerMembers } from '../inventory/ownership.ts';
 import { type Located, locateInventory } from '../inventory/reference.ts';
@@ -30,7 +29,7 @@ import {
   inputOf,
   optionsOf,
   type PlanFlags,
-  planWithProgress,
+  planOpened,
   refuseEmpty,
   wantedOf,
   withInputNotices,
@@ -72,22 +71,17 @@ async function planAgainstBase(
   settings: Settings<Flags>,
   revision: Revision,
 ): Promise<Plan> {
-  const planOf = (inventory: Opened): Promise<Plan> =>
-    planWithProgress({
-      manifests: inventory.manifests,
-      cluster,
-      inventory,
-      options: optionsOf(settings, inventory.deployer),
-    });
   const real = await openInventory(wanted, cluster);
   const before = await atBase(revision, async () =>
-    planOf(await openInventory({ ...wanted, manifests: base }, cluster)),
+    planOpened(await openInventory({ ...wanted, manifests: base }, cluster), cluster, settings),
   );
-  const members = (await resolveTargets(base, cluster, false)).map(({ id }) => id);
-  return withCauses(
-    await planOf(wanted.reference ? real : { ...formerMembers(members), manifests: real.manifests }),
-    before,
-  );
+  const inventory = wanted.reference
+    ? real
+    : {
+        ...formerMembers((await resolveTargets(base, cluster, false)).map(({ id }) => id)),
+        manifests: real.manifests,
+      };
+  return withCauses(await planOpened(inventory, cluster, settings), before);
 }
 
 async function baseConfig(revision: Revision, named: string | undefined): Promise<Config> {

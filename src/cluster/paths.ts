@@ -39,5 +39,6 @@ export const addressOf = ({ metadata }: KubeObject): Address => ({
   name: metadata.name ?? '',
 });
 
-/** A value as it stands in a field selector. */
-export const escapeFieldValue = (value: string): string => value.replace(/[\\,=]/g, '\\$&');
+/** One term of a field selector. */
+export const fieldTerm = (field: string, value: string, sign: '=' | '!=' = '='): string =>
+  `${field}${sign}${value.replace(/[\\,=]/g, '\\$&')}`;

@@ -5,7 +5,7 @@ import { RE2JS } from 're2js';
 import { pathTo } from '../diff/changes.ts';
 import { remember } from '../model/collections.ts';
 import { canonicalJson, stringifyJson } from '../model/json-text.ts';
-import { at, fromPointer, isList, type Json, type JsonObject, type Step, valueAt } from '../model/json.ts';
+import { at, type Json, type JsonObject, type Step, stepsIn } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { CHECKED_FORMATS, translate } from './json-schema.ts';
 
@@ -53,9 +53,7 @@ const ajv = new Ajv({
 const compiled = new Map<string, ValidateFunction>();
 
 function toViolation({ instancePath, message, params }: ErrorObject, object: Json): Violation {
-  const steps: Step[] = [];
-  for (const step of fromPointer(instancePath))
-    steps.push(isList(valueAt(object, steps)) ? Number(step) : step);
+  const steps = stepsIn(object, instancePath);
   const path = steps.reduce<string>(
     (parent, step) => (typeof step === 'number' ? `${parent}[${step}]` : pathTo(parent, step)),
     '',

@@ -1,5 +1,5 @@
 import jsonPatch from 'fast-json-patch';
-import { isList, isRecord, type Json, type JsonObject, mapValues } from '../model/json.ts';
+import { type Json, type JsonObject, mapLeaves } from '../model/json.ts';
 
 export interface Operation extends JsonObject {
   readonly op: string;
@@ -8,13 +8,6 @@ export interface Operation extends JsonObject {
 }
 
 const MARK = `int64-${Math.random().toString(36).slice(2)}:`;
-
-const mapLeaves = (value: Json, change: (leaf: Json) => Json): Json =>
-  isList(value)
-    ? value.map((item) => mapLeaves(item, change))
-    : isRecord(value)
-      ? mapValues(value, (item) => mapLeaves(item, change))
-      : change(value);
 
 /** The library clones through JSON, which a bigint does not survive. */
 const hide = (value: Json): object =>

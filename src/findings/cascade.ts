@@ -4,7 +4,8 @@ import { describeId, idOf, isKind } from '../model/identity.ts';
 import { listAt } from '../model/json.ts';
 import { CRD, NAMESPACE } from '../model/kinds.ts';
 import { foundValue } from '../model/lookup.ts';
-import { type KubeObject, labelOf } from '../model/object.ts';
+import { ID_LABEL, type KubeObject, labelOf } from '../model/object.ts';
+import { deletesObject } from '../model/plan.ts';
 import { count, enumerate } from '../model/words.ts';
 import { isEverywhere } from './pending.ts';
 import type { FindingRule, World } from './world.ts';
@@ -15,7 +16,7 @@ function isByproduct(object: KubeObject, { inventory }: World): boolean {
   const isInventory =
     inventory?.namespace === id.namespace &&
     inventory.name === id.name &&
-    labelOf(object, 'cli-utils.sigs.k8s.io/inventory-id') !== undefined;
+    labelOf(object, ID_LABEL) !== undefined;
   return (
     isEverywhere(id) ||
     isInventory ||
@@ -24,9 +25,10 @@ function isByproduct(object: KubeObject, { inventory }: World): boolean {
   );
 }
 
-export const cascade: FindingRule = async ({ id, type, replace, live }, world) => {
+export const cascade: FindingRule = async (action, world) => {
+  const { id, live } = action;
   const isNamespace = isKind(id, NAMESPACE);
-  if ((type !== 'Delete' && !replace) || !live || !(isNamespace || isKind(id, CRD))) return [];
+  if (!deletesObject(action) || !live || !(isNamespace || isKind(id, CRD))) return [];
   const kinds = isNamespace
     ? world.now.namespacedKinds.filter(({ kind }) => kind !== 'Event')
     : [kindDefinedBy(live)];

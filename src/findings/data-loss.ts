@@ -4,7 +4,7 @@ import { textAt } from '../model/json.ts';
 import { CLAIM, NAMESPACE, STATEFUL_SET, STORAGE_CLASS, VOLUME } from '../model/kinds.ts';
 import { foundValue } from '../model/lookup.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { Action } from '../model/plan.ts';
+import { type Action, deletesObject } from '../model/plan.ts';
 import { count, enumerate } from '../model/words.ts';
 import { makesClaim } from '../references/references.ts';
 import type { FindingRule, World } from './world.ts';
@@ -24,11 +24,9 @@ async function fateOf(claim: KubeObject, { after, now }: World): Promise<string 
 }
 
 /** The claims that go with an action without having one of their own. */
-async function claimsTakenBy(
-  { id, type, replace, live, updated }: Action,
-  world: World,
-): Promise<readonly KubeObject[]> {
-  const isDeleted = type === 'Delete' || replace === true;
+async function claimsTakenBy(action: Action, world: World): Promise<readonly KubeObject[]> {
+  const { id, live, updated } = action;
+  const isDeleted = deletesObject(action);
   const claimsIn = async (namespace: string): Promise<KubeObject[]> =>
     (foundValue(await world.now.list(CLAIM, namespace)) ?? []).filter(
       (claim) => world.actionFor(idOf(claim))?.type !== 'Delete',
@@ -49,7 +47,7 @@ async function claimsTakenBy(
 
 export const dataLoss: FindingRule = async (action, world) => {
   const { id, live } = action;
-  const isDeleted = action.type === 'Delete' || action.replace === true;
+  const isDeleted = deletesObject(action);
   if (isDeleted && live && isKind(id, VOLUME)) {
     const policy = textAt(live, 'spec', 'persistentVolumeReclaimPolicy');
     return policy === 'Retain'

@@ -1,12 +1,13 @@
 import { groupBy, unique } from '../model/collections.ts';
 import { finding } from '../model/finding.ts';
-import { idOf, isKind, keyOf, named, type ObjectId, qualifiedName } from '../model/identity.ts';
+import { isKind, keyOf, qualifiedName } from '../model/identity.ts';
 import { canonicalJson } from '../model/json-text.ts';
 import { entriesOf, type Json, listAt, recordAt, textAt, textsAt } from '../model/json.ts';
-import { RBAC_GROUP, ROLE } from '../model/kinds.ts';
+import { RBAC_GROUP } from '../model/kinds.ts';
 import { ABSENT, foundValue } from '../model/lookup.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Action } from '../model/plan.ts';
+import { roleOf } from '../model/rbac.ts';
 import { enumerate } from '../model/words.ts';
 import type { FindingRule, World } from './world.ts';
 
@@ -59,15 +60,6 @@ function gainedRights(before: readonly Json[], after: readonly Json[]): string[]
 const SENSITIVE =
   /\*|\b(?:secrets|escalate|bind|impersonate|pods\/exec|nodes\/proxy|serviceaccounts\/token)\b/;
 const BINDINGS = ['RoleBinding', 'ClusterRoleBinding'].map((kind) => ({ group: RBAC_GROUP, kind }));
-
-const roleOf = (binding: KubeObject): ObjectId => {
-  const kind = textAt(binding, 'roleRef', 'kind') ?? '';
-  return named(
-    { group: RBAC_GROUP, kind },
-    kind === ROLE.kind ? idOf(binding).namespace : '',
-    textAt(binding, 'roleRef', 'name') ?? '',
-  );
-};
 
 const subjectsOf = (binding: KubeObject | undefined): string[] =>
   listAt(binding, 'subjects').map(

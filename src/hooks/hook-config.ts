@@ -1,7 +1,7 @@
 // Reads what a hook prints for --config: shell-operator's configVersion v1, and `onPlan`.
 
 import hookConfigSchema from '../../schemas/hook-config.schema.json';
-import { escapeFieldValue } from '../cluster/paths.ts';
+import { fieldTerm } from '../cluster/paths.ts';
 import type { ObjectEvent } from '../informer/subscription.ts';
 import { unique } from '../model/collections.ts';
 import { parseDurationMs } from '../model/duration.ts';
@@ -77,7 +77,7 @@ function specOf(binding: Json): MonitorSpec {
     throw new UserError('a nameSelector cannot be combined with a fieldSelector on metadata.name');
   const fields = expressions.map((each) => {
     const sign = ['!=', 'NotEquals'].includes(textAt(each, 'operator') ?? '') ? '!=' : '=';
-    return `${textAt(each, 'field')}${sign}${escapeFieldValue(textAt(each, 'value') ?? '')}`;
+    return fieldTerm(textAt(each, 'field') ?? '', textAt(each, 'value') ?? '', sign);
   });
   const namespaces = unique(textsAt(binding, 'namespace', 'nameSelector', 'matchNames'));
   const byLabel = at(binding, 'namespace', 'labelSelector');
@@ -88,7 +88,7 @@ function specOf(binding: Json): MonitorSpec {
     apiVersion: textAt(binding, 'apiVersion') || undefined,
     fieldSelectors:
       names.length > 0
-        ? names.map((name) => [...fields, `metadata.name=${escapeFieldValue(name)}`].join())
+        ? names.map((name) => [...fields, fieldTerm('metadata.name', name)].join())
         : [fields.join()],
     labelSelector: labelSelectorOf(at(binding, 'labelSelector')),
     namespaces: byLabel

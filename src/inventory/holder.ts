@@ -4,11 +4,11 @@ import { required } from '../cluster/failure.ts';
 import type { Reader } from '../cluster/reader.ts';
 import { UserError } from '../model/errors.ts';
 import { named, qualifiedName, type Resource } from '../model/identity.ts';
-import { type KubeObject, labelOf } from '../model/object.ts';
+import { ID_LABEL, type KubeObject, labelOf } from '../model/object.ts';
 import type { InventoryInfo } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
 import type { Inventory } from './inventory.ts';
-import { annotationRules, ID_LABEL } from './ownership.ts';
+import { annotationRules } from './ownership.ts';
 import type { Reference } from './reference.ts';
 
 /** The same for every run, so that one killed before it wrote the inventory still knows its own objects. */

@@ -5,8 +5,7 @@ import { UserError } from '../model/errors.ts';
 import { apiVersionOf, DNS_NAME, idOf, isKind } from '../model/identity.ts';
 import { isEmpty, recordAt, textAt, without } from '../model/json.ts';
 import { KPTFILE, RESOURCE_GROUP } from '../model/kinds.ts';
-import { describeSource, labelOf, type Manifest } from '../model/object.ts';
-import { ID_LABEL } from './ownership.ts';
+import { describeSource, ID_LABEL, labelOf, LOCAL_CONFIG, type Manifest } from '../model/object.ts';
 import type { Reference } from './reference.ts';
 
 /** These are never applied. A ResourceGroup with content and no id is someone else's object. */
@@ -39,7 +38,7 @@ export function asKptTemplate(
   const id = isKptfile ? textAt(section, 'inventoryID') : labelOf(object, ID_LABEL);
   if (typeof name !== 'string' || !DNS_NAME.test(name))
     throw new UserError(`${describeSource(source)}: the inventory has no valid name. Run kpt live init.`);
-  const kept = without(recordAt(annotations), 'config.kubernetes.io/local-config', ...FILE_ANNOTATIONS);
+  const kept = without(recordAt(annotations), LOCAL_CONFIG, ...FILE_ANNOTATIONS);
   const metadata = {
     name,
     labels: { ...recordAt(labels), ...(id && { [ID_LABEL]: id }) },

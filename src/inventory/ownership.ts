@@ -4,7 +4,6 @@ import { skipVerdict, type Verdict } from '../model/plan.ts';
 import type { Inventory, Owner } from './inventory.ts';
 
 export const OWNER_ANNOTATION = 'config.k8s.io/owning-inventory';
-export const ID_LABEL = 'cli-utils.sigs.k8s.io/inventory-id';
 
 export const POLICIES = ['strict', 'adopt', 'force-adopt'] as const;
 export type Policy = (typeof POLICIES)[number];

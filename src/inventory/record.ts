@@ -3,11 +3,10 @@ import { UserError } from '../model/errors.ts';
 import { apiVersionOf, type ObjectId, qualifiedName, type Resource } from '../model/identity.ts';
 import { stringifyJson } from '../model/json-text.ts';
 import { at, type JsonObject, recordAt } from '../model/json.ts';
-import type { KubeObject } from '../model/object.ts';
+import { ID_LABEL, type KubeObject } from '../model/object.ts';
 import type { InventoryInfo } from '../model/plan.ts';
 import { count } from '../model/words.ts';
 import { CONFIG_MAP_FORMAT } from './configmap.ts';
-import { ID_LABEL } from './ownership.ts';
 import { RESOURCE_GROUP_FORMAT } from './resourcegroup.ts';
 
 /** How an inventory is kept in its object. */

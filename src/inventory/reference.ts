@@ -3,10 +3,16 @@ import type { Loaded } from '../manifests/load.ts';
 import { UserError } from '../model/errors.ts';
 import { DNS_LABEL, DNS_NAME, idOf, isKind } from '../model/identity.ts';
 import { CONFIG_MAP } from '../model/kinds.ts';
-import { describeSource, type KubeObject, labelOf, type Manifest, withMetadata } from '../model/object.ts';
+import {
+  describeSource,
+  ID_LABEL,
+  type KubeObject,
+  labelOf,
+  type Manifest,
+  withMetadata,
+} from '../model/object.ts';
 import { enumerate } from '../model/words.ts';
 import { asKptTemplate, isKpts } from './kpt-template.ts';
-import { ID_LABEL } from './ownership.ts';
 
 const INVENTORY_TYPES = ['configmap', 'resourcegroup', 'applyset', 'flux', 'helm'] as const;
 export type InventoryType = (typeof INVENTORY_TYPES)[number];

@@ -9,11 +9,10 @@ import { UserError } from '../model/errors.ts';
 import { describeId, idOf, keyOf, type ObjectId } from '../model/identity.ts';
 import { listAt, setAt, textAt } from '../model/json.ts';
 import { CRD, RESOURCE_GROUP } from '../model/kinds.ts';
-import { type KubeObject, labelOf, withoutMarks } from '../model/object.ts';
+import { ID_LABEL, type KubeObject, labelOf, withoutMarks } from '../model/object.ts';
 import { derivedId, findHolder, heldIn } from './holder.ts';
 import type { Opened } from './inventory.ts';
 import { FILE_ANNOTATIONS } from './kpt-template.ts';
-import { ID_LABEL } from './ownership.ts';
 import type { RecordFormat } from './record.ts';
 import type { Located, Reference } from './reference.ts';
 

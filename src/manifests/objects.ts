@@ -6,12 +6,11 @@ import {
   describeSource,
   isKubeObject,
   type KubeObject,
+  LOCAL_CONFIG,
   type Manifest,
   type Source,
 } from '../model/object.ts';
 import type { Document } from './documents.ts';
-
-const LOCAL_CONFIG = 'config.kubernetes.io/local-config';
 
 /** Files that are often kept beside manifests, by their name or kind. */
 function explainNonManifest(value: Json, file: string): string | undefined {

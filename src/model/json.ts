@@ -106,3 +106,18 @@ export const fromPointer = (pointer: string): string[] =>
     .split('/')
     .slice(1)
     .map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
+
+/** A pointer's steps within a value, in which a list's index is a number. */
+export const stepsIn = (root: Json | undefined, pointer: string): Step[] =>
+  fromPointer(pointer).reduce<Step[]>(
+    (steps, key) => [...steps, isList(valueAt(root, steps)) ? Number(key) : key],
+    [],
+  );
+
+/** A copy in which each value that is no list or map is changed. */
+export const mapLeaves = (value: Json, change: (leaf: Json) => Json): Json =>
+  isList(value)
+    ? value.map((item) => mapLeaves(item, change))
+    : isRecord(value)
+      ? mapValues(value, (item) => mapLeaves(item, change))
+      : change(value);

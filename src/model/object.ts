@@ -31,6 +31,9 @@ export interface Manifest {
 
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
+export const LOCAL_CONFIG = 'config.kubernetes.io/local-config';
+export const ID_LABEL = 'cli-utils.sigs.k8s.io/inventory-id';
+
 export const describeSource = (source: Source): string => `${source.file}:${source.line}`;
 
 export const isKubeObject = (value: unknown): value is KubeObject =>

@@ -146,6 +146,10 @@ export const isWrite = (action: Pick<Verdict, 'type'>): boolean =>
 export const isChange = (action: Pick<Verdict, 'type'>): boolean =>
   isWrite(action) || action.type === 'Delete';
 
+/** A replace deletes the object too. */
+export const deletesObject = ({ type, replace }: Pick<Verdict, 'type' | 'replace'>): boolean =>
+  type === 'Delete' || replace === true;
+
 /** An Error, or a manifest that cannot be applied for its owner: such a plan exits 3 and is never applied. */
 export const blocksApply = (action: Pick<Action, 'type' | 'reason' | 'source'>): boolean =>
   action.type === 'Error' ||

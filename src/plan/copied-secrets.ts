@@ -2,7 +2,7 @@ import { unique } from '../model/collections.ts';
 import { keyOf } from '../model/identity.ts';
 import { SECRET } from '../model/kinds.ts';
 import type { Action } from '../model/plan.ts';
-import { loadJsonPath, type Mutation, mutationsOf } from './mutations.ts';
+import { keysOfSource, loadJsonPath, type Mutation, mutationsOf } from './mutations.ts';
 
 /** Notes where a mutation copies a value from a Secret, directly or by way of other objects, so that the report hides it. */
 export async function withCopiedSecrets(actions: readonly Action[]): Promise<readonly Action[]> {
@@ -13,10 +13,8 @@ export async function withCopiedSecrets(actions: readonly Action[]): Promise<rea
     return mutations.length > 0 ? [{ action, mutations }] : [];
   });
   const holders = new Set<string>();
-  const isSecretCopy = ({ source }: Mutation): boolean =>
-    source.kind === SECRET.kind ||
-    holders.has(keyOf(source)) ||
-    holders.has(keyOf({ ...source, namespace: '' }));
+  const isSecretCopy = (mutation: Mutation): boolean =>
+    mutation.source.kind === SECRET.kind || keysOfSource(mutation).some((key) => holders.has(key));
   for (let known = -1; known < holders.size;) {
     known = holders.size;
     for (const { action, mutations } of mutating)

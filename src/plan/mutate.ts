@@ -18,6 +18,7 @@ import {
   MUTATION,
   mutationsOf,
   onlyPlace,
+  onlyValue,
   sourceKeysOf,
   storedPath,
   substituted,
@@ -44,13 +45,9 @@ async function valueOf(
     mapping.state === 'served' && !mapping.resource.namespaced ? { ...source, namespace: '' } : source;
   const planned = await (context.predictionOf(keyOf(id)) ??
     context.predictionOf(keyOf({ ...id, namespace: '' })));
-  const pick = (object: KubeObject | undefined): Json | undefined => {
-    const place = onlyPlace(locate(object, sourcePath));
-    return place && valueAt(object, place);
-  };
   if (planned && planned.type !== 'Unchanged' && !(planned.type === 'Skip' && planned.live)) {
     // The prediction has no status, which the source's controller writes anew.
-    const value = pick(planned.updated);
+    const value = onlyValue(locate, planned.updated, sourcePath);
     return { value: value === undefined || stringifyJson(value).includes(KNOWN_AFTER_APPLY) ? LATER : value };
   }
   if (mapping.state === 'unavailable')
@@ -69,7 +66,7 @@ async function valueOf(
       'invalid',
       `${MUTATION}: ${describeId(id)} is neither in the package nor in the cluster. Add it.`,
     );
-  const value = pick(read.value);
+  const value = onlyValue(locate, read.value, sourcePath);
   if (value !== undefined) return { value };
   // A source that is in place may still be waiting for its status.
   return planned && /^\$?\.?status\b/.test(sourcePath)

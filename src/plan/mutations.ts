@@ -5,7 +5,7 @@ import { isSecret } from '../diff/secrets.ts';
 import { unique } from '../model/collections.ts';
 import { keyOf, type ObjectId, splitApiVersion } from '../model/identity.ts';
 import { stringifyJson } from '../model/json-text.ts';
-import { fromPointer, isList, type Json, setAt, type Step, textAt, valueAt } from '../model/json.ts';
+import { isList, type Json, setAt, type Step, stepsIn, textAt, valueAt } from '../model/json.ts';
 import { annotationOf, type KubeObject } from '../model/object.ts';
 
 export const MUTATION = 'config.kubernetes.io/apply-time-mutation';
@@ -55,18 +55,17 @@ export function mutationsOf(object: KubeObject | undefined): Mutation[] | undefi
 }
 
 /** Both keys that a source can have, as its scope is not known here. */
+export const keysOfSource = ({ source }: Mutation): string[] =>
+  unique([keyOf(source), keyOf({ ...source, namespace: '' })]);
+
 export const sourceKeysOf = (object: KubeObject | undefined): string[] =>
-  (mutationsOf(object) ?? []).flatMap(({ source }) =>
-    unique([keyOf(source), keyOf({ ...source, namespace: '' })]),
-  );
+  (mutationsOf(object) ?? []).flatMap(keysOfSource);
 
 /** The places that a JSONPath selects; none if it is malformed. */
 export type Locate = (object: KubeObject | undefined, path: string) => Step[][];
 
 export async function loadJsonPath(): Promise<Locate> {
   const { JSONPath } = await import('jsonpath-plus');
-  const stepsOf = (object: Json | undefined, keys: readonly string[]): Step[] =>
-    keys.reduce<Step[]>((steps, key) => [...steps, isList(valueAt(object, steps)) ? Number(key) : key], []);
   return (object, path) => {
     try {
       const pointers = JSONPath<string[] | undefined>({
@@ -75,7 +74,7 @@ export async function loadJsonPath(): Promise<Locate> {
         resultType: 'pointer',
         eval: 'safe',
       });
-      return (pointers ?? []).map((pointer) => stepsOf(object, fromPointer(pointer)));
+      return (pointers ?? []).map((pointer) => stepsIn(object, pointer));
     } catch {
       return [];
     }
@@ -88,6 +87,12 @@ export const storedPath = (object: KubeObject | undefined, path: string): string
 
 export const onlyPlace = ([place, ...more]: readonly Step[][]): Step[] | undefined =>
   more.length === 0 ? place : undefined;
+
+/** Undefined unless the path selects exactly one value. */
+export function onlyValue(locate: Locate, object: KubeObject | undefined, path: string): Json | undefined {
+  const place = onlyPlace(locate(object, path));
+  return place && valueAt(object, place);
+}
 
 export function substituted(
   object: KubeObject,

@@ -7,7 +7,7 @@ import { isKind, keyOf } from '../model/identity.ts';
 import { stringifyJson } from '../model/json-text.ts';
 import { textAt } from '../model/json.ts';
 import { CRD } from '../model/kinds.ts';
-import { blocksApply } from '../model/plan.ts';
+import { blocksApply, deletesObject } from '../model/plan.ts';
 import type { Report, ReportAction } from '../report/report.ts';
 import { isWorthListing } from './phrases.ts';
 
@@ -33,7 +33,7 @@ const RISKS: readonly ((action: ReportAction) => boolean)[] = [
   (action) => blocksApply(action) || action.outcome === 'failed',
   (action) => action.gates !== undefined,
   (action) => has(action, 'danger'),
-  (action) => action.type === 'Delete' || action.replace === true,
+  deletesObject,
   (action) => has(action, 'warning'),
 ];
 

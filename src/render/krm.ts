@@ -1,5 +1,6 @@
 import { mapValues } from '../model/json.ts';
 import { KPT_GROUP } from '../model/kinds.ts';
+import { LOCAL_CONFIG } from '../model/object.ts';
 import type { Report } from '../report/report.ts';
 import { renderJson } from './json.ts';
 import { printable, withoutLogCommands } from './text.ts';
@@ -10,7 +11,7 @@ export function renderKrm({ actions }: Report): string {
   const plan = {
     apiVersion: `${KPT_GROUP}/v1alpha1`,
     kind: 'Plan',
-    metadata: { name: 'plan', annotations: { 'config.kubernetes.io/local-config': 'true' } },
+    metadata: { name: 'plan', annotations: { [LOCAL_CONFIG]: 'true' } },
     spec: {
       actions: actions.map(({ type, group, kind, name, namespace, original, updated, message }) =>
         mapValues(

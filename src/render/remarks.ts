@@ -1,6 +1,6 @@
 // A report as a flat list of things to say about places in files: what SARIF and workflow annotations share.
 import { describeId } from '../model/identity.ts';
-import { blocksApply } from '../model/plan.ts';
+import { blocksApply, deletesObject } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
 import type { Report, ReportAction } from '../report/report.ts';
 import { verbOf } from './phrases.ts';
@@ -25,7 +25,7 @@ function ownRemark(action: ReportAction): Omit<Remark, 'action'>[] {
       },
     ];
   const paths = enumerate((action.changes ?? []).map(({ path }) => path));
-  const level = action.type === 'Delete' || action.replace ? 'warning' : 'note';
+  const level = deletesObject(action) ? 'warning' : 'note';
   return [
     {
       rule: verbOf(action),

@@ -19,8 +19,8 @@ function stampOf(path: string): string {
 /** Differs whenever one of the files does. */
 export const fingerprintOf = (paths: readonly string[]): string => paths.map(stampOf).join('\n');
 
-/** Calls `onChange` once the listed files have changed and come to rest. The result stops it. */
-export function pollFiles(list: () => readonly string[], onChange: () => void): () => void {
+/** Calls `onChange` once the listed files have changed and come to rest, for as long as the process runs. */
+export function pollFiles(list: () => readonly string[], onChange: () => void): void {
   const look = (): string => {
     try {
       return fingerprintOf(list());
@@ -33,13 +33,12 @@ export function pollFiles(list: () => readonly string[], onChange: () => void): 
   const tick = (): void => {
     const [startedAt, now] = [performance.now(), look()];
     const leisurely = Math.max(INTERVAL_MS, LEISURE * (performance.now() - startedAt));
-    timer = setTimeout(tick, now === reported ? leisurely : INTERVAL_MS);
+    setTimeout(tick, now === reported ? leisurely : INTERVAL_MS);
     if (now === seen && now !== reported) {
       reported = now;
       onChange();
     }
     seen = now;
   };
-  let timer = setTimeout(tick, INTERVAL_MS);
-  return () => clearTimeout(timer);
+  setTimeout(tick, INTERVAL_MS);
 }

@@ -1,5 +1,5 @@
 import type { Failure } from '../cluster/failure.ts';
-import { escapeFieldValue } from '../cluster/paths.ts';
+import { fieldTerm } from '../cluster/paths.ts';
 import { Reader } from '../cluster/reader.ts';
 import { Informer } from '../informer/informer.ts';
 import { idOf, isKind, named, type ObjectId, qualifiedName } from '../model/identity.ts';
@@ -38,7 +38,7 @@ export class Observer {
     this.#informer = new Informer(reader, interest.resource, interest.namespace, {
       labelSelector: interest.labelSelector,
       // This spares the server, and suits a right that is limited to the one name.
-      fieldSelector: only && others.length === 0 ? `metadata.name=${escapeFieldValue(only)}` : undefined,
+      fieldSelector: only && others.length === 0 ? fieldTerm('metadata.name', only) : undefined,
       keep: (object) => counts(interest, object),
       identityOnly: true,
       onHealth: (fault) => this.#setFault(fault),

@@ -18,6 +18,7 @@ import {
 import type { KubeObject } from '../../model/object.ts';
 import { type Action, isWrite } from '../../model/plan.ts';
 import { parseQuantity } from '../../model/quantity.ts';
+import { roleOf } from '../../model/rbac.ts';
 import { nodePortsOf } from '../../model/services.ts';
 import { accountOf } from '../../model/workloads.ts';
 import { isMissingNamespace } from '../refusal.ts';
@@ -90,16 +91,7 @@ const role: Rule = (failure, body, _live, arrivals) => {
     (failure.status === 404 && !isMissingNamespace(failure)) ||
     /attempting to grant RBAC/.test(failure.message);
   if (!isAboutRole || idOf(body).group !== RBAC_GROUP) return undefined;
-  const kind = textAt(body, 'roleRef', 'kind') ?? '';
-  return by(
-    arrivals.get(
-      named(
-        { group: RBAC_GROUP, kind },
-        kind === 'Role' ? namespaceOf(body) : '',
-        textAt(body, 'roleRef', 'name') ?? '',
-      ),
-    ),
-  );
+  return by(arrivals.get(roleOf(body)));
 };
 
 const storageClass: Rule = ({ message }, body, live, arrivals) => {

@@ -6,11 +6,11 @@ import { tryParseJson } from '../../model/json-text.ts';
 import {
   at,
   isEmpty,
-  isList,
   isRecord,
   type Json,
   type JsonObject,
   listAt,
+  mapLeaves,
   mapValues,
   numberAt,
   recordAt,
@@ -22,22 +22,15 @@ import { type KubeObject, LAST_APPLIED, withMetadata } from '../../model/object.
 import { accountOf } from '../../model/workloads.ts';
 import type { Substitution } from '../trial.ts';
 
-const mapStrings = (value: Json, change: (text: string) => string): Json =>
-  isList(value)
-    ? value.map((item) => mapStrings(item, change))
-    : isRecord(value)
-      ? mapValues(value, (item) => mapStrings(item, change))
-      : typeof value === 'string'
-        ? change(value)
-        : value;
-
 /** The name also comes back wherever the server has copied it, as into a Job's labels. */
 export function underFreeName(object: KubeObject): Substitution {
   const name = `kubeplan-${randomBytes(8).toString('hex')}`;
   return {
     body: withMetadata(object, { name }),
     restore: (result) =>
-      mapStrings(result, (text) => text.replaceAll(name, object.metadata.name ?? '')) as KubeObject,
+      mapLeaves(result, (leaf) =>
+        typeof leaf === 'string' ? leaf.replaceAll(name, object.metadata.name ?? '') : leaf,
+      ) as KubeObject,
   };
 }
 
