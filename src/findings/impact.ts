@@ -30,9 +30,9 @@ export async function withImpact(
   lookup: Lookup & { readonly unreadable: ReadonlySet<string> },
   isSandbox = false,
 ): Promise<Plan> {
-  if (!plan.actions.some(isChange)) return plan;
-  const world = worldOf(plan, lookup, isSandbox);
   const changes = plan.actions.filter(isChange);
+  if (changes.length === 0) return plan;
+  const world = worldOf(plan, lookup, isSandbox);
   const findings = new Map(
     await Promise.all(
       changes.map(

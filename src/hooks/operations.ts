@@ -3,7 +3,6 @@
 import type { DeleteOptions } from '../cluster/changes.ts';
 import { addressOf } from '../cluster/paths.ts';
 import { type Document, parseDocuments } from '../manifests/documents.ts';
-import { InputBudget } from '../manifests/limits.ts';
 import { UserError } from '../model/errors.ts';
 import { at, type Json, textAt } from '../model/json.ts';
 import { isKubeObject, type KubeObject } from '../model/object.ts';
@@ -40,7 +39,7 @@ const FILE = 'the patch file';
 
 /** An object or a patch may also be given as YAML or JSON text. */
 const unwrapped = (value: Json | undefined): Json | undefined =>
-  typeof value === 'string' ? parseDocuments(value, `text in ${FILE}`, new InputBudget())[0]?.value : value;
+  typeof value === 'string' ? parseDocuments(value, `text in ${FILE}`)[0]?.value : value;
 
 function operationOf({ value, line }: Document): HookOperation {
   const refusal = (why: string): UserError => new UserError(`line ${line} of ${FILE}: ${why}`);
@@ -76,5 +75,4 @@ function operationOf({ value, line }: Document): HookOperation {
 }
 
 /** One malformed operation refuses them all. */
-export const parseOperations = (text: string): HookOperation[] =>
-  parseDocuments(text, FILE, new InputBudget()).map(operationOf);
+export const parseOperations = (text: string): HookOperation[] => parseDocuments(text, FILE).map(operationOf);

@@ -3,7 +3,6 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parseDocuments } from '../manifests/documents.ts';
-import { InputBudget } from '../manifests/limits.ts';
 import { codeOf, messageOf, UserError } from '../model/errors.ts';
 import { stringifyJson } from '../model/json-text.ts';
 import { isRecord } from '../model/json.ts';
@@ -38,7 +37,7 @@ export async function askForConfig(
     onLine: (line, stream) => (stream === 'stdout' ? (text += `${line}\n`) : log(line)),
   });
   if (fault) throw new UserError(fault);
-  return parseHookConfig(parseDocuments(text, 'its output', new InputBudget())[0]?.value ?? null);
+  return parseHookConfig(parseDocuments(text, 'its output')[0]?.value ?? null);
 }
 
 export interface HookRun {
@@ -80,7 +79,7 @@ async function runIn(
     return [];
   };
   const readAnswers = async (): Promise<HookOperation[]> => {
-    const metrics = parseDocuments(read(paths.METRICS_PATH), 'the metrics file', new InputBudget());
+    const metrics = parseDocuments(read(paths.METRICS_PATH), 'the metrics file');
     if (!metrics.every(({ value }) => isRecord(value)))
       throw new UserError('the metrics file must hold JSON objects');
     if (metrics.length > 0) onMetrics();

@@ -3,7 +3,7 @@ import { UserError } from '../model/errors.ts';
 import { tryParseJson } from '../model/json-text.ts';
 import { at, isList, type Json } from '../model/json.ts';
 import { expandDocument } from './expand.ts';
-import { type InputBudget, MAX_DEPTH, SyntaxProblem, TOO_DEEP } from './limits.ts';
+import { InputBudget, MAX_DEPTH, SyntaxProblem, TOO_DEEP } from './limits.ts';
 import { itemLines, parseYamlDocument } from './yaml.ts';
 
 export interface Document {
@@ -44,7 +44,7 @@ function leadingLines(text: string): number {
   return lines;
 }
 
-export function parseDocuments(text: string, file: string, budget: InputBudget): Document[] {
+export function parseDocuments(text: string, file: string, budget = new InputBudget()): Document[] {
   const documents: Document[] = [];
   let offset = 0;
   let line = 1;

@@ -12,8 +12,9 @@ export function inputFiles({ files, kustomization, chart }: Input): () => string
     const fingerprint = fingerprintOf(all);
     if (fingerprint === known.fingerprint && known.roots.length > 0) return all;
     const roots = [...pathsBehind(directory)];
-    known = { roots, fingerprint: fingerprintOf(roots.flatMap(filesUnder)) };
-    return roots.flatMap(filesUnder);
+    const found = roots.flatMap(filesUnder);
+    known = { roots, fingerprint: fingerprintOf(found) };
+    return found;
   };
   return () => [
     ...files

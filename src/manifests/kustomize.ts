@@ -5,8 +5,8 @@ import { codeOf, UserError } from '../model/errors.ts';
 import { idOf } from '../model/identity.ts';
 import { type Json, listAt, textAt, textsAt } from '../model/json.ts';
 import type { Manifest, Source } from '../model/object.ts';
-import { parseDocuments } from './documents.ts';
-import { InputBudget } from './limits.ts';
+import { type Document, parseDocuments } from './documents.ts';
+import type { InputBudget } from './limits.ts';
 import { parseManifests } from './load.ts';
 import { manifestsOf } from './objects.ts';
 import { asLocalPath, renderWith } from './renderer.ts';
@@ -15,6 +15,9 @@ const kustomizationIn = (directory: string): string | undefined =>
   ['kustomization.yaml', 'kustomization.yml', 'Kustomization']
     .map((name) => join(directory, name))
     .find((file) => existsSync(file));
+
+const documentsIn = (file: string | undefined): Document[] =>
+  file ? parseDocuments(readFileSync(file, 'utf8'), file) : [];
 
 interface Origin {
   readonly kind: string;
@@ -29,7 +32,7 @@ function originsIn(path: string, visited: Set<string>): Origin[] {
   const isDirectory = statSync(path).isDirectory();
   const file = isDirectory ? kustomizationIn(path) : path;
   try {
-    const documents = file ? parseDocuments(readFileSync(file, 'utf8'), file, new InputBudget()) : [];
+    const documents = documentsIn(file);
     if (!file || !isDirectory)
       return manifestsOf(documents, path).map(({ object, source }) => ({
         kind: object.kind,
@@ -94,7 +97,7 @@ export function pathsBehind(directory: string, found = new Set<string>()): Set<s
         ? Object.values(value ?? {}).flatMap(mentioned)
         : [];
   try {
-    const [settings] = file ? parseDocuments(readFileSync(file, 'utf8'), file, new InputBudget()) : [];
+    const [settings] = documentsIn(file);
     // What lies inside the directory is covered by the directory itself, but for the bases that it names in turn.
     for (const text of mentioned(settings?.value).filter((each) => /^[\w.][^\n\0]*$/.test(each)))
       if (text.startsWith('..') || kustomizationIn(join(directory, text)))

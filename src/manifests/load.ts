@@ -21,7 +21,7 @@ export interface Loaded {
   readonly doubtAbout?: (template: string) => string | undefined;
 }
 
-export const parseManifests = (text: string, file: string, budget = new InputBudget()): Manifest[] =>
+export const parseManifests = (text: string, file: string, budget?: InputBudget): Manifest[] =>
   manifestsOf(parseDocuments(text, file, budget), file);
 
 export async function readStream(
