@@ -101,6 +101,9 @@ const atMost = (what: string, figure: number, bound: number): void =>
 const thousand = packageOf(1000, 'small');
 const small = fileOf('small.yaml', withChanges(thousand));
 
+const quickerKubectl = (took: Record<'kubectl' | 'kubectl, 16 at once', Measurement>): number =>
+  Math.min(took.kubectl.seconds, took['kubectl, 16 at once'].seconds);
+
 const WORK: Record<string, () => Promise<void>> = {
   async thousand() {
     const floor = floorFor(withChanges(thousand));
@@ -111,7 +114,7 @@ const WORK: Record<string, () => Promise<void>> = {
       kubectl: kubectl(small, 1),
       'kubectl, 16 at once': kubectl(small, 16),
     });
-    const best = Math.min(took.kubectl.seconds, took['kubectl, 16 at once'].seconds);
+    const best = quickerKubectl(took);
     atLeast('1,000 objects: kubectl ÷ kubeplan', best / took.kubeplan.seconds, 3);
     atMost('1,000 objects: kubeplan ÷ floor', took.kubeplan.seconds / took.floor.seconds, 1.3);
     atLeast('--verify changed: kubectl ÷ kubeplan', best / took['kubeplan --verify changed'].seconds, 10);
@@ -160,13 +163,10 @@ const WORK: Record<string, () => Promise<void>> = {
     const took = await compare('The package, unchanged', {
       kubeplan: kubeplan(path),
       floor,
+      kubectl: kubectl(path, 1),
       'kubectl, 16 at once': kubectl(path, 16),
     });
-    atLeast(
-      'The package: kubectl ÷ kubeplan',
-      took['kubectl, 16 at once'].seconds / took.kubeplan.seconds,
-      2,
-    );
+    atLeast('The package: kubectl ÷ kubeplan', quickerKubectl(took) / took.kubeplan.seconds, 2);
   },
   async large() {
     const items = packageOf(10_000, 'large');
