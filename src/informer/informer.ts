@@ -10,7 +10,7 @@ import { framesOf } from './frames.ts';
 import { type ObjectEvent, type Store, storeKey, Subscription } from './subscription.ts';
 
 export interface InformerOptions extends Omit<ListOptions, 'metadataOnly'> {
-  /** Told of each fault, and with undefined when the store is current again. */
+  /** Told of each fault, also of a watch that is slow to open, and with undefined when the store is current again. */
   readonly onHealth?: (fault: Failure | undefined) => void;
   /** The store keeps only each object's identity. A subscriber that is there from the start still gets whole objects. */
   readonly identityOnly?: boolean;
@@ -18,6 +18,9 @@ export interface InformerOptions extends Omit<ListOptions, 'metadataOnly'> {
 
 const LONGEST_BACKOFF_MS = 5000;
 const SHORTEST_HEALTHY_WATCH_MS = 1000;
+/** Enough to renew a watch, even with a new token. A gateway, or a server that is starting, may hold one far longer. */
+const LONGEST_LAPSE_MS = 1500;
+const LAPSE = networkFailure(new Error('the server has not opened the watch'));
 
 /** The version is too old for the server, or, after a restore, too new. */
 const needsRelist = ({ status, causes }: Failure): boolean =>
@@ -43,6 +46,8 @@ export class Informer {
   /** Where the watch resumes; undefined means that a list comes first. */
   #resourceVersion: string | undefined;
   #started = false;
+  /** Runs while no watch is open and no fault says why. */
+  #lapse: NodeJS.Timeout | undefined;
 
   /** An empty namespace means all of them. Nothing is sent until the first subscriber comes. */
   constructor(reader: Reader, resource: Resource, namespace: string, options: InformerOptions = {}) {
@@ -72,6 +77,7 @@ export class Informer {
   /** Ends the watch and every subscription, and empties the store. */
   stop(): void {
     this.#stopping.abort();
+    clearTimeout(this.#lapse);
     for (const subscription of this.#subscribers) subscription.cancel();
     this.#objects = new Map();
   }
@@ -83,7 +89,8 @@ export class Informer {
       const fault = await (listing ? this.#list() : this.#watch()).catch(networkFailure);
       if (signal.aborted) return;
       if (fault && needsRelist(fault)) this.#resourceVersion = undefined;
-      if (fault && fault.status !== 410) this.#options.onHealth?.(fault);
+      if (fault && fault.status !== 410) this.#report(fault);
+      else this.#lapse ??= setTimeout(() => this.#options.onHealth?.(LAPSE), LONGEST_LAPSE_MS);
       if (listing && !fault) continue;
       // Only a watch that lasted shows that the server is well; one that ends at once must not be renewed in a loop.
       faults = !listing && Date.now() - startedAt >= SHORTEST_HEALTHY_WATCH_MS ? 0 : faults + 1;
@@ -91,6 +98,12 @@ export class Informer {
       if (faults > 0)
         await sleep(Math.max(pause, fault?.retryAfterMs ?? 0), undefined, { signal }).catch(() => undefined);
     }
+  }
+
+  #report(fault: Failure | undefined): void {
+    clearTimeout(this.#lapse);
+    this.#lapse = undefined;
+    this.#options.onHealth?.(fault);
   }
 
   async #list(): Promise<Failure | undefined> {
@@ -120,7 +133,7 @@ export class Informer {
       this.#stopping.signal,
     );
     if (!opened.ok) return opened.failure;
-    this.#options.onHealth?.(undefined);
+    this.#report(undefined);
     const overdue = setTimeout(
       () => {
         this.#reader.reconnect();

@@ -23,8 +23,8 @@ export interface ControlPlaneOptions {
 export interface ControlPlane {
   /** The path of an administrator's kubeconfig. */
   readonly kubeconfig: string;
-  /** Kills the API server, and starts it again on the same address and data. */
-  restartApiServer(): Promise<void>;
+  /** Kills the API server, waits for `whileDown`, and starts it again on the same address and data. */
+  restartApiServer(whileDown?: () => Promise<void>): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -87,8 +87,9 @@ async function startOnce(binaries: Binaries, options: ControlPlaneOptions): Prom
       if (!manager) throw new UserError(`kube-controller-manager is not in ${binaries.directory}.`);
       run(manager, settings.controllerManager);
     }
-    const restartApiServer = async (): Promise<void> => {
+    const restartApiServer = async (whileDown?: () => Promise<void>): Promise<void> => {
       await apiServer.stop();
+      await whileDown?.();
       apiServer = run(binaries.apiServer, settings.apiServer);
       await waitUntilServing(settings, etcd, apiServer);
     };

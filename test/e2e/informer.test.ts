@@ -1,4 +1,5 @@
-import { expect, it, onTestFinished } from 'vitest';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { resolveAccess } from '../../src/cluster/access.ts';
 import { Reader } from '../../src/cluster/reader.ts';
 import { Transport } from '../../src/cluster/transport.ts';
@@ -6,11 +7,11 @@ import { Informer } from '../../src/informer/informer.ts';
 import { CONFIG_MAP } from '../../src/model/kinds.ts';
 import { eventually, openLab, ownPlane } from '../support/lab.ts';
 import { configMap } from '../support/objects.ts';
-import { answer, startProxy } from '../support/proxy.ts';
+import { answer, endWatches, holdRenewals, startProxy, watches } from '../support/proxy.ts';
 
-function informerOn(lab, kubeconfig = lab.env.KUBECONFIG) {
+function informerOn(lab, kubeconfig = lab.env.KUBECONFIG, options = {}) {
   const transport = new Transport(resolveAccess({ kubeconfig }, {}));
-  const informer = new Informer(new Reader(transport), CONFIG_MAP, lab.ns);
+  const informer = new Informer(new Reader(transport), CONFIG_MAP, lab.ns, options);
   onTestFinished(() => [informer.stop(), transport.close()]);
   return informer;
 }
@@ -25,7 +26,7 @@ function record(subscription) {
 }
 
 const set = (lab, name, a) => lab.seed([configMap(name, { a })]);
-const watches = (proxy) => proxy.requests.filter(({ url }) => url.includes('watch=true'));
+const EXPIRED = { type: 'ERROR', object: { kind: 'Status', code: 410, reason: 'Expired' } };
 
 it('gives early and late subscribers the objects, one Sync, and then each change', async () => {
   const lab = await openLab();
@@ -69,11 +70,7 @@ it('lists again after a 410, and gives the net changes of the gap', async () => 
     if (!url.includes('watch=true') || watches(proxy).length > 1) return false;
     await lab.kubectl(['delete', 'configmap', 'gone', 'remade']);
     await lab.seed(['edited', 'remade', 'new'].map((name) => configMap(name, { a: '2' })));
-    return Boolean(
-      response.end(
-        `${JSON.stringify({ type: 'ERROR', object: { kind: 'Status', code: 410, reason: 'Expired' } })}\n`,
-      ),
-    );
+    return Boolean(response.end(`${JSON.stringify(EXPIRED)}\n`));
   };
   const seen = record(informerOn(lab, proxy.kubeconfig).subscribe());
   await eventually(() => seen.events.slice(5)).toEqual([
@@ -93,6 +90,49 @@ it('backs off while the server fails', async () => {
   informerOn(lab, proxy.kubeconfig).subscribe();
   await eventually(() => watches(proxy).length).toBeGreaterThanOrEqual(5);
   expect(watches(proxy)[4].at - watches(proxy)[0].at).toBeGreaterThan(700);
+});
+
+describe('health', () => {
+  async function watchHealth(fault = () => false) {
+    const lab = await openLab();
+    const proxy = Object.assign(await startProxy(lab), { fault });
+    const told = [];
+    const onHealth = (failure) => told.push(failure ? `fault ${failure.status}` : 'well');
+    informerOn(lab, proxy.kubeconfig, { onHealth }).subscribe();
+    return { proxy, told, is: (...expected) => eventually(() => told).toEqual(expected) };
+  }
+
+  it.each([
+    ['the next watch', undefined],
+    ['the list after a 410', EXPIRED],
+  ])('is a fault while %s goes unanswered', async (_, last) => {
+    const health = await watchHealth();
+    const release = await holdRenewals(health.proxy, last);
+    await health.is('well', 'fault 0');
+    release();
+    await health.is('well', 'fault 0', 'well');
+  });
+
+  it('is a fault while the first watch goes unanswered', async () => {
+    const health = await watchHealth(({ url }) => url.includes('watch=true'));
+    await health.is('fault 0');
+  });
+
+  it('stays well through a prompt renewal', async () => {
+    const health = await watchHealth();
+    await endWatches(health.proxy);
+    await health.is('well', 'well');
+    await sleep(2000);
+    expect(health.told).toEqual(['well', 'well']);
+  });
+
+  it("keeps the server's own reason", async () => {
+    const health = await watchHealth(
+      ({ url, response }) => url.includes('watch=true') && answer(response, 403, 'Forbidden', 'no'),
+    );
+    await sleep(2500);
+    expect(new Set(health.told)).toEqual(new Set(['fault 403']));
+  });
 });
 
 it('survives a restart of the API server', async () => {

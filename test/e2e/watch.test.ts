@@ -16,7 +16,7 @@ import {
   service,
   stream,
 } from '../support/objects.ts';
-import { listen, startProxy } from '../support/proxy.ts';
+import { holdRenewals, listen, startProxy } from '../support/proxy.ts';
 import { hooksIn, startWatch } from '../support/watch.ts';
 
 const FILES = ['-f', 'app.yaml'];
@@ -174,12 +174,12 @@ describe('watch', () => {
     const watch = await startWatch(lab, [...args, '--hooks', 'hooks']);
     await hooks.told('maps').toEqual(['maps Synchronization a,b']);
 
-    const restarted = plane.restartApiServer();
-    await watch.notices().toContain('stale');
-    // Held still, so that the changes fall wholly into the gap.
-    watch.child.kill('SIGSTOP');
     try {
-      await restarted;
+      await plane.restartApiServer(async () => {
+        await watch.notices().toContain('stale');
+        // Held still, so that the changes fall wholly into the gap.
+        watch.child.kill('SIGSTOP');
+      });
       await drift(lab, 'a', '2');
       await lab.kubectl(['delete', 'configmap', 'b']);
       await lab.seed([configMap('c')]);
@@ -193,6 +193,18 @@ describe('watch', () => {
     await hooks
       .told('maps')
       .toEqual(['maps Synchronization a,b', 'maps Modified a', 'maps Deleted b', 'maps Added c']);
+  });
+
+  it('says that it may be stale while a gateway holds its renewal without refusing it', async () => {
+    const lab = await openLab();
+    const proxy = await startProxy(lab);
+    const watch = await startWatch(lab, ['-f', '-', ...proxy.flags], { input: stream([configMap('a')]) });
+    const release = await holdRenewals(proxy);
+    await watch.notices().toContain('stale');
+    await lab.seed([configMap('a')]);
+    release();
+    await watch.types().toEqual({ 'ConfigMap/a': 'Unchanged' });
+    await watch.notices().not.toContain('stale');
   });
 
   it('notices a network that falls silent', async () => {

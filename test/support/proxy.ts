@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import http2 from 'node:http2';
 import https from 'node:https';
 import { join } from 'node:path';
-import { onTestFinished } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { tempDir } from './process.ts';
 
 /** The control plane's own serving certificate, which is good for any port on 127.0.0.1. */
@@ -89,6 +89,24 @@ export async function startProxy(lab, { h2 = false } = {}) {
   config.clusters[0].cluster.server = `https://127.0.0.1:${listening.port}`;
   const kubeconfig = join(tempDir({ kubeconfig: JSON.stringify(config) }), 'kubeconfig');
   return Object.assign(proxy, listening, { config, kubeconfig, flags: ['--kubeconfig', kubeconfig] });
+}
+
+export const watches = (proxy) => proxy.requests.filter(({ url }) => url.includes('watch=true'));
+
+/** Ends the open watches without an error, once there is one. With `last`, that is their last event. */
+export async function endWatches(proxy, last = undefined) {
+  const open = () => watches(proxy).filter(({ response }) => response.headersSent && !response.writableEnded);
+  await expect.poll(open, { timeout: 20_000 }).not.toEqual([]);
+  for (const { response } of open()) response.end(last && `${JSON.stringify(last)}\n`);
+}
+
+/** Ends the open watches, and leaves all requests unanswered until the result is called. */
+export async function holdRenewals(proxy, last = undefined) {
+  let release;
+  const released = new Promise((resolve) => (release = () => resolve(false)));
+  await endWatches(proxy, last);
+  proxy.fault = () => released;
+  return release;
 }
 
 export const isRealWrite = ({ method, url }) => method !== 'GET' && !url.includes('dryRun');
