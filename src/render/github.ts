@@ -27,6 +27,6 @@ export function renderGithub(report: Report): string {
   return [
     ...report.notices.map(({ message }) => annotation('notice', 'kubeplan', message)),
     ...remarks,
-    `${summaryLine(report.summary)}\n`,
+    `${summaryLine(report)}\n`,
   ].join('');
 }

@@ -96,11 +96,7 @@ export function renderMarkdown(report: Report): string {
     .slice(0, 8)
     .map(({ message }) => `> ${prose(message)}`)
     .join('\n>\n');
-  const blocks = [
-    `### ${summaryLine(report.summary)}`,
-    `${verdictOf(report)} ${prose(whereLine(report))}.`,
-    notices,
-  ]
+  const blocks = [`### ${summaryLine(report)}`, `${verdictOf(report)} ${prose(whereLine(report))}.`, notices]
     .filter(Boolean)
     .map(withoutLogCommands);
   const leftOut: string[] = report.notices.length > 8 ? [count(report.notices.length - 8, 'note')] : [];

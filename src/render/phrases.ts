@@ -1,21 +1,24 @@
 // Wording that the output formats share.
 import { qualifiedName } from '../model/identity.ts';
+import { blocksApply } from '../model/plan.ts';
 import { count } from '../model/words.ts';
-import type { Report, ReportAction, Summary } from '../report/report.ts';
+import type { Report, ReportAction } from '../report/report.ts';
 
 export const verbOf = (action: ReportAction): string =>
   action.replace ? 'replace' : action.type.toLowerCase();
 
-export function summaryLine({ create, update, unchanged, delete: deletes, skip, error }: Summary): string {
+export function summaryLine({ summary, actions }: Report): string {
+  const { create, update, unchanged, delete: deletes, skip, error } = summary;
+  const refused = actions.filter((action) => action.type === 'Skip' && blocksApply(action)).length;
   const parts = [
     create > 0 && `${create} to create`,
     update > 0 && `${update} to update`,
     deletes > 0 && `${deletes} to delete`,
     unchanged > 0 && `${unchanged} unchanged`,
-    skip > 0 && `${skip} skipped`,
+    skip > 0 && `${skip} skipped${refused > 0 ? ` (${refused} for ownership, which blocks apply)` : ''}`,
     error > 0 && count(error, 'error'),
   ].filter(Boolean);
-  if (create + update + deletes + error > 0) return `Plan: ${parts.join(', ')}.`;
+  if (create + update + deletes + error + refused > 0) return `Plan: ${parts.join(', ')}.`;
   return parts.length > 0 ? `No changes: ${parts.join(', ')}.` : 'No changes.';
 }
 

@@ -99,7 +99,7 @@ export function renderTable(report: Report, { colour, width, showUnchanged }: Re
     actions.length > 0 ? actionTable(actions, width, palette) : [],
     ...actions.map((action) => detailsOf(action, width, palette)),
     report.notices.flatMap(({ message }) => wrap(printable(`Note: ${message}`), width)),
-    [palette.bold(summaryLine(report.summary))],
+    [palette.bold(summaryLine(report))],
   ];
   return withoutLogCommands(
     `${sections

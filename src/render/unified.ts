@@ -43,7 +43,7 @@ export function renderDiff(report: Report, { colour, showUnchanged }: RenderOpti
   const actions = report.actions.filter(
     ({ type, findings }) => showUnchanged || type !== 'Unchanged' || findings.length > 0,
   );
-  const closing = [...report.notices.map(({ message }) => message), summaryLine(report.summary)].map((line) =>
+  const closing = [...report.notices.map(({ message }) => message), summaryLine(report)].map((line) =>
     palette.dim(`# ${printable(line)}`),
   );
   return withoutLogCommands(

@@ -65,6 +65,19 @@ it('prints a unified diff', async () => {
 `);
 });
 
+it.each(['table', 'diff', 'markdown', 'github'])(
+  'does not sum up a plan that ownership blocks as "No changes" in %s',
+  async (format) => {
+    const skip = (reason, rest = {}) =>
+      action('Skip', configMap(reason), undefined, { reason, message: 'Why.', ...rest });
+    const harmless = [skip('ignored'), skip('not-owned', { source: undefined })];
+    expect(await render(reportFor(harmless), format, PLAIN)).toContain('No changes: 2 skipped.');
+    expect(await render(reportFor([...harmless, skip('owned-by-other')]), format, PLAIN)).toContain(
+      'Plan: 3 skipped (1 for ownership, which blocks apply).',
+    );
+  },
+);
+
 it('lays a long table out like a short one', () => {
   const rows = [
     [['a'], ['bb', 'c'], ['']],
