@@ -96,9 +96,11 @@ describe('hooks', () => {
         }),
       ],
     });
-    await start();
+    const watch = await start();
     await hooks.told('filtered').toHaveLength(1);
-    await sleep(500);
+    await eventually(() => (watch.child.kill('SIGUSR2'), watch.output.stderr)).toContain(
+      'named maps: 2 objects',
+    );
     await lab.seed([labelled('a', { tier: 'web', other: 'x' })]);
     await lab.seed([labelled('a', { tier: 'web' }, { a: '2' }), labelled('b', { tier: 'web' })]);
     await lab.seed([labelled('a', { tier: 'db' }, { a: '2' })]);
@@ -274,6 +276,7 @@ describe('hooks', () => {
     hooks.write('hook', { kubernetes: [maps(), maps({ name: 'other', kind: 'Secret' })] });
     hooks.write('new', { onStartup: 1 });
     await hooks.told('new').toEqual(['onStartup']);
+    await hooks.told('hook').toEqual([...first, 'other Synchronization s']);
     await lab.seed([serviceAccount('unseen'), configMap('b')]);
     await hooks.told('hook').toEqual([...first, 'other Synchronization s', 'maps Added b']);
 
