@@ -7,7 +7,7 @@ import { Informer } from '../../src/informer/informer.ts';
 import { CONFIG_MAP } from '../../src/model/kinds.ts';
 import { eventually, openLab, ownPlane } from '../support/lab.ts';
 import { configMap } from '../support/objects.ts';
-import { answer, endWatches, holdRenewals, startProxy, watches } from '../support/proxy.ts';
+import { answer, endWatches, holdRenewals, isWatch, startProxy, watches } from '../support/proxy.ts';
 
 function informerOn(lab, kubeconfig = lab.env.KUBECONFIG, options = {}) {
   const transport = new Transport(resolveAccess({ kubeconfig }, {}));
@@ -67,7 +67,7 @@ it('lists again after a 410, and gives the net changes of the gap', async () => 
   await lab.seed(['edited', 'gone', 'remade', 'same'].map((name) => configMap(name)));
   const proxy = await startProxy(lab);
   proxy.fault = async ({ url, response }) => {
-    if (!url.includes('watch=true') || watches(proxy).length > 1) return false;
+    if (!isWatch({ url }) || watches(proxy).length > 1) return false;
     await lab.kubectl(['delete', 'configmap', 'gone', 'remade']);
     await lab.seed(['edited', 'remade', 'new'].map((name) => configMap(name, { a: '2' })));
     return Boolean(response.end(`${JSON.stringify(EXPIRED)}\n`));
@@ -85,8 +85,7 @@ it('lists again after a 410, and gives the net changes of the gap', async () => 
 it('backs off while the server fails', async () => {
   const lab = await openLab();
   const proxy = await startProxy(lab);
-  proxy.fault = ({ url, response }) =>
-    url.includes('watch=true') && answer(response, 500, 'InternalError', 'down');
+  proxy.fault = ({ url, response }) => isWatch({ url }) && answer(response, 500, 'InternalError', 'down');
   informerOn(lab, proxy.kubeconfig).subscribe();
   await eventually(() => watches(proxy).length).toBeGreaterThanOrEqual(5);
   expect(watches(proxy)[4].at - watches(proxy)[0].at).toBeGreaterThan(700);
@@ -114,7 +113,7 @@ describe('health', () => {
   });
 
   it('is a fault while the first watch goes unanswered', async () => {
-    const health = await watchHealth(({ url }) => url.includes('watch=true'));
+    const health = await watchHealth(isWatch);
     await health.is('fault 0');
   });
 
@@ -128,7 +127,7 @@ describe('health', () => {
 
   it("keeps the server's own reason", async () => {
     const health = await watchHealth(
-      ({ url, response }) => url.includes('watch=true') && answer(response, 403, 'Forbidden', 'no'),
+      ({ url, response }) => isWatch({ url }) && answer(response, 403, 'Forbidden', 'no'),
     );
     await sleep(2500);
     expect(new Set(health.told)).toEqual(new Set(['fault 403']));

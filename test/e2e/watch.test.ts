@@ -16,7 +16,7 @@ import {
   service,
   stream,
 } from '../support/objects.ts';
-import { holdRenewals, listen, startProxy } from '../support/proxy.ts';
+import { holdRenewals, isWatch, listen, startProxy } from '../support/proxy.ts';
 import { hooksIn, startWatch } from '../support/watch.ts';
 
 const FILES = ['-f', 'app.yaml'];
@@ -90,7 +90,7 @@ describe('watch', () => {
     await lab.setStatus('deployment/web', { replicas: 1 });
     await lab.seed([configMap('stranger')]);
     await sleep(1500);
-    expect(proxy.requests.slice(sent).filter(({ url }) => !url.includes('watch=true'))).toEqual([]);
+    expect(proxy.requests.slice(sent).filter((request) => !isWatch(request))).toEqual([]);
     expect(proxy.requests.length - sent).toBeLessThan(5);
 
     await drift(lab, 'c7', '2');

@@ -4,7 +4,8 @@ import { readFileSync } from 'node:fs';
 import http2 from 'node:http2';
 import https from 'node:https';
 import { join } from 'node:path';
-import { expect, onTestFinished } from 'vitest';
+import { onTestFinished } from 'vitest';
+import { eventually } from './lab.ts';
 import { tempDir } from './process.ts';
 
 /** The control plane's own serving certificate, which is good for any port on 127.0.0.1. */
@@ -91,12 +92,13 @@ export async function startProxy(lab, { h2 = false } = {}) {
   return Object.assign(proxy, listening, { config, kubeconfig, flags: ['--kubeconfig', kubeconfig] });
 }
 
-export const watches = (proxy) => proxy.requests.filter(({ url }) => url.includes('watch=true'));
+export const isWatch = ({ url }) => url.includes('watch=true');
+export const watches = (proxy) => proxy.requests.filter(isWatch);
 
 /** Ends the open watches without an error, once there is one. With `last`, that is their last event. */
 export async function endWatches(proxy, last = undefined) {
   const open = () => watches(proxy).filter(({ response }) => response.headersSent && !response.writableEnded);
-  await expect.poll(open, { timeout: 20_000 }).not.toEqual([]);
+  await eventually(open).not.toEqual([]);
   for (const { response } of open()) response.end(last && `${JSON.stringify(last)}\n`);
 }
 
