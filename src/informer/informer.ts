@@ -18,7 +18,7 @@ export interface InformerOptions extends Omit<ListOptions, 'metadataOnly'> {
 
 const LONGEST_BACKOFF_MS = 5000;
 const SHORTEST_HEALTHY_WATCH_MS = 1000;
-/** Enough to renew a watch, even with a new token. A gateway, or a server that is starting, may hold one far longer. */
+/** A gateway, or a server that is starting, may hold a watch unanswered. That must show as soon as drift would: in 2 s. */
 const LONGEST_LAPSE_MS = 1500;
 const LAPSE = networkFailure(new Error('the server has not opened the watch'));
 
