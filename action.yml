@@ -82,7 +82,7 @@ runs:
     - name: Plan
       id: plan
       shell: bash
-      run: node "$GITHUB_ACTION_PATH/dist/action.js"
+      run: exec node "$GITHUB_ACTION_PATH/dist/action.js" # so that a cancel reaches it, and not the shell
       env:
         INPUT_PATH: ${{ inputs.path }}
         INPUT_RECURSIVE: ${{ inputs.recursive }}

@@ -9,8 +9,9 @@ import { Writer } from '../../src/cluster/changes.ts';
 import { openCluster } from '../../src/cluster/cluster.ts';
 import { collectionPath } from '../../src/cluster/paths.ts';
 import { loadFiles } from '../../src/manifests/load.ts';
+import type { Resource } from '../../src/model/identity.ts';
 import { stringifyJson } from '../../src/model/json-text.ts';
-import { CONFIG_MAP } from '../../src/model/kinds.ts';
+import { CONFIG_MAP, DEPLOYMENT } from '../../src/model/kinds.ts';
 import { resolveTargets } from '../../src/plan/targets.ts';
 import { FORMATS } from '../../src/render/render.ts';
 import { toYaml } from '../../src/render/yaml.ts';
@@ -68,6 +69,15 @@ function floorFor(items: readonly Item[]): CommandLine {
     plane.kubeconfig,
     write('floor.json', JSON.stringify(requests)),
   ];
+}
+
+function applyWithKubeplan(path: string, ...args: string[]): void {
+  const { status } = spawnSync(
+    process.execPath,
+    ['bin/kubeplan.js', 'apply', '--yes', '-R', '-f', path, '--kubeconfig', plane.kubeconfig, ...args],
+    { stdio: 'ignore' },
+  );
+  if (status !== 0) throw new Error(`${path} could not be applied`);
 }
 
 const verdicts: string[] = [];
@@ -146,12 +156,7 @@ const WORK: Record<string, () => Promise<void>> = {
   async package() {
     const path = options.package;
     if (!path) return;
-    const applied = spawnSync(
-      process.execPath,
-      ['bin/kubeplan.js', 'apply', '--yes', '-R', '-f', path, '--kubeconfig', plane.kubeconfig],
-      { stdio: 'ignore' },
-    );
-    if (applied.status !== 0) throw new Error(`${path} could not be applied`);
+    applyWithKubeplan(path);
     const targets = await resolveTargets(
       (await loadFiles([path], true)).manifests,
       await openCluster(access, transport),
@@ -188,6 +193,26 @@ const WORK: Record<string, () => Promise<void>> = {
       11,
     );
     atMost('10,000 objects: peak MB', Math.max(...all.map(({ megabytes }) => megabytes)), 500);
+  },
+  async prunes() {
+    const pruning = async (size: number): Promise<CommandLine> => {
+      const namespace = `prunes-${size}`;
+      const itemsOf = (resource: Resource): Item[] =>
+        Array.from({ length: size }, (_, index) => itemOf(resource, namespace, `app-${index}`));
+      await seed(writer, itemsOf(DEPLOYMENT));
+      const inventory = `--inventory=${namespace}/inventory`;
+      applyWithKubeplan(fileOf('pruned.yaml', itemsOf(CONFIG_MAP)), inventory);
+      const [node, ...args] = kubeplan(
+        fileOf(`${namespace}.yaml`, [itemOf(CONFIG_MAP, namespace, 'kept')]),
+        inventory,
+      );
+      return [node, '--max-old-space-size=256', ...args];
+    };
+    const took = await compare('Prunes beside as many Deployments, in a 256 MB heap', {
+      '200': await pruning(200),
+      '2,000': await pruning(2000),
+    });
+    atMost('2,000 ÷ 200 prunes', took['2,000'].seconds / took['200'].seconds, 11);
   },
   async crowd() {
     const five = (namespace: string): Item[] =>

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Failure, Result } from '../cluster/failure.ts';
-import { driftOf, fulfils } from '../diff/drift.ts';
+import { changesBetween } from '../diff/changes.ts';
+import { driftOf, fulfils, makesSameChanges } from '../diff/drift.ts';
 import { normalise } from '../diff/normalise.ts';
 import { isKind, keyOf } from '../model/identity.ts';
 import { SERVICE_ACCOUNT } from '../model/kinds.ts';
@@ -20,7 +21,7 @@ const isBuiltIn = ({ plan }: Worker, { id }: PlanStep): boolean =>
   id.name === 'default' &&
   plan.actions.some((action) => action.type === 'Create' && keyOf(action.id) === namespaceKey(id.namespace));
 
-/** Applies the manifest if the object is still `seen`, or is already what was planned, as after a lost answer. */
+/** Applies the manifest if that makes the reviewed changes, or if the object has them already, as after a lost answer. */
 async function applyOnce(
   worker: Worker,
   step: PlanStep,
@@ -32,7 +33,17 @@ async function applyOnce(
   const recheck = (now: KubeObject | undefined): StepResult | undefined => {
     const drift = driftOf(seen, now);
     const isSame = now !== undefined && (!seen || seen.metadata.uid === now.metadata.uid);
-    const isHarmless = isSame && (fulfils(normalise(now), step.updated) || isBuiltIn(worker, step));
+    const { original = {}, updated = {} } = step;
+    const apply = {
+      desired,
+      manager: worker.plan.settings.manager,
+      reviewed: changesBetween(original, updated),
+    };
+    const isHarmless =
+      isSame &&
+      (fulfils(normalise(now), step.updated) ||
+        isBuiltIn(worker, step) ||
+        (seen !== undefined && makesSameChanges(seen, now, apply)));
     return drift === undefined || isHarmless ? undefined : movedOn(drift);
   };
   const result = await guardedWrite(worker, step, seen, { write, recheck });

@@ -1,11 +1,17 @@
 import { isNotFound } from '../cluster/failure.ts';
-import { driftOf } from '../diff/drift.ts';
+import { driftOf, withoutHeartbeats } from '../diff/drift.ts';
 import { OWNER_ANNOTATION } from '../inventory/ownership.ts';
-import { annotationOf } from '../model/object.ts';
+import { annotationOf, type KubeObject } from '../model/object.ts';
 import { guardedWrite, movedOn } from './guarded.ts';
 import type { PlanStep, StepResult, Worker } from './step.ts';
 
 const GONE: StepResult = { outcome: 'done' };
+
+/** A refusal if someone has edited the object since the plan. */
+function editedSince({ live }: PlanStep, now: KubeObject): StepResult | undefined {
+  const drift = driftOf(live, live ? withoutHeartbeats(live, now) : now);
+  return drift === undefined ? undefined : movedOn(drift);
+}
 
 export async function deleteObject(worker: Worker, step: PlanStep): Promise<StepResult> {
   const { failure, ...result } = await guardedWrite(worker, step, step.live, {
@@ -18,8 +24,7 @@ export async function deleteObject(worker: Worker, step: PlanStep): Promise<Step
       if (!now) return GONE;
       if (now.metadata.deletionTimestamp && now.metadata.uid === step.live?.metadata.uid)
         return { outcome: 'done', object: now };
-      const drift = driftOf(step.live, now);
-      return drift === undefined ? undefined : movedOn(drift);
+      return editedSince(step, now);
     },
   });
   if (failure && isNotFound(failure)) return GONE;
@@ -45,8 +50,7 @@ export async function releaseObject(worker: Worker, step: PlanStep): Promise<Ste
     },
     recheck(now) {
       if (!now || annotationOf(now, OWNER_ANNOTATION) === undefined) return GONE;
-      const drift = driftOf(step.live, now);
-      return drift === undefined ? undefined : movedOn(drift);
+      return editedSince(step, now);
     },
   });
   return result;

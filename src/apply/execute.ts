@@ -11,9 +11,10 @@ import { annotationOf } from '../model/object.ts';
 import type { Action, Plan } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
 import { namespaceKey } from '../plan/dependencies.ts';
+import type { Secrecy } from '../secrets/secrecy.ts';
 import { type Departure, Ledger } from './ledger.ts';
 import { type ApplyEvent, Stages } from './stages.ts';
-import type { Worker } from './step.ts';
+import type { StepResult, Worker } from './step.ts';
 
 export interface Execution {
   readonly plan: Plan;
@@ -21,6 +22,7 @@ export interface Execution {
   readonly writer: Writer;
   /** Wait until applied objects are ready, and pruned ones gone. */
   readonly wait: boolean;
+  readonly secrecy: Secrecy;
   readonly timeoutMs: number;
   readonly onEvent: (event: ApplyEvent) => void;
 }
@@ -46,8 +48,15 @@ function departuresOf(plan: Plan, stages: Stages): Departure[] {
     .filter(
       ({ type, outcome, reason }) => type === 'Create' && outcome !== 'done' && reason !== 'unavailable',
     );
+  const isGone = (result: StepResult): boolean => result.outcome === 'done' && !result.object;
+  const deleted = new Set(
+    plan.actions
+      .filter((action) => action.type === 'Delete' && isGone(stages.resultOf(action)))
+      .map(({ id }) => keyOf(id)),
+  );
   return [...(plan.record?.leaving ?? []), ...uncreated.map(({ id }) => id)].map((id) => ({
     id,
+    wasDeleted: deleted.has(keyOf(id)),
     hasLeft: (live) =>
       applied.has(live.metadata.uid) ||
       (released.has(keyOf(id)) && annotationOf(live, OWNER_ANNOTATION) !== plan.inventory?.id),
@@ -59,10 +68,17 @@ export async function execute({
   cluster,
   writer,
   wait,
+  secrecy,
   timeoutMs,
   onEvent,
 }: Execution): Promise<Executed> {
-  const worker: Worker = { reader: cluster.reader, writer, plan, deadline: () => Date.now() + timeoutMs };
+  const worker: Worker = {
+    reader: cluster.reader,
+    writer,
+    plan,
+    secrecy,
+    deadline: () => Date.now() + timeoutMs,
+  };
   const stages = new Stages(worker, onEvent);
   const format = plan.inventory && recordFormatOf(plan.inventory);
   if (format && (await cluster.mapper.find(format.resource)).state === 'unknown')
@@ -100,7 +116,10 @@ export async function execute({
   const deadline = worker.deadline();
   if (wait) await stages.awaitReady(applies, deadline);
   const [home, others] = [prunes.filter(isHome), prunes.filter((action) => !isHome(action))];
-  await stages.prune(others);
+  // What failed, or is not ready, may still run on the objects that have left the package.
+  const unfinished = applies.find((action) => stages.resultOf(action).outcome !== 'done');
+  if (unfinished) stages.holdBack(prunes, unfinished);
+  else await stages.prune(others);
   if (wait) await stages.awaitGone(others, Math.max(deadline, Date.now() + LAST_LOOK_MS));
   else if (destroy) await stages.linger(others, Date.now() + Math.min(timeoutMs, LINGER_MS));
 

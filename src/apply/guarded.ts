@@ -44,7 +44,7 @@ export async function guardedWrite(
     const answer = await guard.write(seen);
     if (answer.ok) return { outcome: 'done', object: answer.value };
     const { failure } = answer;
-    const refused = { ...stepRefused(failure, step), failure };
+    const refused = { ...stepRefused(failure, step, worker.secrecy), failure };
     if (![404, 409, 422].includes(failure.status) || attempt === MOST_ATTEMPTS) return refused;
     const now = await worker.reader.get(step.resource, step.id);
     // A refusal of the very version that was checked is about the write, not about a race.

@@ -3,12 +3,12 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isNotFound, required, type Result, succeeded } from '../cluster/failure.ts';
 import { Mapper } from '../cluster/mapper.ts';
-import { readByIdentity } from '../cluster/read-many.ts';
+import { readByIdentity } from '../cluster/read-by-identity.ts';
 import { normalise } from '../diff/normalise.ts';
 import { leaseFor, pendingElsewhere, withLease } from '../inventory/leases.ts';
 import { blankHolder, type RecordFormat } from '../inventory/record.ts';
 import { UserError } from '../model/errors.ts';
-import { type ObjectId, qualifiedName } from '../model/identity.ts';
+import { keyOf, type ObjectId, qualifiedName } from '../model/identity.ts';
 import { isEqual } from '../model/json.ts';
 import { ID_LABEL, type KubeObject, labelOf, withMetadata } from '../model/object.ts';
 import type { InventoryInfo } from '../model/plan.ts';
@@ -84,15 +84,17 @@ export class Ledger {
   }
 
   async #departed(leaving: readonly Departure[]): Promise<ObjectId[]> {
-    const sightings = await readByIdentity(
+    const presences = await readByIdentity(
       this.#worker.reader,
       this.#mapper,
       leaving.map(({ id }) => id),
     );
-    const departed = leaving.filter(({ hasLeft }, index) => {
-      const { mapping, observation } = sightings[index] ?? {};
-      if (!observation) return mapping?.state !== 'unavailable';
-      return observation.ok && (!observation.value || hasLeft(observation.value));
+    const departed = leaving.filter(({ id, hasLeft, wasDeleted }) => {
+      const presence = presences.get(keyOf(id));
+      if (presence?.state === 'live') return hasLeft(presence.live);
+      // This run may have deleted the object's CRD too, and the identity may lack the rights to prove that.
+      const isUnserved = presence?.state === 'refused' && presence.failure.status === 404;
+      return presence?.state === 'gone' || (wasDeleted && isUnserved);
     });
     return departed.map(({ id }) => id);
   }
@@ -143,4 +145,6 @@ export class Ledger {
 export interface Departure {
   readonly id: ObjectId;
   readonly hasLeft: (live: KubeObject) => boolean;
+  /** The API has told this run that the object is gone. */
+  readonly wasDeleted: boolean;
 }

@@ -110,6 +110,13 @@ export class Stages {
     }
   }
 
+  /** Skips these prunes because of an apply that did not succeed. */
+  holdBack(prunes: readonly Action[], unfinished: Action): void {
+    const message = `Nothing is pruned, because ${describeId(unfinished.id)} did not succeed. It stays in the inventory: fix that, and apply again.`;
+    for (const action of prunes.filter(({ type, release }) => type === 'Delete' || release))
+      this.#settle(action, { outcome: 'skipped', reason: action.reason ?? 'dependency', message });
+  }
+
   awaitReady(actions: readonly Action[], deadline: number): Promise<void> {
     return this.#await(actions, untilReady, deadline, 'Applied, but not ready');
   }

@@ -6,11 +6,13 @@ import type { Resource } from '../model/identity.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Action, Conflict, Plan, Verdict } from '../model/plan.ts';
 import { conflictsOf, describeConflicts, refusalVerdict } from '../plan/refusal.ts';
+import { isSensitive, type Secrecy } from '../secrets/secrecy.ts';
 
 export interface Worker {
   readonly reader: Reader;
   readonly writer: Writer;
   readonly plan: Plan;
+  readonly secrecy: Secrecy;
   /** When a wait that starts now gives up. */
   deadline(): number;
 }
@@ -34,10 +36,13 @@ export const stepFailed = (reason: Verdict['reason'], message: string): StepResu
   message,
 });
 
-export function stepRefused(failure: Failure, step: PlanStep): StepResult {
+export function stepRefused(failure: Failure, step: PlanStep, secrecy: Secrecy): StepResult {
   const conflicts = conflictsOf(failure);
   if (conflicts.length === 0) {
-    const { reason, message } = refusalVerdict(failure, [step.desired, step.live]);
+    const { reason, message } = refusalVerdict(
+      failure,
+      isSensitive(secrecy, step.id, [step.desired, step.live]),
+    );
     return stepFailed(reason, message ?? '');
   }
   const message = `A field conflict on our own object: ${describeConflicts(conflicts)}. Plan again, or pass --force-conflicts.`;

@@ -12,6 +12,15 @@ export function nonEmpty(value: string): string {
   return value;
 }
 
+/** For an input that takes one value. If a second replaced the first, the first one's objects would be pruned. */
+function single(value: string, earlier: string | undefined): string {
+  if (earlier !== undefined && earlier !== value)
+    throw new InvalidArgumentError(`The flag takes one value, and has "${earlier}" already.`);
+  return value;
+}
+
+const singleName = (value: string, earlier: string | undefined): string => single(nonEmpty(value), earlier);
+
 function positiveInteger(value: string): number {
   if (!/^[1-9]\d{0,5}$/.test(value)) throw new InvalidArgumentError('Give a whole number above 0.');
   return Number(value);
@@ -27,6 +36,7 @@ export interface InputFlags {
   readonly release?: string;
   readonly selector?: string;
   readonly allowEmpty?: boolean;
+  readonly untrusted?: boolean;
   /** Set by `diff`, not by a flag. */
   readonly asKubectl?: boolean;
   /** Nothing is wanted; the input only says which inventory is meant. */
@@ -38,15 +48,15 @@ export const kubectlInputFlags = (command: Command): Command =>
     .optionsGroup('Input:')
     .option('-f, --filename <path>', 'a file, a directory, or - for stdin (repeatable)', collect)
     .option('-R, --recursive', 'read directories recursively')
-    .option('-k, --kustomize <directory>', 'a kustomization', nonEmpty)
-    .option('-l, --selector <labels>', 'only objects with these labels, such as tier=web');
+    .option('-k, --kustomize <directory>', 'a kustomization', singleName)
+    .option('-l, --selector <labels>', 'only objects with these labels, such as tier=web', single);
 
 export const inputFlags = (command: Command): Command =>
   kubectlInputFlags(command)
-    .option('--chart <directory>', 'a Helm chart', nonEmpty)
+    .option('--chart <directory>', 'a Helm chart', singleName)
     .option('--values <file>', 'values for the chart (repeatable)', collect)
     .option('--set <key=value>', 'a value for the chart (repeatable)', collect)
-    .option('--release <name>', "the release's name (default: the chart directory's)", nonEmpty)
+    .option('--release <name>', "the release's name (default: the chart directory's)", singleName)
     .option('--allow-empty', 'accept input that has no objects');
 
 export interface ClusterFlags extends AccessFlags {

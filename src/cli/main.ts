@@ -5,10 +5,12 @@ import { buildProgram } from './program.ts';
 import { withPlainSwitches } from './switches.ts';
 import { note, print } from './terminal.ts';
 
+let showSecrets = false;
+
 function explain(error: unknown): number {
   // Commander has printed its own message, or the help.
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.fine : EXIT.noPlan;
-  if (error instanceof UserError) note(`kubeplan: ${error.message}`);
+  if (error instanceof UserError) note(`kubeplan: ${(showSecrets && error.withSecrets) || error.message}`);
   else if (process.env.KUBEPLAN_DEBUG && error instanceof Error) note(error.stack ?? error.message);
   else
     note(
@@ -24,6 +26,7 @@ process.on('uncaughtException', (error) => process.exit(explain(error)));
 async function main(): Promise<number> {
   let code: number = EXIT.noPlan;
   const program = buildProgram((result) => (code = result));
+  program.hook('preAction', (_, command) => void (showSecrets = command.opts().showSecrets === true));
   if (process.argv.length <= 2) program.help({ error: true });
   await program.parseAsync(withPlainSwitches(program, process.argv.slice(2)), { from: 'user' });
   return code;

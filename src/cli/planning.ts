@@ -1,6 +1,7 @@
 // From flags to a plan: the steps that the commands share.
 import type { Cluster } from '../cluster/cluster.ts';
 import { lookupIn } from '../cluster/lookup.ts';
+import { coversWhole } from '../diff/field-rules.ts';
 import { withImpact } from '../findings/impact.ts';
 import type { Deployer, Opened } from '../inventory/inventory.ts';
 import { openInventory } from '../inventory/open.ts';
@@ -9,18 +10,22 @@ import type { Capabilities } from '../manifests/helm.ts';
 import { defaultRelease, type Input, loadInput } from '../manifests/input.ts';
 import type { Loaded } from '../manifests/load.ts';
 import { UserError } from '../model/errors.ts';
-import { apiVersionOf } from '../model/identity.ts';
+import { apiVersionOf, idOf } from '../model/identity.ts';
+import type { Manifest } from '../model/object.ts';
 import type { Plan } from '../model/plan.ts';
 import { parseSelector } from '../model/selector.ts';
 import { enumerate } from '../model/words.ts';
 import type { PlanOptions } from '../plan/context.ts';
+import { withUnignored } from '../plan/ignore.ts';
 import { makePlan, type PlanRequest } from '../plan/planner.ts';
+import { kindsAmong, resolveKinds } from '../policy/kind-spellings.ts';
+import type { Config } from '../policy/rules.ts';
 import { connect, type Session } from './connect.ts';
-import type { ClusterFlags, InputFlags, PlanningFlags } from './flags.ts';
+import type { ClusterFlags, InputFlags, OutputFlags, PlanningFlags } from './flags.ts';
 import type { Settings } from './settings.ts';
 import { withProgress } from './terminal.ts';
 
-export type PlanFlags = InputFlags & ClusterFlags & PlanningFlags;
+export type PlanFlags = InputFlags & ClusterFlags & PlanningFlags & Pick<OutputFlags, 'showSecrets'>;
 
 const EMPTY_INPUT =
   'the input has no objects. If that is meant, and everything in the inventory should go, pass --allow-empty.';
@@ -35,6 +40,7 @@ export function inputOf({
   release,
   destroy,
   asKubectl,
+  untrusted,
 }: InputFlags): Input {
   if (!chart && values.length + set.length > 0)
     throw new UserError('--values and --set belong to a chart. Pass --chart as well.');
@@ -46,6 +52,7 @@ export function inputOf({
     files: filename,
     recursive,
     asKubectl,
+    untrusted,
     kustomization: kustomize,
     chart: chart ? { path: chart, values, set, release: release ?? defaultRelease(chart) } : undefined,
   };
@@ -100,6 +107,8 @@ export const optionsOf = ({ flags, config }: Settings<PlanFlags>, deployer?: Dep
   // The -n of a chart or of another tool's inventory says where that is, and its objects may be elsewhere.
   enforceNamespace: flags.namespace !== undefined && !flags.chart && !deployer,
   ignore: config.ignore,
+  mask: config.mask,
+  showSecrets: flags.showSecrets === true,
 });
 
 /** The inventory that is meant, and the manifests that are wanted. */
@@ -120,12 +129,23 @@ export function wantedOf(loaded: Loaded, namespace: string, flags: PlanFlags): L
   return { reference, manifests, doubtAbout: loaded.doubtAbout };
 }
 
-export function withInputNotices(plan: Plan, { leftOut, notices }: Loaded): Plan {
+/** The settings, with the config's kinds as the cluster and the package spell them. */
+export function settingsFor<T>(
+  settings: Settings<T>,
+  { mapper }: Cluster,
+  manifests: readonly Manifest[],
+): Settings<T> {
+  const objects = manifests.map(({ object }) => object);
+  const known = [...mapper.kinds, ...kindsAmong(objects, objects.map(idOf))];
+  return { ...settings, config: resolveKinds(settings.config, known) };
+}
+
+export function withInputNotices(plan: Plan, { leftOut, notices }: Loaded, config: Config): Plan {
   const unread =
     leftOut.length > 0 && !plan.settings.destroy
       ? [{ code: 'not-recursive', message: `Not read, because -R was not given: ${enumerate(leftOut, 3)}.` }]
       : [];
-  return { ...plan, notices: [...plan.notices, ...notices, ...unread] };
+  return { ...plan, notices: [...plan.notices, ...notices, ...unread, ...config.notices] };
 }
 
 export const planWithProgress = (request: PlanRequest): Promise<Plan> =>
@@ -143,12 +163,29 @@ export const planOpened = (
     options: optionsOf(settings, inventory.deployer),
   });
 
+/** The plan with its impact. Another tool makes a change whatever the ignore rules say, so its gates get a plan without them. */
+export async function planForGates(
+  inventory: Opened,
+  cluster: Cluster,
+  settings: Settings<PlanFlags>,
+): Promise<Plan> {
+  const lookup = lookupIn(cluster);
+  const planWith = async (ignore: Config['ignore']): Promise<Plan> =>
+    withImpact(
+      await planOpened(inventory, cluster, { ...settings, config: { ...settings.config, ignore } }),
+      lookup,
+    );
+  const { ignore } = settings.config;
+  const plan = await planWith(ignore);
+  const isAffected = plan.actions.some(({ id, hidden }) => hidden || coversWhole(ignore, id));
+  return inventory.deployer && isAffected ? withUnignored(plan, await planWith([])) : plan;
+}
+
 export async function planLoaded(
   loaded: Loaded,
   cluster: Cluster,
   settings: Settings<PlanFlags>,
 ): Promise<Plan> {
   const inventory = await openInventory(wantedOf(loaded, cluster.namespace, settings.flags), cluster);
-  const plan = await planOpened(inventory, cluster, settings);
-  return withInputNotices(await withImpact(plan, lookupIn(cluster)), loaded);
+  return withInputNotices(await planForGates(inventory, cluster, settings), loaded, settings.config);
 }

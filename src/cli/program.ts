@@ -71,6 +71,7 @@ export function buildProgram(finish: (code: number) => void): Command {
     exitCodeFlag,
   )
     .option('--base <ref>', 'tell what differs from this git revision apart from drift', nonEmpty)
+    .option('--untrusted', 'read no file outside the repository, as with --base')
     .option('--sandbox', 'plan against a throwaway control plane, with no cluster')
     .option('--crds <path>', 'CRDs to load into the sandbox (repeatable)', collect)
     .optionsGroup('Plan:')

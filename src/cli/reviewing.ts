@@ -1,5 +1,6 @@
 // `plan --base` and `plan --sandbox`.
 import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { Writer } from '../cluster/changes.ts';
 import { type Cluster, openCluster } from '../cluster/cluster.ts';
 import { lookupIn } from '../cluster/lookup.ts';
@@ -7,6 +8,7 @@ import { withImpact } from '../findings/impact.ts';
 import { openInventory } from '../inventory/open.ts';
 import { formerMembers } from '../inventory/ownership.ts';
 import { type Located, locateInventory } from '../inventory/reference.ts';
+import { confineInput, confinePath } from '../manifests/confinement.ts';
 import { CONFIG_NAME } from '../manifests/files.ts';
 import type { Capabilities } from '../manifests/helm.ts';
 import { loadInput, mapPaths, pathsOf } from '../manifests/input.ts';
@@ -22,6 +24,7 @@ import { withCauses } from '../review/causes.ts';
 import { rehearse } from '../review/rehearsal.ts';
 import { findBinaries } from '../sandbox/binaries.ts';
 import { startControlPlane } from '../sandbox/control-plane.ts';
+import { isWithin, repositoryOf } from '../system/repository.ts';
 import { connect, type Session } from './connect.ts';
 import { type CheckFlags, flagName, type ReviewFlags } from './flags.ts';
 import {
@@ -29,8 +32,10 @@ import {
   inputOf,
   optionsOf,
   type PlanFlags,
+  planForGates,
   planOpened,
   refuseEmpty,
+  settingsFor,
   wantedOf,
   withInputNotices,
 } from './planning.ts';
@@ -59,7 +64,7 @@ async function atBase<T>(revision: Revision, read: () => Promise<T>): Promise<T>
     return await read();
   } catch (error) {
     throw error instanceof UserError
-      ? new UserError(`in the base revision: ${revision.explain(error.message)}`)
+      ? error.reworded((message) => `in the base revision: ${revision.explain(message)}`)
       : error;
   }
 }
@@ -81,27 +86,36 @@ async function planAgainstBase(
         ...formerMembers((await resolveTargets(base, cluster, false)).map(({ id }) => id)),
         manifests: real.manifests,
       };
-  return withCauses(await planOpened(inventory, cluster, settings), before);
+  return withCauses(await planForGates(inventory, cluster, settings), before);
 }
+
+const rootIn =
+  ({ tree }: Revision) =>
+  (path: string): string | undefined =>
+    isWithin(tree, resolve(path)) ? tree : repositoryOf(path);
 
 async function baseConfig(revision: Revision, named: string | undefined): Promise<Config> {
   const file = revision.locate(named ?? CONFIG_NAME);
   if (!file && named && !existsSync(named))
     throw new UserError(`cannot read ${named}: it is neither in the work tree nor in the base revision.`);
-  return file ? atBase(revision, () => readConfig(file)) : NO_CONFIG;
+  if (!file) return NO_CONFIG;
+  return atBase(revision, () => {
+    confinePath(file, rootIn(revision)(file));
+    return readConfig(file);
+  });
 }
 
 /** The result's config includes the base revision's gates and masks. */
-export async function planReview(settings: Settings<Flags>): Promise<{ plan: Plan; config: Config }> {
-  const { flags } = settings;
+export async function planReview(given: Settings<Flags>): Promise<{ plan: Plan; config: Config }> {
+  const { flags } = given;
   const input = inputOf(flags);
   const paths = pathsOf(input);
   if (flags.base && paths.includes(STDIN))
     throw new UserError('--base cannot read stdin at another revision. Pass files, -k or --chart.');
   const revision = flags.base ? await openRevision(flags.base, paths[0] ?? '.') : undefined;
   const config = revision
-    ? withBaseRules(settings.config, await baseConfig(revision, flags.config))
-    : settings.config;
+    ? withBaseRules(given.config, await baseConfig(revision, flags.config))
+    : given.config;
   // A path that the branch has removed is no mistake, and no failed renderer either.
   const gone = paths.filter((path) => !existsSync(path) && revision?.locate(path));
   const lenient = { ...flags, allowEmpty: flags.allowEmpty || gone.length > 0 };
@@ -116,7 +130,12 @@ export async function planReview(settings: Settings<Flags>): Promise<{ plan: Pla
   );
   refuseEmpty(loaded, lenient);
   const earlier =
-    revision && (await atBase(revision, () => loadInput(mapPaths(input, revision.locate), capabilities)));
+    revision &&
+    (await atBase(revision, async () => {
+      const located = mapPaths(input, revision.locate);
+      await confineInput(located, rootIn(revision));
+      return loadInput(located, capabilities);
+    }));
   if (
     earlier &&
     loaded.leftOut.length > 0 &&
@@ -130,6 +149,11 @@ export async function planReview(settings: Settings<Flags>): Promise<{ plan: Pla
   const crds = await loadFiles(flags.crds ?? [], true);
 
   const { access, transport, cluster } = await session();
+  const settings = settingsFor({ flags, config }, cluster, [
+    ...loaded.manifests,
+    ...(earlier?.manifests ?? []),
+    ...crds.manifests,
+  ]);
   const base = earlier && locateInventory(flags.inventory, earlier.manifests, cluster.namespace);
   const branch = wantedOf(loaded, cluster.namespace, lenient);
   const wanted = {
@@ -147,7 +171,8 @@ export async function planReview(settings: Settings<Flags>): Promise<{ plan: Pla
   };
   const plan = await (revision && base && !flags.sandbox
     ? planAgainstBase(wanted, base.manifests, cluster, settings, revision)
-    : withProgress('Planning in the sandbox', () => rehearse(rehearsal)));
-  const lookup = lookupIn(flags.sandbox ? await rehearsal.reopen() : cluster);
-  return { plan: withInputNotices(await withImpact(plan, lookup, flags.sandbox), loaded), config };
+    : withProgress('Planning in the sandbox', async () =>
+        withImpact(await rehearse(rehearsal), lookupIn(await rehearsal.reopen()), true),
+      ));
+  return { plan: withInputNotices(plan, loaded, settings.config), config: settings.config };
 }

@@ -3,14 +3,17 @@ import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { parseDocuments } from '../manifests/documents.ts';
-import { decodeText } from '../manifests/encoding.ts';
 import { CONFIG_NAME } from '../manifests/files.ts';
 import { InputBudget } from '../manifests/limits.ts';
+import { decodeText } from '../model/encoding.ts';
 import { fileError, UserError } from '../model/errors.ts';
 import { isList, type Json, type JsonObject, mapValues } from '../model/json.ts';
 import { parseFailOn, trippedBy } from '../policy/gates.ts';
+import { kindsAmong, resolveKinds } from '../policy/kind-spellings.ts';
 import { type Config, NO_CONFIG } from '../policy/rules.ts';
 import type { Reporting } from '../report/report.ts';
+import type { Stored } from '../report/stored.ts';
+import type { Secrecy } from '../secrets/secrecy.ts';
 import type { CheckFlags, OutputFlags, PlanningFlags } from './flags.ts';
 
 const INPUT_KEYS = ['filename', 'kustomize', 'chart', 'values'];
@@ -22,7 +25,7 @@ export async function readConfig(file: string): Promise<Config> {
   ]);
   const budget = new InputBudget();
   budget.spendBytes(bytes.length, file);
-  const [first, second] = parseDocuments(decodeText(bytes, file), file, budget);
+  const [first, second] = parseDocuments(decodeText(bytes), file, budget);
   if (second) throw new UserError(`${file}:${second.line}: the config is one document. Join the two.`);
   return parseConfig(first?.value ?? {}, file);
 }
@@ -69,8 +72,23 @@ export async function settle<T extends CheckFlags & Partial<OutputFlags> & Plann
   };
 }
 
-export const reportingOf = ({ flags, config }: Settings<Partial<OutputFlags>>): Reporting => ({
+export const reportingOf = ({ flags, config }: Settings<Partial<OutputFlags>>): Reporting & Secrecy => ({
   showSecrets: flags.showSecrets === true,
   mask: config.mask,
   gate: (action) => trippedBy(config, action),
 });
+
+/** For a stored plan or report, which has no cluster to tell how its kinds are spelled. */
+export function configForStored(config: Config, stored: Stored): Config {
+  const actions =
+    stored.is === 'plan'
+      ? stored.plan.actions.map((action) => ({ ...action, ...action.id }))
+      : stored.report.actions;
+  const objects = actions.flatMap((action) => [
+    action.original,
+    action.updated,
+    'desired' in action ? action.desired : undefined,
+  ]);
+  const resolved = resolveKinds(config, kindsAmong(objects, actions));
+  return stored.is === 'plan' ? { ...resolved, mask: [...resolved.mask, ...stored.mask] } : resolved;
+}

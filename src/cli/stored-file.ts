@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
-import { decodeText } from '../manifests/encoding.ts';
 import { InputBudget } from '../manifests/limits.ts';
 import { readStream, STDIN } from '../manifests/load.ts';
+import { decodeText } from '../model/encoding.ts';
 import { fileError, UserError } from '../model/errors.ts';
 import type { Stored } from '../report/stored.ts';
 
@@ -15,5 +15,5 @@ export async function readStored(file: string): Promise<Stored> {
   ).catch((error: unknown) => {
     throw error instanceof UserError ? error : fileError('read', name, error);
   });
-  return (await import('../report/stored.ts')).parseStored(decodeText(bytes, name), name);
+  return (await import('../report/stored.ts')).parseStored(decodeText(bytes), name);
 }

@@ -1,4 +1,6 @@
 // Results go to stdout; progress and notes go to stderr.
+import { writeFileSync } from 'node:fs';
+import { Socket } from 'node:net';
 import { codeOf, fileError } from '../model/errors.ts';
 import { printable, withoutLogCommands } from '../render/text.ts';
 
@@ -12,7 +14,15 @@ export const wantsColour = (flag: boolean, stream: NodeJS.WriteStream): boolean 
 export const terminalWidth = (): number => Math.max(40, Math.min(160, process.stdout.columns || 80));
 
 /** Resolves once the text has left the process. A reader that has gone, as with `| head`, is no fault. */
-export function print(text: string, stream: NodeJS.WriteStream = process.stdout): Promise<void> {
+export async function print(text: string, stream: NodeJS.WriteStream = process.stdout): Promise<void> {
+  // To a file, Node's stream makes one write call, and does not look at how much of the text that took.
+  if (!((stream as object) instanceof Socket)) {
+    try {
+      return writeFileSync(stream === process.stderr ? process.stderr.fd : process.stdout.fd, text);
+    } catch (error) {
+      throw fileError('write to', 'the output', error);
+    }
+  }
   return new Promise((resolve, reject) => {
     stream.write(text, (error) => {
       if (!error || ['EPIPE', 'ECONNRESET', 'ERR_STREAM_DESTROYED'].includes(codeOf(error) ?? '')) resolve();

@@ -8,6 +8,8 @@ export interface ServedResource extends Resource {
   readonly verbs: readonly string[];
   /** Singular and short names. */
   readonly aliases: readonly string[];
+  /** Names for sets of kinds, such as `all`. */
+  readonly categories: readonly string[];
 }
 
 export interface GroupVersion {
@@ -35,6 +37,7 @@ function toResource(group: string, version: string, entry: Json): ServedResource
       textAt(entry, 'singularResource') ?? textAt(entry, 'singularName') ?? '',
       ...textsAt(entry, 'shortNames'),
     ],
+    categories: textsAt(entry, 'categories'),
   };
 }
 
@@ -75,10 +78,13 @@ async function fromLegacy(reader: Reader, document: JsonObject): Promise<GroupVe
     listAt(group, 'versions').map((entry) => textAt(entry, 'groupVersion') ?? ''),
   );
   const versions = [...textsAt(document, 'versions'), ...named].map(splitApiVersion);
-  const found = await Promise.all(
-    versions.map(({ group, version }) => discoverVersion(reader, group, version)),
+  const unavailable = 'it is listed, but its discovery document is not found';
+  return Promise.all(
+    versions.map(
+      async ({ group, version }) =>
+        (await discoverVersion(reader, group, version)) ?? { group, version, resources: [], unavailable },
+    ),
   );
-  return found.filter((entry) => entry !== undefined);
 }
 
 /** Every group's versions, the preferred one first. Two requests, unless the server is older than 1.27. */

@@ -18,6 +18,8 @@ export interface Failure {
   readonly details: JsonObject;
   readonly causes: readonly Cause[];
   readonly retryAfterMs?: number;
+  /** The message is known to quote no value. */
+  readonly isSafe?: boolean;
 }
 
 export interface Success<T> {
@@ -74,9 +76,12 @@ export const isTransient = (failure: Failure): boolean =>
   failure.status === 429 ||
   (failure.status >= 500 && !isManifestFault(failure));
 
-/** Only the API's own NotFound means that an object is absent. A gateway's 404 does not. */
-export const isNotFound = (failure: Failure): boolean =>
-  failure.status === 404 && failure.reason === 'NotFound';
+/**
+ * Only the API's own NotFound for the object means that it is absent, and that names the object. A gateway's 404 does
+ * not, and neither does the one for a path that the server does not serve, as while it starts.
+ */
+export const isNotFound = ({ status, reason, details }: Failure): boolean =>
+  status === 404 && reason === 'NotFound' && Boolean(textAt(details, 'name'));
 
 /** The run cannot go on now, and may well later. */
 export class Unreachable extends UserError {}

@@ -5,6 +5,7 @@ import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import yaml from 'js-yaml';
 import { unique } from '../model/collections.ts';
+import { decodeText } from '../model/encoding.ts';
 import { codeOf, fileError, UserError } from '../model/errors.ts';
 import { isRecord, type JsonObject, listAt, mapValues, recordAt, setAt, textAt } from '../model/json.ts';
 
@@ -22,7 +23,7 @@ const PATH_FIELDS = ['certificate-authority', 'client-certificate', 'client-key'
 function readConfig(file: string, mustExist: boolean): JsonObject | undefined {
   let document: unknown;
   try {
-    document = yaml.load(readFileSync(file, 'utf8'), {
+    document = yaml.load(decodeText(readFileSync(file)), {
       schema: yaml.CORE_SCHEMA.extend({ implicit: [MERGE] }),
       json: true,
     });

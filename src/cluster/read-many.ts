@@ -2,7 +2,6 @@ import { groupBy, indexBy } from '../model/collections.ts';
 import { apiVersionOf, keyOf, type ObjectId, type Resource } from '../model/identity.ts';
 import type { KubeObject } from '../model/object.ts';
 import { type Result, succeeded } from './failure.ts';
-import { Mapper, type Mapping } from './mapper.ts';
 import { PAGE_SIZE, type Reader } from './reader.ts';
 
 export interface Wanted {
@@ -66,29 +65,4 @@ export function readMany(reader: Reader, wanted: readonly Wanted[]): Map<string,
     }
   }
   return observations;
-}
-
-export interface Sighting {
-  readonly id: ObjectId;
-  readonly mapping: Mapping;
-  /** Undefined if the cluster has no place for such an object, or cannot tell. */
-  readonly observation?: Observation;
-}
-
-/** Reads objects that are known by their identity alone, each at its preferred version. */
-export async function readByIdentity(
-  reader: Reader,
-  mapper: Mapper,
-  ids: readonly ObjectId[],
-): Promise<Sighting[]> {
-  const mapped = await Promise.all(ids.map(async (id) => ({ id, mapping: await mapper.find(id) })));
-  const wanted = mapped.flatMap(({ id, mapping }) =>
-    mapping.state === 'served' && mapping.resource.namespaced === (id.namespace !== '')
-      ? [{ id, resource: mapping.resource }]
-      : [],
-  );
-  const observations = readMany(reader, wanted);
-  return Promise.all(
-    mapped.map(async ({ id, mapping }) => ({ id, mapping, observation: await observations.get(keyOf(id)) })),
-  );
 }

@@ -1,9 +1,11 @@
 import type { Readable } from 'node:stream';
-import { apiVersionOf, type Resource } from '../model/identity.ts';
+import { apiVersionOf, isKind, type Resource } from '../model/identity.ts';
 import { isList, isRecord, type JsonObject, listAt, numberAt, textAt } from '../model/json.ts';
+import { SECRET } from '../model/kinds.ts';
 import { isKubeObject, type KubeObject } from '../model/object.ts';
-import { isNotFound, type Result, succeeded } from './failure.ts';
+import { failed, isNotFound, type Result, succeeded } from './failure.ts';
 import { type Address, collectionPath, objectPath, withQuery } from './paths.ts';
+import { safeMessage } from './safe-message.ts';
 import type { Transport } from './transport.ts';
 
 export interface ListOptions {
@@ -28,6 +30,12 @@ const METADATA_LIST = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.
 
 const isListAnswer = (answer: JsonObject): boolean => isList(answer.items) || answer.items === null;
 
+/** A proxy that refuses to pass a Secret on may quote it. */
+const discreet = <T>(resource: Resource, result: Result<T>): Result<T> =>
+  result.ok || !isKind(resource, SECRET)
+    ? result
+    : failed({ ...result.failure, message: safeMessage(result.failure), isSafe: true });
+
 export class Reader {
   readonly #transport: Transport;
 
@@ -42,7 +50,9 @@ export class Reader {
       path: objectPath(resource, address),
       expects: isKubeObject,
     });
-    return !result.ok && isNotFound(result.failure) ? succeeded(undefined) : (result as Result<KubeObject>);
+    return !result.ok && isNotFound(result.failure)
+      ? succeeded(undefined)
+      : discreet(resource, result as Result<KubeObject>);
   }
 
   /** An empty namespace means all of them. */
@@ -66,7 +76,7 @@ export class Reader {
       accept: metadataOnly ? METADATA_LIST : undefined,
       expects: isListAnswer,
     });
-    if (!result.ok) return result;
+    if (!result.ok) return discreet<Page>(resource, result);
     // Items of built-in kinds come without their type.
     const type = { apiVersion: apiVersionOf(resource), kind: resource.kind };
     const items = listAt(result.value, 'items')

@@ -45,6 +45,21 @@ export function parseFieldPath(text: string): FieldPath | undefined {
   return isWhole ? parts.map(([, word, inner]) => toSegment(word, inner)) : undefined;
 }
 
+/** The text that `parseFieldPath` reads as this path. */
+export const formatFieldPath = (path: FieldPath): string =>
+  path
+    .map((segment) =>
+      'key' in segment
+        ? JSON.stringify(segment.key)
+        : 'index' in segment
+          ? segment.index
+          : 'where' in segment
+            ? segment.where.map(([field, value]) => `${field}=${JSON.stringify(value)}`).join()
+            : '*',
+    )
+    .map((inner) => `[${inner}]`)
+    .join('');
+
 /** The step to the same child on each side. Past the end of a list, where that side lacks the item. */
 function childrenOf(segment: Segment, before: Json | undefined, after: Json | undefined): [Step, Step][] {
   if ('key' in segment) return [[segment.key, segment.key]];

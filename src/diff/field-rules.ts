@@ -1,5 +1,5 @@
 // The config's `ignore` and `mask` rules: which objects, and which of their fields.
-import { kindKey, type ObjectId } from '../model/identity.ts';
+import type { GroupKind, ObjectId } from '../model/identity.ts';
 import type { FieldPath } from './field-path.ts';
 
 /** Each list holds patterns, in which `*` is any text. A list that is absent takes in every object. */
@@ -26,12 +26,15 @@ function isLike(text: string, pattern: string): boolean {
   return position >= 0 && text.length - tail.length >= position && text.endsWith(tail);
 }
 
-export function takesIn({ kinds, namespaces, names }: ObjectFilter, id: ObjectId): boolean {
-  const isKindMeant = kinds?.some((kind) =>
-    [id.kind, kindKey(id)].some((name) => isLike(name.toLowerCase(), kind.toLowerCase())),
+/** `Kind` is of any group, `Kind.group` of that one, and `Kind.` of the core group. */
+export const isKindMeant = (pattern: string, { group, kind }: GroupKind): boolean =>
+  [kind, group ? `${kind}.${group}` : pattern.endsWith('.') ? `${kind}.` : kind].some((name) =>
+    isLike(name.toLowerCase(), pattern.toLowerCase()),
   );
+
+export function takesIn({ kinds, namespaces, names }: ObjectFilter, id: ObjectId): boolean {
   return (
-    (isKindMeant ?? true) &&
+    (kinds?.some((pattern) => isKindMeant(pattern, id)) ?? true) &&
     (namespaces?.some((pattern) => isLike(id.namespace, pattern)) ?? true) &&
     (names?.some((pattern) => isLike(id.name, pattern)) ?? true)
   );

@@ -1,4 +1,4 @@
-// Keeps a Secret's values out of text that the server wrote, and out of the Secret's own metadata.
+// Where a Secret keeps its values, and how they may be spelled elsewhere.
 import { unique } from '../model/collections.ts';
 import { tryParseJson } from '../model/json-text.ts';
 import { at, isList, isRecord, type Json, type JsonObject, mapValues, recordAt } from '../model/json.ts';
@@ -49,16 +49,6 @@ export function withoutValue(text: string, value: string): string {
 
 export const mentionsSecret = (text: string, spellings: readonly string[]): boolean =>
   spellings.some((value) => (value.length >= 4 ? text.includes(value) : text === value));
-
-/** Where the server prints a value in a form of its own: Go's syntax, or a parser's complaint. */
-const ECHOES =
-  /(?<=\bgot |Invalid value: )(?:&|\[\]|map\[|\{|\[).*|(?<=\bgot )\S.*|(?<=invalid character )'.+?'/g;
-
-/** A server's message about these objects, without their Secret values. */
-export function scrub(text: string, objects: readonly (JsonObject | undefined)[]): string {
-  if (!objects.some(isSecret)) return text;
-  return secretSpellings(objects).reduce(withoutValue, text).replace(ECHOES, MASK);
-}
 
 /** A Secret with its stringData moved into its data, as the server stores it. */
 export function withoutStringData(object: KubeObject): KubeObject {

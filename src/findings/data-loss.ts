@@ -1,3 +1,4 @@
+import { groupBy, oncePer } from '../model/collections.ts';
 import { finding } from '../model/finding.ts';
 import { describeId, idOf, isKind, named, qualifiedName } from '../model/identity.ts';
 import { textAt } from '../model/json.ts';
@@ -6,7 +7,7 @@ import { foundValue } from '../model/lookup.ts';
 import type { KubeObject } from '../model/object.ts';
 import { type Action, deletesObject } from '../model/plan.ts';
 import { count, enumerate } from '../model/words.ts';
-import { makesClaim } from '../references/references.ts';
+import { claimStemsOf, makesClaim, stemOfClaim } from '../references/references.ts';
 import type { FindingRule, World } from './world.ts';
 
 /** What deleting a claim does to its data; undefined if the data is known to stay. */
@@ -23,15 +24,18 @@ async function fateOf(claim: KubeObject, { after, now }: World): Promise<string 
   return policy ? `${describeId(id)} has the reclaim policy ${policy}` : 'its reclaim policy is not known';
 }
 
+const byStem = oncePer((claims: readonly KubeObject[]) =>
+  groupBy(claims, ({ metadata }) => stemOfClaim(metadata.name ?? '')),
+);
+
 /** The claims that go with an action without having one of their own. */
 async function claimsTakenBy(action: Action, world: World): Promise<readonly KubeObject[]> {
   const { id, live, updated } = action;
   const isDeleted = deletesObject(action);
-  const claimsIn = async (namespace: string): Promise<KubeObject[]> =>
-    (foundValue(await world.now.list(CLAIM, namespace)) ?? []).filter(
-      (claim) => world.actionFor(idOf(claim))?.type !== 'Delete',
-    );
-  if (isKind(id, NAMESPACE) && isDeleted) return claimsIn(id.name);
+  const claimsIn = async (namespace: string): Promise<readonly KubeObject[]> =>
+    foundValue(await world.now.list(CLAIM, namespace)) ?? [];
+  const hasNoDelete = (claim: KubeObject): boolean => world.actionFor(idOf(claim))?.type !== 'Delete';
+  if (isKind(id, NAMESPACE) && isDeleted) return (await claimsIn(id.name)).filter(hasNoDelete);
   const policy = textAt(
     isDeleted ? live : updated,
     'spec',
@@ -39,10 +43,14 @@ async function claimsTakenBy(action: Action, world: World): Promise<readonly Kub
     isDeleted ? 'whenDeleted' : 'whenScaled',
   );
   if (!isKind(id, STATEFUL_SET) || policy !== 'Delete' || !live) return [];
-  return (await claimsIn(id.namespace)).filter(
-    ({ metadata: { name = '' } }) =>
-      makesClaim(live, name) && (isDeleted || !updated || !makesClaim(updated, name)),
-  );
+  const claims = byStem(await claimsIn(id.namespace));
+  return claimStemsOf(live)
+    .flatMap((stem) => claims.get(stem) ?? [])
+    .filter(hasNoDelete)
+    .filter(
+      ({ metadata: { name = '' } }) =>
+        makesClaim(live, name) && (isDeleted || !updated || !makesClaim(updated, name)),
+    );
 }
 
 export const dataLoss: FindingRule = async (action, world) => {

@@ -1,6 +1,7 @@
 // What is not there yet, but will be made by a controller.
+import { groupByEach, oncePer } from '../model/collections.ts';
 import { type GroupKind, isKind, type ObjectId } from '../model/identity.ts';
-import { at, listAt, textAt } from '../model/json.ts';
+import { listAt, textAt } from '../model/json.ts';
 import {
   CLAIM,
   CONFIG_MAP,
@@ -14,47 +15,52 @@ import {
 } from '../model/kinds.ts';
 import { foundValue } from '../model/lookup.ts';
 import { annotationOf, type KubeObject } from '../model/object.ts';
-import { makesClaim } from '../references/references.ts';
+import { claimStemsOf, makesClaim, stemOfClaim } from '../references/references.ts';
 import type { World } from './world.ts';
 
-type Maker = readonly [
-  makes: GroupKind,
-  by: GroupKind,
-  isMaking: (maker: KubeObject, name: string) => boolean,
-];
+/** The makers in a list that name an object, by that object's name. */
+type Index = (makers: readonly KubeObject[]) => ReadonlyMap<string, readonly KubeObject[]>;
 
-const MAKERS: readonly Maker[] = [
-  [CLAIM, STATEFUL_SET, makesClaim],
+const naming = (namesOf: (maker: KubeObject) => readonly (string | undefined)[]): Index =>
+  oncePer((makers) => groupByEach(makers, (maker) => namesOf(maker).flatMap((name) => name ?? [])));
+
+const secretNamesAt = (maker: KubeObject, list: string): (string | undefined)[] =>
+  listAt(maker, 'spec', list).map((entry) => textAt(entry, 'secretName'));
+
+const MAKERS: readonly (readonly [makes: GroupKind, by: GroupKind, index: Index])[] = [
+  [CLAIM, STATEFUL_SET, naming(claimStemsOf)],
   [
     SECRET,
     { group: 'cert-manager.io', kind: 'Certificate' },
-    (maker, name) => textAt(maker, 'spec', 'secretName') === name,
+    naming((maker) => [textAt(maker, 'spec', 'secretName')]),
   ],
   [
     SECRET,
     { group: 'external-secrets.io', kind: 'ExternalSecret' },
-    (maker, name) => (textAt(maker, 'spec', 'target', 'name') ?? maker.metadata.name) === name,
+    naming((maker) => [textAt(maker, 'spec', 'target', 'name') ?? maker.metadata.name]),
   ],
-  [SECRET, { group: 'bitnami.com', kind: 'SealedSecret' }, (maker, name) => maker.metadata.name === name],
+  [SECRET, { group: 'bitnami.com', kind: 'SealedSecret' }, naming((maker) => [maker.metadata.name])],
   [
     SECRET,
     { group: 'secrets-store.csi.x-k8s.io', kind: 'SecretProviderClass' },
-    (maker, name) => listAt(maker, 'spec', 'secretObjects').some((entry) => at(entry, 'secretName') === name),
+    naming((maker) => secretNamesAt(maker, 'secretObjects')),
   ],
   [
     SECRET,
     SERVICE,
-    (maker, name) => annotationOf(maker, 'service.beta.openshift.io/serving-cert-secret-name') === name,
+    naming((maker) => [annotationOf(maker, 'service.beta.openshift.io/serving-cert-secret-name')]),
   ],
   [
     SECRET,
     INGRESS,
-    (maker, name) =>
-      ['issuer', 'cluster-issuer'].some((key) => annotationOf(maker, `cert-manager.io/${key}`)) &&
-      listAt(maker, 'spec', 'tls').some((entry) => at(entry, 'secretName') === name),
+    naming((maker) =>
+      ['issuer', 'cluster-issuer'].some((key) => annotationOf(maker, `cert-manager.io/${key}`))
+        ? secretNamesAt(maker, 'tls')
+        : [],
+    ),
   ],
   // A class name also pairs claims with volumes made by hand, and then needs no StorageClass.
-  [STORAGE_CLASS, VOLUME, (maker, name) => textAt(maker, 'spec', 'storageClassName') === name],
+  [STORAGE_CLASS, VOLUME, naming((maker) => [textAt(maker, 'spec', 'storageClassName')])],
 ];
 
 /** The cluster puts these in every namespace, and puts them back. */
@@ -64,10 +70,12 @@ export const isEverywhere = (id: ObjectId): boolean =>
 
 /** Also true if a custom kind that could make it cannot be read: then it is not known to be missing. */
 export async function mayArrive(id: ObjectId, { now, after }: World): Promise<boolean> {
-  const answers = MAKERS.filter(([makes]) => isKind(id, makes)).map(async ([, by, isMaking]) => {
-    const makers = foundValue(await after.list(by, id.namespace)) ?? [];
+  const answers = MAKERS.filter(([makes]) => isKind(id, makes)).map(async ([, by, index]) => {
+    const makers = index(foundValue(await after.list(by, id.namespace)) ?? []);
     return (
-      makers.some((maker) => isMaking(maker, id.name)) ||
+      (isKind(id, CLAIM)
+        ? makers.get(stemOfClaim(id.name))?.some((maker) => makesClaim(maker, id.name))
+        : makers.has(id.name)) ||
       (!isKind(by, SERVICE) && !isKind(by, INGRESS) && (await now.list(by, id.namespace)).state === 'unknown')
     );
   });

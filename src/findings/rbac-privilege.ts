@@ -1,4 +1,4 @@
-import { groupBy, unique } from '../model/collections.ts';
+import { groupBy, oncePer, unique } from '../model/collections.ts';
 import { finding } from '../model/finding.ts';
 import { isKind, keyOf, qualifiedName } from '../model/identity.ts';
 import { canonicalJson } from '../model/json-text.ts';
@@ -93,6 +93,10 @@ async function byBinding(
     : `It gives ${enumerate(gaining)} the ${roleId.kind} ${roleId.name} ${id.namespace ? `in ${id.namespace}` : 'in the whole cluster'}${rights && `: ${rights}`}.`;
 }
 
+const newlyBoundRoles = oncePer(
+  (world: World) => new Set(BINDINGS.flatMap(world.arriving).map((binding) => keyOf(roleOf(binding)))),
+);
+
 function byRole({ id, type, original }: Action, role: KubeObject, world: World): string | undefined {
   const selectors = (object: KubeObject | undefined): string[] =>
     listAt(object, 'aggregationRule', 'clusterRoleSelectors').map(canonicalJson);
@@ -108,9 +112,7 @@ function byRole({ id, type, original }: Action, role: KubeObject, world: World):
   if (joins.length > 0)
     return `It adds to the ${joins.length === 1 ? 'role' : 'roles'} ${enumerate(joins)}: ${enumerate(gains)}.`;
   // A new role's ordinary rights are told once, on the new binding that hands them out.
-  const isToldByBinding = BINDINGS.flatMap(world.arriving).some(
-    (binding) => keyOf(roleOf(binding)) === keyOf(id),
-  );
+  const isToldByBinding = newlyBoundRoles(world).has(keyOf(id));
   return type === 'Create' && isToldByBinding && !SENSITIVE.test(gains[0] ?? '')
     ? undefined
     : `It ${type === 'Create' ? 'grants' : 'now also grants'} ${enumerate(gains)}.`;

@@ -110,10 +110,6 @@ export async function perform(
   const answer = await send(operation, { resource, address, reader: cluster.reader, writer });
   const mayBeMissing = operation.is === 'delete' || ('patch' in operation && operation.ignoreMissing);
   if (answer.ok || (mayBeMissing && isNotFound(answer.failure))) return;
-  // The server may quote any part of a patch, and which parts of it are a Secret's values is not known.
-  const words =
-    isKind(resource, SECRET) && 'patch' in operation
-      ? answer.failure.reason || `status ${answer.failure.status}`
-      : serverWords(answer.failure, 'object' in operation ? [operation.object] : []);
+  const words = serverWords(answer.failure, isKind(resource, SECRET));
   throw new UserError(`its ${operation.is} of ${resource.kind} ${qualifiedName(address)} failed: ${words}`);
 }

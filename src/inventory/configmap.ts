@@ -32,6 +32,8 @@ export const CONFIG_MAP_FORMAT: RecordFormat = {
   membersOf: membersOfConfigMap,
   withMembers,
   entryKey: encodeKey,
+  howToRemove: ({ namespace, name }, id) =>
+    `remove the key "${encodeKey(id)}" with "kubectl edit configmap ${name} -n ${namespace}".`,
 };
 
 export async function openConfigMap(

@@ -16,6 +16,8 @@ export interface RecordFormat {
   withMembers(holder: KubeObject, members: readonly ObjectId[]): KubeObject;
   /** Tells members apart. Two objects with the same key are one entry. */
   entryKey(id: ObjectId): string;
+  /** How a user removes one entry by hand, as the end of a sentence. */
+  howToRemove(inventory: InventoryInfo, id: ObjectId): string;
 }
 
 const FORMATS: Readonly<Record<string, RecordFormat>> = {

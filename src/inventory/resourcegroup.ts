@@ -3,6 +3,7 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import { Unreachable } from '../cluster/failure.ts';
 import { isPathSegment } from '../cluster/paths.ts';
+import { explainUnserved } from '../cluster/unserved-kinds.ts';
 import { indexBy } from '../model/collections.ts';
 import { crdOf } from '../model/crd.ts';
 import { UserError } from '../model/errors.ts';
@@ -45,6 +46,8 @@ export const RESOURCE_GROUP_FORMAT: RecordFormat = {
     );
   },
   entryKey: keyOf,
+  howToRemove: ({ namespace, name }) =>
+    `remove its entry from spec.resources with "kubectl edit resourcegroup ${name} -n ${namespace}".`,
 };
 
 export const NO_RESOURCE_GROUPS =
@@ -56,7 +59,8 @@ export async function openResourceGroup(
   { manifests }: Located,
 ): Promise<Opened> {
   const mapping = await mapper.find(RESOURCE_GROUP, RESOURCE_GROUP.version);
-  if (mapping.state === 'unavailable') throw new Unreachable(`cannot read the inventory: ${mapping.why}.`);
+  const kind = mapping.state === 'unknown' ? await explainUnserved(reader, RESOURCE_GROUP) : mapping;
+  if (kind.state === 'unavailable') throw new Unreachable(`cannot read the inventory: ${kind.why}.`);
   const isServed = mapping.state === 'served';
   const { type, namespace, name, template } = reference;
   const { info, live } = isServed
@@ -70,7 +74,17 @@ export async function openResourceGroup(
     template,
     members: live ? membersOfGroup(live) : [],
     ...(!isServed && { sources: [{ resource: CRD, namespace: '', name: crdOf(RESOURCE_GROUP).name }] }),
-    notices: isServed ? [] : [{ code: 'no-resource-groups', message: NO_RESOURCE_GROUPS }],
+    notices: isServed
+      ? []
+      : [
+          {
+            code: 'no-resource-groups',
+            message:
+              kind.state === 'unproven'
+                ? `The inventory was not read, so prunes may be missing: ${kind.why}. If there is no such CRD, run "kpt live install-resource-group".`
+                : NO_RESOURCE_GROUPS,
+          },
+        ],
     mutates: true,
     manifests: manifests.map((manifest) => ({
       ...manifest,

@@ -1,11 +1,12 @@
 import { once } from 'node:events';
 import { readFileSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import { decodeText } from '../model/encoding.ts';
 import { fileError } from '../model/errors.ts';
 import type { Templates } from './chart-doubts.ts';
 import { filesUnder } from './files.ts';
 
-const isTemplate = (path: string): boolean => /(?:^|\/)templates\//.test(path);
+const isTemplate = (path: string): boolean => /(?:^|\/)(?:templates\/|values\.schema\.json$)/.test(path);
 const isSubchart = (path: string): boolean => /(?:^|\/)charts\/[^/]+\.tgz$/.test(path);
 
 /** An archive's files, without the directory that they are all in. */
@@ -30,13 +31,13 @@ async function templatesAmong(
   const found = files.map(async ([path, bytes]): Promise<[string, string][]> =>
     isSubchart(path)
       ? templatesAmong(await unpack(bytes), `${prefix}${path}/`)
-      : [[prefix + path, bytes.toString()]],
+      : [[prefix + path, decodeText(bytes)]],
   );
   return (await Promise.all(found)).flat();
 }
 
-/** Of a chart's directory or archive, and of its subcharts. */
-export async function readTemplates(chart: string): Promise<Templates> {
+/** The templates and values schemas of a chart's directory or archive, and of its subcharts. */
+export async function readChartFiles(chart: string): Promise<Templates> {
   try {
     const files = statSync(chart).isDirectory()
       ? filesUnder(chart)

@@ -9,10 +9,11 @@ import type { KubeObject, Manifest, Source } from '../model/object.ts';
 import { scratchDirectory } from '../system/cleanup.ts';
 import { writePrivateFile } from '../system/private-file.ts';
 import { doubtsAmong } from './chart-doubts.ts';
-import { readTemplates } from './chart-files.ts';
+import { readChartFiles } from './chart-files.ts';
 import { parseRendered, withoutHooks } from './helm-output.ts';
 import { InputBudget } from './limits.ts';
 import type { Loaded } from './load.ts';
+import type { KnownText } from './renderer-errors.ts';
 import { asLocalPath, renderWith } from './renderer.ts';
 
 export interface Chart {
@@ -65,6 +66,19 @@ function sourcesIn(chart: string): (manifest: Manifest) => Source {
   };
 }
 
+/** Helm names a template `CHART/templates/FILE`, where a subchart need not have the name of its directory. */
+async function textKnownIn({ path: chart, values }: Chart): Promise<KnownText> {
+  const files = [...(await readChartFiles(chart).catch(() => []))];
+  const inner = (path: string): string | undefined => /(?:^|\/)(templates\/.*)$/.exec(path)?.[1];
+  return {
+    file: (path) =>
+      inner(path) && files.some(([name]) => inner(name) === inner(path))
+        ? join(chart, path.replace(/^[^/]*\//, ''))
+        : [...values, 'Chart.yaml', 'values.yaml'].find((file) => [file, asLocalPath(file)].includes(path)),
+    isCode: (text) => files.some(([, content]) => content.includes(text)),
+  };
+}
+
 /** Helm reads a list flag as CSV. */
 const asField = (text: string): string => (/[",]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
 
@@ -95,7 +109,8 @@ export async function renderChart(chart: Chart, cluster: Capabilities, budget: I
     release?.name ?? chart.release,
     asLocalPath(chart.path),
   ] as const;
-  const text = await renderWith([command], chart.path, budget).finally(() => scratch?.remove());
+  const rendering = { commands: [command], what: chart.path, known: () => textKnownIn(chart) };
+  const text = await renderWith(rendering, budget).finally(() => scratch?.remove());
   const sourceOf = sourcesIn(chart.path);
   const { manifests, notices } = withoutHooks(
     parseRendered(text, `the output of helm for ${chart.path}`, budget),
@@ -108,6 +123,6 @@ export async function renderChart(chart: Chart, cluster: Capabilities, budget: I
     manifests: manifests.map((manifest) => ({ ...manifest, source: sourceOf(manifest) })),
     leftOut: [],
     notices: reuses ? [...notices, reused] : notices,
-    doubtAbout: release && doubtsAmong(await readTemplates(chart.path)),
+    doubtAbout: release && doubtsAmong(await readChartFiles(chart.path)),
   };
 }

@@ -1,18 +1,19 @@
+import { unique } from '../model/collections.ts';
 import { fingerprintOf } from '../system/poll.ts';
 import { filesUnder, findFiles, isKptPackage } from './files.ts';
 import type { Input } from './input.ts';
-import { pathsBehind } from './kustomize.ts';
+import { localMentions } from './kustomization-paths.ts';
 import { STDIN } from './load.ts';
 
 /** Lists the files on which the input depends, as they are at each call. */
 export function inputFiles({ files, kustomization, chart }: Input): () => string[] {
   let known = { fingerprint: '', roots: [] as string[] };
   const kustomized = (directory: string): string[] => {
-    const all = known.roots.flatMap(filesUnder);
+    const all = unique(known.roots.flatMap(filesUnder));
     const fingerprint = fingerprintOf(all);
     if (fingerprint === known.fingerprint && known.roots.length > 0) return all;
-    const roots = [...pathsBehind(directory)];
-    const found = roots.flatMap(filesUnder);
+    const roots = [directory, ...localMentions(directory).map(({ path }) => path)];
+    const found = unique(roots.flatMap(filesUnder));
     known = { roots, fingerprint: fingerprintOf(found) };
     return found;
   };

@@ -11,6 +11,8 @@ export interface Input {
   readonly chart?: Chart;
   /** A kpt package is then a directory like any other. */
   readonly asKubectl?: boolean;
+  /** It comes from a branch under review. */
+  readonly untrusted?: boolean;
 }
 
 export const pathsOf = ({ files, kustomization, chart }: Input): string[] =>
@@ -18,14 +20,14 @@ export const pathsOf = ({ files, kustomization, chart }: Input): string[] =>
 
 /** The same input elsewhere. A path that maps to undefined is left out. */
 export function mapPaths(
-  { files, recursive, kustomization, chart }: Input,
+  { files, kustomization, chart, ...rest }: Input,
   map: (path: string) => string | undefined,
 ): Input {
   const all = (paths: readonly string[]): string[] => paths.flatMap((path) => map(path) ?? []);
   const path = chart && map(chart.path);
   return {
+    ...rest,
     files: all(files),
-    recursive,
     kustomization: kustomization && map(kustomization),
     chart: chart && path ? { ...chart, path, values: all(chart.values) } : undefined,
   };
@@ -33,13 +35,13 @@ export function mapPaths(
 
 /** `capabilities` is asked only for a chart, so that other input can be read before the cluster answers. */
 export async function loadInput(
-  { files, recursive, kustomization, chart, asKubectl }: Input,
+  { files, recursive, kustomization, chart, asKubectl, untrusted }: Input,
   capabilities: () => Promise<Capabilities>,
 ): Promise<Loaded> {
   const budget = new InputBudget();
   const read = await loadFiles(files, recursive, budget, !asKubectl);
   const built = kustomization
-    ? await (await import('./kustomize.ts')).renderKustomization(kustomization, budget)
+    ? await (await import('./kustomize.ts')).renderKustomization(kustomization, budget, untrusted)
     : [];
   const rendered =
     chart && (await (await import('./helm.ts')).renderChart(chart, await capabilities(), budget));

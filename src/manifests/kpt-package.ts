@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import { basename, dirname, join, relative, sep } from 'node:path';
 import ignore from 'ignore';
 import { unique } from '../model/collections.ts';
+import { decodeText } from '../model/encoding.ts';
 import { fileError } from '../model/errors.ts';
-import { decodeText } from './encoding.ts';
 import { CONFIG_NAME, filesUnder } from './files.ts';
 
 const isRead = (path: string): boolean =>
@@ -20,7 +20,7 @@ export function kptFiles(root: string): string[] {
         return {
           directory: dirname(file),
           patterns: ignore({ ignorecase: false, allowRelativePaths: true }).add(
-            decodeText(readFileSync(file), file),
+            decodeText(readFileSync(file)),
           ),
         };
       } catch (error) {

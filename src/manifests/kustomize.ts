@@ -1,23 +1,17 @@
-import { existsSync, readFileSync, statSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { existsSync, statSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { groupBy } from '../model/collections.ts';
 import { codeOf, UserError } from '../model/errors.ts';
 import { idOf } from '../model/identity.ts';
-import { type Json, listAt, textAt, textsAt } from '../model/json.ts';
+import { listAt, textAt, textsAt } from '../model/json.ts';
 import type { Manifest, Source } from '../model/object.ts';
-import { type Document, parseDocuments } from './documents.ts';
+import { scratchDirectory } from '../system/cleanup.ts';
+import { kustomizationIn, localMentions, readDocuments } from './kustomization-paths.ts';
 import type { InputBudget } from './limits.ts';
 import { parseManifests } from './load.ts';
 import { manifestsOf } from './objects.ts';
+import type { KnownText } from './renderer-errors.ts';
 import { asLocalPath, renderWith } from './renderer.ts';
-
-const kustomizationIn = (directory: string): string | undefined =>
-  ['kustomization.yaml', 'kustomization.yml', 'Kustomization']
-    .map((name) => join(directory, name))
-    .find((file) => existsSync(file));
-
-const documentsIn = (file: string | undefined): Document[] =>
-  file ? parseDocuments(readFileSync(file, 'utf8'), file) : [];
 
 interface Origin {
   readonly kind: string;
@@ -32,7 +26,7 @@ function originsIn(path: string, visited: Set<string>): Origin[] {
   const isDirectory = statSync(path).isDirectory();
   const file = isDirectory ? kustomizationIn(path) : path;
   try {
-    const documents = documentsIn(file);
+    const documents = file ? readDocuments(file) : [];
     if (!file || !isDirectory)
       return manifestsOf(documents, path).map(({ object, source }) => ({
         kind: object.kind,
@@ -59,19 +53,59 @@ function originsIn(path: string, visited: Set<string>): Origin[] {
   }
 }
 
+/** The paths in a message that the kustomization names, or that exist. A mistyped literal is neither. */
+function pathsKnownIn(directory: string): KnownText {
+  const mentions = localMentions(directory).filter(({ entry }) => !entry.includes('='));
+  const files = new Map(
+    mentions.flatMap(({ file, entry, path }) =>
+      [entry, path].map((spelling) => [spelling, join(dirname(file), entry)] as const),
+    ),
+  );
+  return { file: (path) => files.get(path), isCode: () => false };
+}
+
+/** git rewrites a URL once, so a user's own `insteadOf` that leads to a local mirror still works. */
+function withoutFileUrls({ GIT_CONFIG_COUNT = '0' }: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const index = Number(GIT_CONFIG_COUNT);
+  return {
+    GIT_CONFIG_COUNT: String(index + 1),
+    [`GIT_CONFIG_KEY_${index}`]: 'url.outside-the-repository://.insteadOf',
+    [`GIT_CONFIG_VALUE_${index}`]: 'file://',
+  };
+}
+
+/** With `untrusted`, a remote base cannot name a repository on this machine in turn. */
+export async function runKustomize(
+  directory: string,
+  budget: InputBudget,
+  { untrusted }: { readonly untrusted?: boolean },
+): Promise<string> {
+  // kustomize leaves its clones behind when it is killed.
+  const scratch = scratchDirectory('kubeplan-kustomize-');
+  return renderWith(
+    {
+      commands: [
+        ['kustomize', 'build', asLocalPath(directory)],
+        ['kubectl', 'kustomize', asLocalPath(directory)],
+      ],
+      what: directory,
+      env: { TMPDIR: scratch.path, ...(untrusted && withoutFileUrls(process.env)) },
+      known: () => pathsKnownIn(directory),
+    },
+    budget,
+  ).finally(scratch.remove);
+}
+
 /** kustomize does not say where an object came from. It only adds to names, so the longest name within is taken. */
-export async function renderKustomization(directory: string, budget: InputBudget): Promise<Manifest[]> {
+export async function renderKustomization(
+  directory: string,
+  budget: InputBudget,
+  untrusted?: boolean,
+): Promise<Manifest[]> {
   const kustomization = kustomizationIn(directory);
   if (!kustomization)
     throw new UserError(`${directory} has no kustomization.yaml. Pass -k a directory that has one.`);
-  const text = await renderWith(
-    [
-      ['kustomize', 'build', asLocalPath(directory)],
-      ['kubectl', 'kustomize', asLocalPath(directory)],
-    ],
-    directory,
-    budget,
-  );
+  const text = await runKustomize(directory, budget, { untrusted });
   const origins = groupBy(
     originsIn(directory, new Set()).sort((a, b) => b.name.length - a.name.length),
     ({ kind }) => kind,
@@ -83,27 +117,4 @@ export async function renderKustomization(directory: string, budget: InputBudget
       line: 1,
     },
   }));
-}
-
-/** The kustomization's directory, and every local file or directory that it or its bases name. */
-export function pathsBehind(directory: string, found = new Set<string>()): Set<string> {
-  if (found.has(resolve(directory))) return found;
-  found.add(resolve(directory));
-  const file = kustomizationIn(directory);
-  const mentioned = (value: Json | undefined): string[] =>
-    typeof value === 'string'
-      ? [value.replace(/^[^=]*=/, '')]
-      : typeof value === 'object'
-        ? Object.values(value ?? {}).flatMap(mentioned)
-        : [];
-  try {
-    const [settings] = documentsIn(file);
-    // What lies inside the directory is covered by the directory itself, but for the bases that it names in turn.
-    for (const text of mentioned(settings?.value).filter((each) => /^[\w.][^\n\0]*$/.test(each)))
-      if (text.startsWith('..') || kustomizationIn(join(directory, text)))
-        pathsBehind(join(directory, text), found);
-  } catch (error) {
-    if (!(error instanceof UserError || codeOf(error))) throw error;
-  }
-  return found;
 }

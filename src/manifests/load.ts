@@ -1,11 +1,11 @@
 import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { indexBy, remember } from '../model/collections.ts';
+import { decodeText } from '../model/encoding.ts';
 import { fileError, UserError } from '../model/errors.ts';
 import type { Notice } from '../model/finding.ts';
 import type { Manifest } from '../model/object.ts';
 import { parseDocuments } from './documents.ts';
-import { decodeText } from './encoding.ts';
 import { findFiles, isKptPackage } from './files.ts';
 import { InputBudget } from './limits.ts';
 import { manifestsOf } from './objects.ts';
@@ -79,7 +79,7 @@ export async function loadFiles(
     const bytes = await read().catch((error: unknown) => {
       throw error instanceof UserError ? error : fileError('read', name, error);
     });
-    manifests.push(parseManifests(decodeText(bytes, name), name, budget));
+    manifests.push(parseManifests(decodeText(bytes), name, budget));
   }
   return {
     manifests: manifests.flat(),

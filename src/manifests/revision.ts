@@ -1,11 +1,14 @@
 // A git revision's files in a scratch directory. The work tree and the index are not touched.
 import { existsSync, realpathSync, statSync } from 'node:fs';
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { messageOf, UserError } from '../model/errors.ts';
 import { scratchDirectory } from '../system/cleanup.ts';
 import { runProgram } from '../system/program.ts';
+import { realPath } from '../system/repository.ts';
 
 export interface Revision {
+  /** The directory that holds its files. */
+  readonly tree: string;
   /** Where a path of the work tree is in this revision; undefined if it is not there. A path outside the repository stays. */
   locate(path: string): string | undefined;
   /** Text that names the scratch files, with their names as `REF:path`. */
@@ -31,10 +34,6 @@ async function must(...args: Parameters<typeof git>): Promise<string> {
   if (!ok) throw new UserError(`--base: git failed in ${args[0]}: ${output}`);
   return output;
 }
-
-/** With links resolved as far as the path exists. */
-const realPath = (path: string): string =>
-  existsSync(path) ? realpathSync(path) : join(realPath(dirname(resolve(path))), basename(resolve(path)));
 
 async function exportTree(
   repository: string,
@@ -69,9 +68,10 @@ export async function openRevision(ref: string, near: string): Promise<Revision>
     throw new UserError(`--base: the repository has no revision "${ref}". ${advice}`);
   }
   const scratch = scratchDirectory('kubeplan-base-').path;
-  const tree = join(scratch, 'tree');
+  const tree = join(realPath(scratch), 'tree');
   await exportTree(root, commit.output, tree, scratch);
   return {
+    tree,
     locate(path) {
       // A link in the repository may lead elsewhere at the base, so the path is first taken as written.
       const inner = [resolve(path), realPath(path)]

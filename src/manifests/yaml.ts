@@ -65,7 +65,9 @@ function load(text: string, lines?: WeakMap<object, number>): unknown {
   if (unreadable) {
     const line = text.slice(0, unreadable.index).split('\n').length - 1;
     throw new SyntaxProblem(
-      'a control character or Unicode line break must be written as an escape, in double quotes',
+      unreadable[0] === '\0'
+        ? 'it holds NUL bytes: it is binary, or UTF-16 without a byte order mark. Save it as UTF-8'
+        : 'a control character or Unicode line break must be written as an escape, in double quotes',
       line,
     );
   }

@@ -14,6 +14,23 @@ export const indexBy = <T>(items: readonly T[], keyOf: (item: T) => string): Map
 
 export const unique = <T>(items: Iterable<T>): T[] => [...new Set(items)];
 
+/** An index in which an item stands under each of its keys. */
+export function groupByEach<T>(items: Iterable<T>, keysOf: (item: T) => readonly string[]): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const item of items)
+    for (const key of new Set(keysOf(item))) remember(groups, key, () => []).push(item);
+  return groups;
+}
+
+/** A function that works out its result once for each object, and keeps it for as long as the object lives. */
+export function oncePer<K extends object, V>(make: (key: K) => V): (key: K) => V {
+  const cache = new WeakMap<K, V>();
+  return (key) => {
+    if (!cache.has(key)) cache.set(key, make(key));
+    return cache.get(key) as V;
+  };
+}
+
 /** The cached value for `key`, made on first use. */
 export function remember<K, V>(cache: Map<K, V>, key: K, make: () => V): V {
   if (!cache.has(key)) cache.set(key, make());

@@ -1,6 +1,21 @@
 /** The run cannot go on, for a reason that the user can act on. It is printed without a stack trace; exit 2. */
 export class UserError extends Error {
   override readonly name: string = 'UserError';
+  /** A fuller message that may quote a Secret's value, for --show-secrets. */
+  readonly withSecrets: string | undefined;
+
+  constructor(message: string, options: ErrorOptions & { readonly withSecrets?: string } = {}) {
+    super(message, options);
+    this.withSecrets = options.withSecrets;
+  }
+
+  /** The same fault, with both of its messages edited. */
+  reworded(edit: (message: string) => string): UserError {
+    return new UserError(edit(this.message), {
+      cause: this,
+      withSecrets: this.withSecrets && edit(this.withSecrets),
+    });
+  }
 }
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
@@ -17,6 +32,8 @@ const FILE_PROBLEMS: Readonly<Record<string, string>> = {
   ENOTDIR: 'a part of the path is not a directory',
   ELOOP: 'its symbolic links form a loop',
   ENOSPC: 'the disk is full',
+  EDQUOT: 'the disk quota is used up',
+  EFBIG: 'the file has reached its size limit',
 };
 
 export const fileError = (verb: string, path: string, cause: unknown): UserError =>

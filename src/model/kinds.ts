@@ -18,7 +18,7 @@ export const ADMISSION_GROUP = 'admissionregistration.k8s.io';
 
 /** Some groups under k8s.io, such as the Gateway API's, are made by CRDs. */
 export const isBuiltInGroup = (group: string): boolean =>
-  /^(?:[a-z]*|(?:rbac\.authorization|networking|storage|scheduling|admissionregistration|apiextensions|apiregistration|node|coordination|discovery|certificates|resource|flowcontrol\.apiserver)\.k8s\.io)$/.test(
+  /^(?:[a-z]*|(?:(?:rbac\.)?authorization|authentication|events|internal\.apiserver|storagemigration|networking|storage|scheduling|admissionregistration|apiextensions|apiregistration|node|coordination|discovery|certificates|resource|flowcontrol\.apiserver)\.k8s\.io)$/.test(
     group,
   );
 
@@ -30,6 +30,7 @@ export const CRD = clusterWide(
   'CustomResourceDefinition',
   'customresourcedefinitions',
 );
+export const API_SERVICE = clusterWide('apiregistration.k8s.io', 'APIService', 'apiservices');
 export const POD = namespaced('', 'Pod', 'pods');
 export const SERVICE = namespaced('', 'Service', 'services');
 export const SERVICE_ACCOUNT = namespaced('', 'ServiceAccount', 'serviceaccounts');

@@ -32,6 +32,7 @@ export interface Manifest {
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 export const LOCAL_CONFIG = 'config.kubernetes.io/local-config';
+export const MUTATION = 'config.kubernetes.io/apply-time-mutation';
 export const ID_LABEL = 'cli-utils.sigs.k8s.io/inventory-id';
 
 export const describeSource = (source: Source): string => `${source.file}:${source.line}`;

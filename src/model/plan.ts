@@ -21,7 +21,14 @@ export type ErrorReason =
   | 'unavailable';
 
 export type SkipReason =
-  'not-owned' | 'owned-by-other' | 'keep' | 'in-use' | 'dependency' | 'prune-disabled' | 'ignored';
+  | 'not-owned'
+  | 'owned-by-other'
+  | 'keep'
+  | 'in-use'
+  | 'dependency'
+  | 'prune-disabled'
+  | 'ignored'
+  | 'unreadable';
 
 export const KNOWN_AFTER_APPLY = '(known after apply)';
 
@@ -73,6 +80,8 @@ export interface Action extends Verdict {
   readonly cause?: ChangeCause;
   /** How many differences an ignore rule hides. */
   readonly hidden?: number;
+  /** What happens in fact, if the deployer knows nothing of the ignore rules that this action follows. Gates judge this. */
+  readonly unignored?: Verdict;
   /** Values that were copied from a Secret, by their place in `original` and in `updated`. */
   readonly copiedSecrets?: readonly { readonly before: readonly Step[]; readonly after: readonly Step[] }[];
 }

@@ -49,7 +49,7 @@ export async function askServer(subject: Subject, force: boolean): Promise<Judge
       ),
     };
   if (live && immutable.length > 0) return { verdict: await immutableVerdict(subject, live, immutable) };
-  const verdict = refusalVerdict(failure, [desired, live]);
+  const verdict = refusalVerdict(failure, subject.sensitive);
   return {
     verdict: verdict.verified === 'none' ? verdict : { ...verdict, verified: trial.verified },
     refusal: failure,

@@ -1,5 +1,5 @@
+import { safeWarning } from '../cluster/safe-message.ts';
 import { normalise } from '../diff/normalise.ts';
-import { scrub } from '../diff/secrets.ts';
 import { unique } from '../model/collections.ts';
 import { type Finding, finding } from '../model/finding.ts';
 import { isEqual } from '../model/json.ts';
@@ -22,10 +22,10 @@ export function classify(
     : { type: 'Update', verified, original, updated, findings };
 }
 
-export const warningFindings = (
-  warnings: readonly string[],
-  objects: readonly (KubeObject | undefined)[],
-): Finding[] => unique(warnings).map((warning) => finding('server-warning', scrub(warning, objects)));
+export const warningFindings = (warnings: readonly string[], sensitive: boolean): Finding[] =>
+  unique(sensitive ? warnings.map(safeWarning) : warnings).map((warning) =>
+    finding('server-warning', warning),
+  );
 
 /** `forced` is what the apply would do with --force-conflicts. If that fails too, both faults are told. */
 export function conflictVerdict(conflicts: readonly Conflict[], forced: Verdict): Verdict {

@@ -4,11 +4,12 @@ import type { Inventory } from '../inventory/inventory.ts';
 import type { Policy } from '../inventory/ownership.ts';
 import type { Action, ApplySettings } from '../model/plan.ts';
 import type { Selector } from '../model/selector.ts';
+import type { Secrecy } from '../secrets/secrecy.ts';
 import type { Arrivals } from './arriving/prerequisites.ts';
 import type { Facts } from './facts.ts';
 import { Memo } from './memo.ts';
 
-export interface PlanOptions extends ApplySettings {
+export interface PlanOptions extends ApplySettings, Secrecy {
   /** The same identity is about to apply the plan. */
   readonly applying: boolean;
   readonly ignore: readonly FieldRule[];

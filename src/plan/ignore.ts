@@ -3,9 +3,12 @@ import { type FieldPath, spotsOf } from '../diff/field-path.ts';
 import { applyLocally } from '../diff/local-apply.ts';
 import { normalise } from '../diff/normalise.ts';
 import { isSecret, SECRET_FIELDS } from '../diff/secrets.ts';
+import { indexBy } from '../model/collections.ts';
+import { keyOf } from '../model/identity.ts';
+import { stringifyJson } from '../model/json-text.ts';
 import { entriesOf, isEqual, type Json, listAt, recordAt, setAt, toPointer, valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import { skipVerdict, type Verdict } from '../model/plan.ts';
+import { type Action, type Plan, skipVerdict, type Verdict } from '../model/plan.ts';
 
 export const IGNORED: Verdict = skipVerdict(
   'ignored',
@@ -66,4 +69,27 @@ export function withLiveValues(
     }
   }
   return { manifest: result, hidden };
+}
+
+/** Notes on each action what `unignored`, the same plan without ignore rules, says of its object, where that differs. */
+export function withUnignored(plan: Plan, unignored: Plan): Plan {
+  const verdictOf = ({ type, verified, reason, replace, original, updated, findings }: Action): Verdict => ({
+    type,
+    verified,
+    reason,
+    replace,
+    original,
+    updated,
+    findings,
+  });
+  const real = indexBy(unignored.actions, ({ id }) => keyOf(id));
+  return {
+    ...plan,
+    actions: plan.actions.map((action) => {
+      const verdict = verdictOf(real.get(keyOf(action.id)) ?? action);
+      return stringifyJson(verdict) === stringifyJson(verdictOf(action))
+        ? action
+        : { ...action, unignored: verdict };
+    }),
+  };
 }

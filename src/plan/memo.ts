@@ -1,7 +1,7 @@
 // What one plan has learnt from the server, so that the next asks again only about what has changed since.
 
 import type { Result } from '../cluster/failure.ts';
-import type { Sighting } from '../cluster/read-many.ts';
+import type { Presence } from '../cluster/read-by-identity.ts';
 import { crdOf } from '../model/crd.ts';
 import { isKind, keyOf, type ObjectId } from '../model/identity.ts';
 import { isEqual, type Json, textAt } from '../model/json.ts';
@@ -18,10 +18,9 @@ import {
   SERVICE,
   SERVICE_ACCOUNT,
 } from '../model/kinds.ts';
-import { annotationOf, type KubeObject } from '../model/object.ts';
+import { annotationOf, type KubeObject, MUTATION } from '../model/object.ts';
 import { type Action, isWrite } from '../model/plan.ts';
 import { nodePortsOf } from '../model/services.ts';
-import { MUTATION } from './mutations.ts';
 import type { Prediction } from './predict.ts';
 import type { Target } from './targets.ts';
 
@@ -61,7 +60,7 @@ const asksTheSame = (a: Target, b: Target): boolean => isEqual(withoutSource(a),
 export class Memo {
   #entries = new Map<string, Entry>();
   /** Objects that have left the package. */
-  readonly sightings = new Map<string, Sighting>();
+  readonly sightings = new Map<string, Presence>();
   readonly deletions = new Map<string, Result<KubeObject>>();
 
   /** Takes the next plan's targets. A manifest that has changed, come or gone counts as a change to its object. */

@@ -6,16 +6,16 @@ import { describeId, isKind, keyOf, named } from '../model/identity.ts';
 import { stringifyJson } from '../model/json-text.ts';
 import { type Json, valueAt } from '../model/json.ts';
 import { POD, SERVICE_ACCOUNT } from '../model/kinds.ts';
-import { annotationOf, type KubeObject } from '../model/object.ts';
+import { annotationOf, type KubeObject, MUTATION } from '../model/object.ts';
 import { errorVerdict, KNOWN_AFTER_APPLY, type Verdict } from '../model/plan.ts';
-import { asSentence, enumerate } from '../model/words.ts';
+import { enumerate } from '../model/words.ts';
 import { accountOf } from '../model/workloads.ts';
+import { isSensitive } from '../secrets/secrecy.ts';
 import type { PlanContext } from './context.ts';
 import {
   loadJsonPath,
   type Locate,
   type Mutation,
-  MUTATION,
   mutationsOf,
   onlyPlace,
   onlyValue,
@@ -24,7 +24,7 @@ import {
   substituted,
 } from './mutations.ts';
 import { order } from './order.ts';
-import { unreadableVerdict } from './refusal.ts';
+import { serverWords, unreadableVerdict } from './refusal.ts';
 import type { Target } from './targets.ts';
 import type { Subject } from './trial.ts';
 
@@ -58,8 +58,8 @@ async function valueOf(
       : await context.cluster.reader.get(mapping.resource, id);
   if (!read.ok)
     return {
-      ...unreadableVerdict(read.failure),
-      message: `${MUTATION}: cannot read ${describeId(id)}: ${asSentence(read.failure.message)}`,
+      ...unreadableVerdict(read.failure, true),
+      message: `${MUTATION}: cannot read ${describeId(id)}: ${serverWords(read.failure, isSensitive(context.options, id))}`,
     };
   if (!read.value)
     return errorVerdict(

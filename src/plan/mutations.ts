@@ -6,9 +6,7 @@ import { unique } from '../model/collections.ts';
 import { keyOf, type ObjectId, splitApiVersion } from '../model/identity.ts';
 import { stringifyJson } from '../model/json-text.ts';
 import { isList, type Json, setAt, type Step, stepsIn, textAt, valueAt } from '../model/json.ts';
-import { annotationOf, type KubeObject } from '../model/object.ts';
-
-export const MUTATION = 'config.kubernetes.io/apply-time-mutation';
+import { annotationOf, type KubeObject, MUTATION } from '../model/object.ts';
 
 export interface Mutation {
   /** A missing namespace is the target's, which a cluster-scoped source then ignores. */

@@ -17,6 +17,7 @@ import {
   type Verdict,
   withFindings,
 } from '../model/plan.ts';
+import { isSensitive } from '../secrets/secrecy.ts';
 import { isSchemaChanging, schemaVerdict } from './arriving/new-schema.ts';
 import { askServer, type Judgement } from './ask-server.ts';
 import { bodyFor } from './body.ts';
@@ -146,9 +147,14 @@ export async function predict(target: Target, first: Observation, context: PlanC
     };
     if (coversWhole(context.options.ignore, id)) return conclude({ verdict: IGNORED });
     if (problem || !resource) return conclude({ verdict: problem ?? unknownKind(desired, target.servedAs) });
-    if (!observation.ok) return conclude({ verdict: unreadableVerdict(observation.failure) });
+    const { options } = context;
+    if (!observation.ok)
+      return conclude({ verdict: unreadableVerdict(observation.failure, isSensitive(options, id)) });
+    const sensitive = isSensitive(options, id, [desired, live]);
     try {
-      return conclude(await judge(target, { id, resource, desired, live, context, doubt, unknownIn }));
+      return conclude(
+        await judge(target, { id, resource, desired, live, context, sensitive, doubt, unknownIn }),
+      );
     } catch (error) {
       if (!(error instanceof Raced)) throw error;
       if (reads === MOST_READS)

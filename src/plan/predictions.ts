@@ -3,11 +3,11 @@ import { succeeded } from '../cluster/failure.ts';
 import { readMany } from '../cluster/read-many.ts';
 import { remember } from '../model/collections.ts';
 import { keyOf } from '../model/identity.ts';
+import { MUTATION } from '../model/object.ts';
 import { type Action, errorVerdict } from '../model/plan.ts';
 import { type Arrivals, arrivalsOf, liftOf } from './arriving/prerequisites.ts';
 import type { BaseContext, PlanContext } from './context.ts';
 import { mutationCycles } from './mutate.ts';
-import { MUTATION } from './mutations.ts';
 import { predict, type Prediction } from './predict.ts';
 import type { Target } from './targets.ts';
 

@@ -1,14 +1,16 @@
 // Plans the removal of the inventory's members that have left the package.
 import { isNotFound } from '../cluster/failure.ts';
-import { readByIdentity } from '../cluster/read-many.ts';
+import { type Presence, readByIdentity } from '../cluster/read-by-identity.ts';
 import { normalise } from '../diff/normalise.ts';
-import { indexBy, unique } from '../model/collections.ts';
+import { recordFormatOf } from '../inventory/record.ts';
+import { unique } from '../model/collections.ts';
 import { crdOf } from '../model/crd.ts';
 import { finding, type Notice } from '../model/finding.ts';
 import { describeId, keyOf, type ObjectId } from '../model/identity.ts';
-import { type Action, doubted, errorVerdict, type Verdict, withVerdict } from '../model/plan.ts';
+import { type Action, doubted, errorVerdict, skipVerdict, type Verdict, withVerdict } from '../model/plan.ts';
 import { selects } from '../model/selector.ts';
 import { enumerate } from '../model/words.ts';
+import { isSensitive } from '../secrets/secrecy.ts';
 import { warningFindings } from './classify.ts';
 import type { BaseContext } from './context.ts';
 import { needsOf } from './dependencies.ts';
@@ -27,51 +29,60 @@ export function leavers(members: readonly ObjectId[], targets: readonly Target[]
   return members.filter((id) => !wanted.has(keyOf(id)) && !scopeless.has(keyOf({ ...id, namespace: '' })));
 }
 
-/** Reads what has left the package. An object that is gone, or whose kind is, needs no action. */
-export async function observeStrays(
-  targets: readonly Target[],
-  { cluster, inventory, memo }: BaseContext,
-): Promise<Action[]> {
+function verdictOn(
+  id: ObjectId,
+  presence: Exclude<Presence, { state: 'gone' }>,
+  { inventory, options }: BaseContext,
+): Verdict {
+  if (presence.state === 'live') return TO_DELETE;
+  if (presence.state === 'refused') return unreadableVerdict(presence.failure, isSensitive(options, id));
+  const format = inventory.info && recordFormatOf(inventory.info);
+  const removal =
+    inventory.info && format
+      ? ` If the kind is gone for good, ${format.howToRemove(inventory.info, id)}`
+      : '';
+  const fact = `It has left the package, but ${presence.why}.`;
+  return presence.state === 'unavailable'
+    ? errorVerdict('unavailable', `${fact} Try again when that is back.${removal}`, 'none')
+    : {
+        ...skipVerdict('unreadable', `${fact} It may still exist, so it stays in the inventory.${removal}`),
+        verified: 'none',
+      };
+}
+
+/** Reads what has left the package. An object that is proven to be gone needs no action. */
+export async function observeStrays(targets: readonly Target[], context: BaseContext): Promise<Action[]> {
+  const { cluster, inventory, memo } = context;
   const candidates = leavers(inventory.members, targets).filter(
     (id) => !inventory.holder || keyOf(id) !== keyOf(inventory.holder),
   );
   memo.keepStrays(candidates);
-  const known = candidates.flatMap((id) => memo.sightings.get(keyOf(id)) ?? []);
+  const known = new Map(memo.sightings);
   const fresh = await readByIdentity(
     cluster.reader,
     cluster.mapper,
-    candidates.filter((id) => !memo.sightings.has(keyOf(id))),
+    candidates.filter((id) => !known.has(keyOf(id))),
   );
-  for (const sighting of fresh)
-    if (sighting.observation?.ok) memo.sightings.set(keyOf(sighting.id), sighting);
-  const sightings = indexBy([...known, ...fresh], ({ id }) => keyOf(id));
-  return candidates
-    .flatMap((id) => sightings.get(keyOf(id)) ?? [])
-    .flatMap(({ id, mapping, observation }): Action[] => {
-      const resource = mapping.state === 'served' ? mapping.resource : undefined;
-      const live = observation?.ok ? observation.value : undefined;
-      const base = {
+  for (const [key, presence] of fresh)
+    if (presence.state === 'live' || presence.state === 'gone') memo.sightings.set(key, presence);
+  return candidates.flatMap((id): Action[] => {
+    const presence = known.get(keyOf(id)) ?? fresh.get(keyOf(id));
+    if (!presence || presence.state === 'gone') return [];
+    const resource = 'resource' in presence ? presence.resource : undefined;
+    const live = presence.state === 'live' ? presence.live : undefined;
+    const needs = needsOf(id, inventory.deployer ? undefined : live, resource && crdOf(resource));
+    return [
+      {
         id,
         version: resource?.version ?? '',
         resource,
         live,
-        needs: needsOf(id, inventory.deployer ? undefined : live, resource && crdOf(resource)),
+        needs,
         stage: 0,
-      };
-      if (mapping.state === 'unavailable')
-        return [
-          {
-            ...base,
-            ...errorVerdict(
-              'unavailable',
-              `It has left the package, but ${mapping.why}. Try again when that is back.`,
-              'none',
-            ),
-          },
-        ];
-      if (observation && !observation.ok) return [{ ...base, ...unreadableVerdict(observation.failure) }];
-      return live ? [{ ...base, ...TO_DELETE }] : [];
-    });
+        ...verdictOn(id, presence, context),
+      },
+    ];
+  });
 }
 
 async function dryRunDelete(
@@ -90,7 +101,7 @@ async function dryRunDelete(
         ...action,
         verified: 'server',
         original: normalise(live),
-        findings: warningFindings(answer.warnings, [live]),
+        findings: warningFindings(answer.warnings, isSensitive(options, action.id, [live])),
       },
     ];
   // Without an inventory nobody is going to send this delete, so the identity need not have the right.
@@ -107,7 +118,9 @@ async function dryRunDelete(
       },
     ];
   }
-  return isNotFound(answer.failure) ? [] : [withVerdict(action, refusalVerdict(answer.failure, [live]))];
+  return isNotFound(answer.failure)
+    ? []
+    : [withVerdict(action, refusalVerdict(answer.failure, isSensitive(options, action.id, [live])))];
 }
 
 /** `wanted` is the whole package, also what `-l` leaves out. */

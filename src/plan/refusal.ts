@@ -1,8 +1,7 @@
 // What a refused request means for its object.
 import { type Failure, isTransient } from '../cluster/failure.ts';
-import { scrub } from '../diff/secrets.ts';
+import { safeMessage } from '../cluster/safe-message.ts';
 import { textAt } from '../model/json.ts';
-import type { KubeObject } from '../model/object.ts';
 import { type Conflict, type ErrorReason, errorVerdict, type Verdict } from '../model/plan.ts';
 import { asSentence, enumerate, shorten } from '../model/words.ts';
 
@@ -60,17 +59,16 @@ const HINTS: readonly (readonly [RegExp, string])[] = [
   ],
 ];
 
-/** The server's own words, without Secret values and without the preamble that only repeats the object's name. */
-export function serverWords(failure: Failure, objects: readonly (KubeObject | undefined)[]): string {
-  const words = scrub(failure.message, objects)
+/** The server's own words, without the preamble that only repeats the object's name. */
+export function serverWords(failure: Failure, sensitive: boolean): string {
+  const words = (sensitive ? safeMessage(failure) : failure.message)
     .replace(/^failed to create typed patch object \(.*?\): (?:errors:\s+)?/s, '')
     .replace(/^\S+ ".*?" is invalid: /, '')
     .replace(/\s*\n\s*/g, '; ');
   return asSentence(shorten(words, LONGEST_MESSAGE));
 }
 
-/** `objects` are those whose Secret values the message may repeat. */
-export function refusalVerdict(failure: Failure, objects: readonly (KubeObject | undefined)[]): Verdict {
+export function refusalVerdict(failure: Failure, sensitive: boolean): Verdict {
   const reason = reasonOf(failure);
   const isRbac = / cannot \w+ resource |attempting to grant RBAC/.test(failure.message);
   const advice =
@@ -81,20 +79,20 @@ export function refusalVerdict(failure: Failure, objects: readonly (KubeObject |
         : (HINTS.find(([wording]) => wording.test(failure.message))?.[1] ?? ADVICE[reason]);
   return errorVerdict(
     reason,
-    [serverWords(failure, objects), advice].filter(Boolean).join(' '),
+    [serverWords(failure, sensitive), advice].filter(Boolean).join(' '),
     reason === 'unavailable' ? 'none' : 'server',
   );
 }
 
 /** A failed read says nothing about the object, least of all that it is absent. */
-export function unreadableVerdict(failure: Failure): Verdict {
+export function unreadableVerdict(failure: Failure, sensitive: boolean): Verdict {
   const [reason, advice] =
     failure.status === 403
       ? (['forbidden', 'Ask for the right to get it.'] as const)
       : (['unavailable', 'Plan again.'] as const);
   return errorVerdict(
     reason,
-    `Could not read the live object: ${asSentence(failure.message)} ${advice}`,
+    `Could not read the live object: ${serverWords(failure, sensitive)} ${advice}`,
     'none',
   );
 }

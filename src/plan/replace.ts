@@ -51,7 +51,7 @@ export async function immutableVerdict(
   const isForced = deployer?.replaces?.(desired, live) === true;
   const mayReplace = isForced || context.options.allowReplace;
   const fresh = isIrreplaceable(id) && !isForced ? undefined : await tryFresh(subject);
-  const refusal = fresh && !fresh.ok ? refusalVerdict(fresh.failure, [desired, live]) : undefined;
+  const refusal = fresh && !fresh.ok ? refusalVerdict(fresh.failure, subject.sensitive) : undefined;
   if (refusal && (refusal.reason === 'invalid' || mayReplace)) return refusal;
 
   const successor = fresh?.ok ? withUnknowns(fresh.result, desired, undefined) : undefined;
@@ -69,7 +69,7 @@ export async function immutableVerdict(
     return { ...errorVerdict('immutable', `${fields} ${advice}`, 'server'), ...difference };
   }
   const deletion = await context.cluster.dryRun.delete(resource, id, { uid: live.metadata.uid });
-  if (!deletion.ok) return refusalVerdict(deletion.failure, [desired, live]);
+  if (!deletion.ok) return refusalVerdict(deletion.failure, subject.sensitive);
   return {
     type: 'Update',
     replace: true,

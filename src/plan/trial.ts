@@ -16,6 +16,8 @@ export interface Subject {
   readonly desired: KubeObject;
   readonly live: KubeObject | undefined;
   readonly context: PlanContext;
+  /** It holds hidden values, which the server's messages about it may quote. */
+  readonly sensitive: boolean;
   /** Why something else than `desired` may be sent. A refusal then proves nothing. */
   readonly doubt?: string;
   /** The places in a result whose values are filled in only at apply time. */
@@ -46,13 +48,13 @@ export interface Substitution {
   restore(result: KubeObject): KubeObject;
 }
 
-export const toTrial = (answer: Result<KubeObject>, { desired, live }: Subject, verified: Verified): Trial =>
+export const toTrial = (answer: Result<KubeObject>, { sensitive }: Subject, verified: Verified): Trial =>
   answer.ok
     ? {
         ok: true,
         result: answer.value,
         verified,
-        findings: warningFindings(answer.warnings, [desired, live]),
+        findings: warningFindings(answer.warnings, sensitive),
         needs: [],
       }
     : { ...answer, verified };

@@ -60,5 +60,6 @@ export function parseConfig(document: Json, file: string): Config {
     deny: rules('deny'),
     ignore: rules('ignore'),
     mask: rules('mask'),
+    notices: [],
   };
 }

@@ -1,4 +1,7 @@
 import type { FieldRule } from '../diff/field-rules.ts';
+import { unique } from '../model/collections.ts';
+import type { Notice } from '../model/finding.ts';
+import { stringifyJson } from '../model/json-text.ts';
 import type { JsonObject } from '../model/json.ts';
 import type { Gates } from './gates.ts';
 
@@ -7,14 +10,30 @@ export interface Config extends Gates {
   readonly defaults: JsonObject;
   readonly ignore: readonly FieldRule[];
   readonly mask: readonly FieldRule[];
+  /** What the plan has to say about the config itself. */
+  readonly notices: readonly Notice[];
 }
 
-export const NO_CONFIG: Config = { defaults: {}, failOn: [], deny: [], ignore: [], mask: [] };
+export const NO_CONFIG: Config = { defaults: {}, failOn: [], deny: [], ignore: [], mask: [], notices: [] };
 
-/** A branch cannot switch off the base's gates or masks by editing the file. */
+/** The same text for the same rules in any order. */
+const spell = (rules: readonly FieldRule[]): string =>
+  unique(rules.map(({ kinds, namespaces, names, paths }) => stringifyJson([kinds, namespaces, names, paths])))
+    .sort()
+    .join();
+
+const IGNORE_DIFFERS: Notice = {
+  code: 'ignore-differs',
+  message:
+    "The branch changes the config's ignore rules. This plan uses the base's, so that a branch cannot hide its own changes.",
+};
+
+/** A branch cannot switch off the base's gates or masks by editing the file, or hide a change from them. */
 export const withBaseRules = (config: Config, base: Config): Config => ({
   ...config,
   failOn: [...config.failOn, ...base.failOn],
   deny: [...config.deny, ...base.deny],
   mask: [...config.mask, ...base.mask],
+  ignore: base.ignore,
+  notices: [...config.notices, ...(spell(config.ignore) === spell(base.ignore) ? [] : [IGNORE_DIFFERS])],
 });

@@ -194,15 +194,22 @@ export const referencesOf = (object: KubeObject): ObjectReference[] =>
       : [],
   );
 
+/** A StatefulSet's claims are named `TEMPLATE-STATEFULSET-ORDINAL`. These are the names without the ordinal. */
+export const claimStemsOf = (statefulSet: KubeObject): string[] =>
+  claimTemplatesOf(statefulSet).map(
+    (template) => `${textAt(template, 'metadata', 'name')}-${statefulSet.metadata.name}`,
+  );
+
+export const stemOfClaim = (name: string): string => name.replace(/-\d+$/, '');
+
 /** Whether a claim is one that this StatefulSet makes for one of its pods. */
 export function makesClaim(statefulSet: KubeObject, claim: string): boolean {
   const [first, replicas] = [
     numberAt(statefulSet, 'spec', 'ordinals', 'start') ?? 0,
     numberAt(statefulSet, 'spec', 'replicas') ?? 1,
   ];
-  const [, stem, ordinal] = /^(.*)-(\d+)$/.exec(claim) ?? [];
-  const isMade = claimTemplatesOf(statefulSet).some(
-    (template) => stem === `${textAt(template, 'metadata', 'name')}-${statefulSet.metadata.name}`,
+  const ordinal = Number(/-(\d+)$/.exec(claim)?.[1]);
+  return (
+    claimStemsOf(statefulSet).includes(stemOfClaim(claim)) && ordinal >= first && ordinal < first + replicas
   );
-  return isMade && Number(ordinal) >= first && Number(ordinal) < first + replicas;
 }

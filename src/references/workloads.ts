@@ -1,10 +1,11 @@
 // Between workloads and their pods.
+import { groupByEach, oncePer, unique } from '../model/collections.ts';
 import { type GroupKind, idOf, isKind } from '../model/identity.ts';
-import { at, type Json, listAt, textAt } from '../model/json.ts';
+import { at, entriesOf, type Json, listAt, recordAt, textAt } from '../model/json.ts';
 import { CRON_JOB, DAEMON_SET, DEPLOYMENT, JOB, POD, REPLICA_SET, STATEFUL_SET } from '../model/kinds.ts';
 import { type Found, foundOrAbsent, type Lookup } from '../model/lookup.ts';
 import type { KubeObject } from '../model/object.ts';
-import { selectorFrom, selects } from '../model/selector.ts';
+import { type Selector, selectorFrom, selects } from '../model/selector.ts';
 
 const REPLICATION_CONTROLLER: GroupKind = { group: '', kind: 'ReplicationController' };
 export const WORKLOAD_KINDS: readonly GroupKind[] = [
@@ -32,6 +33,21 @@ export const isFinished = (object: KubeObject): boolean =>
         at(condition, 'status') === 'True',
     ));
 
+const byLabel = oncePer((pods: readonly KubeObject[]) =>
+  groupByEach(pods, (pod) =>
+    entriesOf(recordAt(pod, 'metadata', 'labels')).map(([key, value]) => `${key}=${String(value)}`),
+  ),
+);
+
+/** The pods that a selector selects. Only those with its rarest label are looked at. */
+function selectedBy(selector: Selector, pods: readonly KubeObject[]): KubeObject[] {
+  const candidates = selector
+    .filter(({ operator, values }) => operator === 'In' && values.length === 1)
+    .map(({ key, values }) => byLabel(pods).get(`${key}=${values[0]}`) ?? [])
+    .reduce<readonly KubeObject[]>((fewest, each) => (each.length < fewest.length ? each : fewest), pods);
+  return selector.length > 0 ? candidates.filter((pod) => selects(selector, pod)) : [];
+}
+
 export async function podsOf(workload: KubeObject, lookup: Lookup): Promise<Found<readonly KubeObject[]>> {
   const id = idOf(workload);
   if (isKind(id, POD)) return foundOrAbsent([workload]);
@@ -49,7 +65,8 @@ export async function podsOf(workload: KubeObject, lookup: Lookup): Promise<Foun
   });
   // Selectors overlap. A pod that has a controller belongs to the workload that named it.
   const isOurs = (pod: KubeObject): boolean =>
-    (textAt(controllerOf(pod), 'name') ?? id.name).startsWith(id.name) &&
-    selecting.some((selector) => selector.length > 0 && selects(selector, pod));
-  return foundOrAbsent(pods.value.filter(isOurs));
+    (textAt(controllerOf(pod), 'name') ?? id.name).startsWith(id.name);
+  return foundOrAbsent(
+    unique(selecting.flatMap((selector) => selectedBy(selector, pods.value))).filter(isOurs),
+  );
 }

@@ -10,15 +10,20 @@ export const verbOf = (action: ReportAction): string =>
 export function summaryLine({ summary, actions }: Report): string {
   const { create, update, unchanged, delete: deletes, skip, error } = summary;
   const refused = actions.filter((action) => action.type === 'Skip' && blocksApply(action)).length;
+  const unreadable = actions.filter(({ reason }) => reason === 'unreadable').length;
+  const reasons = [
+    refused > 0 && `${refused} for ownership, which blocks apply`,
+    unreadable > 0 && `${unreadable} unreadable`,
+  ].filter(Boolean);
   const parts = [
     create > 0 && `${create} to create`,
     update > 0 && `${update} to update`,
     deletes > 0 && `${deletes} to delete`,
     unchanged > 0 && `${unchanged} unchanged`,
-    skip > 0 && `${skip} skipped${refused > 0 ? ` (${refused} for ownership, which blocks apply)` : ''}`,
+    skip > 0 && `${skip} skipped${reasons.length > 0 ? ` (${reasons.join('; ')})` : ''}`,
     error > 0 && count(error, 'error'),
   ].filter(Boolean);
-  if (create + update + deletes + error + refused > 0) return `Plan: ${parts.join(', ')}.`;
+  if (create + update + deletes + error + refused + unreadable > 0) return `Plan: ${parts.join(', ')}.`;
   return parts.length > 0 ? `No changes: ${parts.join(', ')}.` : 'No changes.';
 }
 

@@ -1,16 +1,17 @@
 import { spotsOf } from '../diff/field-path.ts';
-import { type FieldRule, pathsFor } from '../diff/field-rules.ts';
+import { pathsFor } from '../diff/field-rules.ts';
 import { maskSpots, type Pair, secretSpots } from '../diff/mask.ts';
 import { leavesOf, withoutValue } from '../diff/secrets.ts';
 import type { ObjectId } from '../model/identity.ts';
 import { valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { Action } from '../model/plan.ts';
+import type { Action, Verdict } from '../model/plan.ts';
+import { isSensitive, type Secrecy, WITHHELD } from '../secrets/secrecy.ts';
 
-export interface Masking {
+export interface Masking extends Partial<Secrecy> {
   readonly showSecrets: boolean;
-  /** More fields to hide, from the config. */
-  readonly mask?: readonly FieldRule[];
+  /** The plan's messages were written with fewer values hidden than now, or may have been. */
+  readonly isStored?: boolean;
 }
 
 type Masked = ObjectId & Pick<Action, 'copiedSecrets'>;
@@ -25,6 +26,42 @@ export function maskPair(id: Masked, pair: Pair, { showSecrets, mask = [] }: Mas
       (a, b) => b.before.length - a.before.length,
     ),
   );
+}
+
+const QUOTING_REASONS: readonly string[] = [
+  'invalid',
+  'forbidden',
+  'quota',
+  'unavailable',
+  'terminating',
+  'collision',
+  'missing-namespace',
+];
+
+/** Leaves out whole what a server said about an object that has become sensitive since the plan was made. */
+export function withoutServerWords<T extends ObjectId & Verdict & Pick<Action, 'desired' | 'live'>>(
+  action: T,
+  { showSecrets, mask = [], isStored }: Masking,
+): T {
+  const { message, reason = '', verified, desired, live, original, updated } = action;
+  if (!isStored || !isSensitive({ showSecrets, mask }, action, [desired, live, original, updated]))
+    return action;
+  const withheld = (text: string, fact: string): string =>
+    text.includes(WITHHELD) ? text : `${fact} ${WITHHELD}`;
+  const mayQuote = QUOTING_REASONS.includes(reason) && verified !== 'local' && verified !== 'schema';
+  return {
+    ...action,
+    message: mayQuote
+      ? message && withheld(message, 'The server did not accept it.')
+      : message?.replace(/(?<= Forcing would fail as well: ).*/s, (cause) =>
+          withheld(cause, 'The server refuses it.'),
+        ),
+    findings: action.findings.map((each) =>
+      each.code === 'server-warning'
+        ? { ...each, message: withheld(each.message, 'The server or a webhook warns about it.') }
+        : each,
+    ),
+  };
 }
 
 /** Takes the values of the config's masked fields out of a message. Secrets' values never get into one. */

@@ -4,7 +4,7 @@ import type { Pair } from '../diff/mask.ts';
 import { type Operation, patchBetween } from '../diff/patch.ts';
 import { isSecret, leavesOf, MASK } from '../diff/secrets.ts';
 import type { Notice } from '../model/finding.ts';
-import type { ObjectId } from '../model/identity.ts';
+import { describeId, type ObjectId } from '../model/identity.ts';
 import { type Source, withMetadata } from '../model/object.ts';
 import {
   type Action,
@@ -17,7 +17,8 @@ import {
   type Plan,
   type Verdict,
 } from '../model/plan.ts';
-import { type Masking, maskPair, messageScrubber } from './masking.ts';
+import { enumerate } from '../model/words.ts';
+import { type Masking, maskPair, messageScrubber, withoutServerWords } from './masking.ts';
 import { renamesAmong } from './renames.ts';
 
 export const REPORT_FORMAT_VERSION = 1;
@@ -55,7 +56,7 @@ const summarise = (actions: readonly Pick<Verdict, 'type'>[]): Summary =>
   ) as Summary;
 
 /** An action of a plan, or of a report that was read back. */
-type Unmasked = ReportAction & Pick<Action, 'desired' | 'live' | 'copiedSecrets'>;
+type Unmasked = ReportAction & Pick<Action, 'desired' | 'live' | 'copiedSecrets' | 'unignored'>;
 
 function differenceOf(
   action: Unmasked,
@@ -115,7 +116,9 @@ function toReportAction(
     [action.desired, action.live, action.original, action.updated],
     reporting,
   );
-  const gates = reporting.gate?.(action);
+  const gates = reporting.gate?.(
+    action.unignored ? { ...action.unignored, group, kind, namespace, name } : action,
+  );
   return {
     type,
     group,
@@ -151,13 +154,23 @@ export function remask(
   reporting: Reporting,
 ): Report {
   const renames = renamesAmong(actions);
+  const reported = actions.map((action) =>
+    toReportAction(withoutServerWords(action, reporting), renames.get(action), reporting),
+  );
+  const unignored = actions.flatMap((action, index) =>
+    action.unignored && reported[index]?.gates ? [`${describeId(action)} (${action.unignored.type})`] : [],
+  );
+  const remark = {
+    code: 'ignore-not-gated',
+    message: `Ignore rules hold back only kubeplan's own apply, so gates judge what the deployer will do: ${enumerate(unignored)}.`,
+  };
   return {
     formatVersion: REPORT_FORMAT_VERSION,
     cluster,
     inventory,
-    notices,
+    notices: unignored.length > 0 ? [...notices, remark] : notices,
     summary: summarise(actions),
-    actions: actions.map((action) => toReportAction(action, renames.get(action), reporting)),
+    actions: reported,
   };
 }
 

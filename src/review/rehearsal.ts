@@ -98,6 +98,7 @@ async function install(
     cluster,
     writer: rehearsal.writer,
     wait: false,
+    secrecy: options,
     timeoutMs: 30_000,
     onEvent: () => undefined,
   });

@@ -13,17 +13,36 @@ export interface RunOptions {
   readonly env?: NodeJS.ProcessEnv;
   /** Told the size of each piece of output. If it throws, the program is ended and the run fails with that. */
   readonly onOutput?: (bytes: number) => void;
+  /** Asks the program, and all that it has started, to stop. The run ends when it has. */
+  readonly cancel?: AbortSignal;
 }
+
+/** How long a cancelled program has to clean up. */
+const GRACE_MS = 2000;
 
 /** Runs a program without a shell and collects its output. Rejects only if it cannot start, or `onOutput` throws. */
 export function runProgram(
   command: string,
   args: readonly string[],
-  { cwd, env, onOutput }: RunOptions = {},
+  { cwd, env, onOutput, cancel }: RunOptions = {},
 ): Promise<Finished> {
   return new Promise((resolve, reject) => {
-    const child = spawn(command, args, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'] });
-    const end = onExit(() => child.kill('SIGKILL'));
+    // A process group of its own lets one signal reach its children too.
+    const detached = cancel !== undefined && process.platform !== 'win32';
+    const child = spawn(command, args, { cwd, env, detached, stdio: ['ignore', 'pipe', 'pipe'] });
+    const kill = (signal: NodeJS.Signals): void => {
+      try {
+        if (detached && child.pid) process.kill(-child.pid, signal);
+        else child.kill(signal);
+      } catch {
+        // All of the group has ended already.
+      }
+    };
+    const end = onExit(() => kill('SIGKILL'));
+    cancel?.addEventListener('abort', () => {
+      kill('SIGTERM');
+      setTimeout(end, GRACE_MS).unref();
+    });
     const stdout: Buffer[] = [];
     let stderr = '';
     const fail = (error: unknown): void => {

@@ -1,12 +1,12 @@
 // Runs action.yml's steps as a runner would, against a stand-in for GitHub's comments API.
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import yaml from 'js-yaml';
 import { expect, it } from 'vitest';
-import { openLab } from '../support/lab.ts';
+import { eventually, openLab } from '../support/lab.ts';
 import { configMap } from '../support/objects.ts';
-import { ROOT, run, tempDir } from '../support/process.ts';
+import { ROOT, run, start, tempDir } from '../support/process.ts';
 import { listen } from '../support/proxy.ts';
 import { repositoryIn, yamlOf } from '../support/repository.ts';
 
@@ -134,4 +134,28 @@ it('keeps one comment up to date, exposes the counts, and fails by the gates', a
     summary: expect.stringContaining('1 to delete'),
     log: expect.stringContaining('may not comment'),
   });
+});
+
+it('refuses a link out of the repository, also with no base', async () => {
+  const lab = await openLab();
+  symlinkSync(join(tempDir({ file: yamlOf(configMap('a')) }), 'file'), join(lab.dir, 'a.yaml'));
+  expect(await runAction(lab, '', { path: '.', base: '' })).toMatchObject({
+    codes: [0, 0, 2],
+    summary: expect.stringContaining('leads out of the repository'),
+  });
+});
+
+it('stops its plan and its sandbox when it is cancelled, and leaves no files', async () => {
+  const [cwd, TMPDIR] = [tempDir({ 'a.yaml': yamlOf(configMap('a')) }), tempDir()];
+  const env = { TMPDIR, GITHUB_ACTION_PATH: ROOT, INPUT_PATH: 'a.yaml', INPUT_SANDBOX: 'true' };
+  const { child, done } = start(
+    'bash',
+    ['-c', `true\n${ACTION.runs.steps.find(({ id }) => id === 'plan').run}\n:`],
+    { cwd, env },
+  );
+  const servers = async () => (await run('pgrep', ['-f', TMPDIR])).stdout.split('\n').filter(Boolean);
+  await eventually(servers).toHaveLength(2);
+  child.kill('SIGTERM');
+  expect([(await done).code, readdirSync(TMPDIR)]).toEqual([143, []]);
+  await eventually(servers).toEqual([]);
 });

@@ -172,7 +172,10 @@ describe('a change between the plan and the write', () => {
         ),
       /created again/,
     ],
-    edited: [(lab) => lab.kubectl(['label', 'configmap/c', 'x=y']), /has changed \(metadata.labels.x\)/],
+    edited: [
+      (lab) => lab.kubectl(['patch', 'configmap/c', '-p', '{"data":{"a":"3"}}']),
+      /has changed \(data.a\)/,
+    ],
   };
 
   it.each(
@@ -197,7 +200,10 @@ describe('a change between the plan and the write', () => {
       3,
       expect.stringMatching(message),
     ]);
-    expect([(await lab.get('configmap/c')).data, await lab.listed()]).toEqual([{ a: '1' }, ['c']]);
+    expect([(await lab.get('configmap/c')).data, await lab.listed()]).toEqual([
+      { a: how === 'edited' ? '3' : '1' },
+      ['c'],
+    ]);
   });
 
   it('an object that appeared is not overwritten', async () => {

@@ -210,7 +210,7 @@ describe('a write between the read and the dry-run', () => {
     await lab.seed([deployment('web')]);
     const annotate = (count) =>
       lab.seed(
-        [annotated(object('apps/v1', 'Deployment', 'web'), { seen: `${count}` })],
+        [annotated(object('apps/v1', 'Deployment', 'web'), { [`seen-${count}`]: 'yes' })],
         '--field-manager=operator',
       );
     expect(await planWhile(lab, [deployment('web')], annotate, 2)).toEqual({ 'Deployment/web': 'Unchanged' });

@@ -35,9 +35,18 @@ async function openRelease(major) {
     expect(await helm('upgrade', '--install', 'shop', 'chart', ...args)).toMatchObject({ code: 0 });
   const plan = async (...args) =>
     reportOf(
-      await lab.kubeplan(['plan', '--chart', 'chart', '--inventory', 'helm:shop', '-o', 'json', ...args], {
-        env: { PATH },
-      }),
+      await lab.kubeplan(
+        [
+          'plan',
+          ...(args.includes('--chart') ? [] : ['--chart', 'chart']),
+          '--inventory',
+          'helm:shop',
+          '-o',
+          'json',
+          ...args,
+        ],
+        { env: { PATH } },
+      ),
     );
   return { lab, helm, chart, upgrade, plan };
 }

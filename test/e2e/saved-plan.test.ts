@@ -62,7 +62,7 @@ it('is refused if damaged, newer, a mere report, or for another cluster', async 
   const variants = {
     checksum: text.replaceAll('"two"', '"evil"'),
     whole: text.slice(0, -20),
-    Upgrade: text.replace('"formatVersion":1', '"formatVersion":2'),
+    Upgrade: text.replace('"formatVersion":1', '"formatVersion":3'),
     '--out': plan.stdout,
   };
   for (const [message, content] of Object.entries(variants)) {

@@ -50,9 +50,14 @@ it('says on a timeout what each object is waiting for', async () => {
     web: 'Applied, but not ready in time: 0 of 1 pod created.',
     once: 'Applied, but not ready in time: it has not completed.',
     data: 'Applied, but not ready in time: it is not bound to a volume.',
-    stuck: 'Deleted, but not gone in time: its deletion waits for the finalizer example.com/hold.',
+    stuck: expect.stringContaining('Nothing is pruned'),
   });
   expect([result.code, await lab.listed()]).toEqual([3, ['data', 'fine', 'once', 'stuck', 'web']]);
+
+  expect(
+    (await lab.apply([configMap('fine')], INVENTORY, '--wait', '--timeout=1s')).action('ConfigMap/stuck')
+      .message,
+  ).toBe('Deleted, but not gone in time: its deletion waits for the finalizer example.com/hold.');
 });
 
 it('without --wait, waits only for what depends-on names', async () => {

@@ -1,14 +1,13 @@
+import { applyPatch } from 'diff';
 import fc from 'fast-check';
 import jsonPatch from 'fast-json-patch';
-import { applyPatch } from 'diff';
 import { describe, expect, it } from 'vitest';
 import { changesBetween } from '../../src/diff/changes.ts';
 import { hunksBetween } from '../../src/diff/hunks.ts';
 import { maskSpots, secretSpots } from '../../src/diff/mask.ts';
 import { patchBetween } from '../../src/diff/patch.ts';
-import { scrub } from '../../src/diff/secrets.ts';
 import { isEqual } from '../../src/model/json.ts';
-import { annotated, object, secret } from '../support/objects.ts';
+import { annotated, object } from '../support/objects.ts';
 
 const key = fc.constantFrom('name', 'a', 'b/c', 'd~', 'labels');
 const { record } = fc.letrec((tie) => ({
@@ -124,14 +123,5 @@ describe('Secrets', () => {
       old: '***',
       note: 'plain',
     });
-  });
-
-  it('leave no spelling of a value in a message', () => {
-    fc.assert(
-      fc.property(fc.stringMatching(/^Z[\w"\\\n$]{4,20}$/), (value) => {
-        const spellings = [value, btoa(value), JSON.stringify(value).slice(1, -1)];
-        expect(scrub(`<${spellings.join('> <')}>`, [secret('s', { k: value })])).toBe('<***> <***> <***>');
-      }),
-    );
   });
 });

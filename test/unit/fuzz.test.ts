@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { decodeKey, encodeKey } from '../../src/inventory/keys.ts';
-import { decodeText } from '../../src/manifests/encoding.ts';
 import { parseManifests } from '../../src/manifests/load.ts';
+import { decodeText } from '../../src/model/encoding.ts';
 import { UserError } from '../../src/model/errors.ts';
-import { setAt } from '../../src/model/json.ts';
 import { parseJson, stringifyJson } from '../../src/model/json-text.ts';
+import { setAt } from '../../src/model/json.ts';
 import { isKubeObject } from '../../src/model/object.ts';
 import { FORMATS, render } from '../../src/render/render.ts';
 import { remask, toReport } from '../../src/report/report.ts';
@@ -72,7 +72,7 @@ it('the manifest reader', () => {
         fc.uint8Array().map((bytes) => Buffer.from(bytes)),
       ),
       (bytes) => {
-        for (const { object } of orRefused(() => parseManifests(decodeText(bytes, 'input'), 'input')) ?? []) {
+        for (const { object } of orRefused(() => parseManifests(decodeText(bytes), 'input')) ?? []) {
           expect(isKubeObject(object)).toBe(true);
           expect(parseJson(stringifyJson(object))).toEqual(object);
         }

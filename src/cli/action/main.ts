@@ -1,7 +1,7 @@
 // The GitHub Action's program. Its inputs come from the environment, as INPUT_*; action.yml lists them.
 import { createHash } from 'node:crypto';
 import { appendFileSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { constants, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { messageOf } from '../../model/errors.ts';
@@ -12,6 +12,7 @@ import { diffBlock } from '../../render/markdown-text.ts';
 import { renderMarkdown } from '../../render/markdown.ts';
 import { printable } from '../../render/text.ts';
 import { parseStored } from '../../report/stored.ts';
+import { scratchDirectory, SIGNALS } from '../../system/cleanup.ts';
 import { runProgram } from '../../system/program.ts';
 import { EXIT } from '../exit-codes.ts';
 import { note, print } from '../terminal.ts';
@@ -73,11 +74,17 @@ async function comment(markdown: string): Promise<void> {
 }
 
 const cli = fileURLToPath(new URL('../bin/kubeplan.js', import.meta.url));
+const scratch = scratchDirectory('kubeplan-action-');
+const cancel = new AbortController();
+const stop = (signal: NodeJS.Signals): void => cancel.abort(128 + constants.signals[signal]);
+for (const signal of SIGNALS) process.on(signal, stop);
 const { code, stdout, stderr } = await runProgram(
   process.execPath,
-  [cli, 'plan', '--output=json', ...planArguments()],
-  { env: { ...env, INPUT_TOKEN: undefined } },
+  [cli, 'plan', '--output=json', '--untrusted', ...planArguments()],
+  { env: { ...env, INPUT_TOKEN: undefined, TMPDIR: scratch.path }, cancel: cancel.signal },
 );
+if (cancel.signal.aborted) process.exit(cancel.signal.reason as number);
+for (const signal of SIGNALS) process.off(signal, stop);
 if (stderr) note(stderr);
 const outputs: Record<string, string | number> = { 'exit-code': code ?? EXIT.noPlan };
 let markdown = `### No plan could be made\n\n${diffBlock(

@@ -9,6 +9,8 @@ import { UserError } from '../../model/errors.ts';
 import { describeId } from '../../model/identity.ts';
 import { blocksApply, isChange, type Plan } from '../../model/plan.ts';
 import { enumerate } from '../../model/words.ts';
+import { resolveKinds } from '../../policy/kind-spellings.ts';
+import type { Config } from '../../policy/rules.ts';
 import { outcomeLine, progressLine } from '../../render/outcomes.ts';
 import { toReport } from '../../report/report.ts';
 import { confirm, requireTerminal } from '../confirm.ts';
@@ -16,8 +18,8 @@ import { connect, type Session } from '../connect.ts';
 import { EXIT, exitCodeOf } from '../exit-codes.ts';
 import { type CheckFlags, flagName, type OutputFlags } from '../flags.ts';
 import { printReport } from '../output.ts';
-import { type PlanFlags, planLoaded, readAndConnect } from '../planning.ts';
-import { reportingOf, type Settings, settle } from '../settings.ts';
+import { type PlanFlags, planLoaded, readAndConnect, settingsFor } from '../planning.ts';
+import { configForStored, reportingOf, type Settings, settle } from '../settings.ts';
 import { readStored } from '../stored-file.ts';
 import { note, print } from '../terminal.ts';
 
@@ -47,7 +49,13 @@ const DECIDED_BY_THE_PLAN = [
   'namespace',
 ] as const;
 
-async function fromFile(file: string, flags: Flags): Promise<{ plan: Plan; session: Session }> {
+interface Prepared {
+  readonly plan: Plan;
+  readonly session: Session;
+  readonly config: Config;
+}
+
+async function fromFile(file: string, flags: Flags, config: Config): Promise<Prepared> {
   const extra =
     DECIDED_BY_THE_PLAN.find((name) => flags[name] !== undefined) ??
     (flags.prune === false ? 'noPrune' : undefined);
@@ -62,17 +70,19 @@ async function fromFile(file: string, flags: Flags): Promise<{ plan: Plan; sessi
   const session = await connect(flags);
   return {
     session,
+    config: configForStored(resolveKinds(config, session.cluster.mapper.kinds), stored),
     plan: stored.plan.actions.some(blocksApply)
       ? stored.plan
       : await refreshPlan(stored.plan, stored.clusterUid, session.cluster),
   };
 }
 
-async function fromInput(settings: Settings<Flags>): Promise<{ plan: Plan; session: Session }> {
+async function fromInput(settings: Settings<Flags>): Promise<Prepared> {
   const { inventory } = settings.flags;
   if (inventory) refuseUnwritable(parseReference(inventory, 'default').type);
   const { loaded, session } = await readAndConnect(settings.flags);
-  return { session, plan: await planLoaded(loaded, session.cluster, settings) };
+  const resolved = settingsFor(settings, session.cluster, loaded.manifests);
+  return { session, config: resolved.config, plan: await planLoaded(loaded, session.cluster, resolved) };
 }
 
 function showProgress(event: ApplyEvent): void {
@@ -88,10 +98,10 @@ export async function run(given: Flags): Promise<number> {
   const settings = await settle({ ...given, applying: true });
   const { flags } = settings;
   const timeoutMs = parseDurationMs(flags.timeout ?? '5m') || Infinity;
-  const { plan, session } = await (flags.plan === undefined
+  const { plan, session, config } = await (flags.plan === undefined
     ? fromInput(settings)
-    : fromFile(flags.plan, given));
-  const reporting = reportingOf(settings);
+    : fromFile(flags.plan, given, settings.config));
+  const reporting = { ...reportingOf({ flags, config }), isStored: flags.plan !== undefined };
   const report = toReport(plan, reporting);
   const asks = !flags.yes && flags.plan === undefined;
   // A program reads one document from stdout: the report with the outcomes, at the end.
@@ -124,6 +134,7 @@ export async function run(given: Flags): Promise<number> {
     cluster,
     writer: new Writer(transport),
     wait: flags.wait === true,
+    secrecy: reporting,
     timeoutMs,
     onEvent: showProgress,
   });

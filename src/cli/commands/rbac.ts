@@ -7,6 +7,7 @@ import { DNS_LABEL, DNS_NAME, type Resource } from '../../model/identity.ts';
 import { at, textAt } from '../../model/json.ts';
 import {
   ADMISSION_GROUP,
+  API_SERVICE,
   CLAIM,
   CONFIG_MAP,
   INGRESS,
@@ -34,14 +35,6 @@ export interface Flags extends PlanFlags, CheckFlags {
   readonly user?: string;
   readonly serviceAccount?: string;
 }
-
-const API_SERVICE: Resource = {
-  group: 'apiregistration.k8s.io',
-  version: 'v1',
-  kind: 'APIService',
-  plural: 'apiservices',
-  namespaced: false,
-};
 
 function granteeOf({ user, serviceAccount }: Flags, defaultNamespace: string): Grantee {
   if (user && !serviceAccount) return { kind: 'User', name: user };

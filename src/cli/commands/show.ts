@@ -3,18 +3,19 @@ import { remask, toReport } from '../../report/report.ts';
 import { exitCodeOf } from '../exit-codes.ts';
 import type { CheckFlags, OutputFlags } from '../flags.ts';
 import { printReport } from '../output.ts';
-import { reportingOf, settle } from '../settings.ts';
+import { configForStored, reportingOf, settle } from '../settings.ts';
 import { readStored } from '../stored-file.ts';
+import { note } from '../terminal.ts';
 
 export interface Flags extends OutputFlags, CheckFlags {}
 
 export async function run(file: string, given: Flags): Promise<number> {
   const settings = await settle(given);
   const stored = await readStored(file);
-  const report =
-    stored.is === 'plan'
-      ? toReport(stored.plan, reportingOf(settings))
-      : remask(stored.report, reportingOf(settings));
+  const config = configForStored(settings.config, stored);
+  for (const { message } of config.notices) note(message);
+  const reporting = { ...reportingOf({ ...settings, config }), isStored: true };
+  const report = stored.is === 'plan' ? toReport(stored.plan, reporting) : remask(stored.report, reporting);
   // Gates that tripped when the report was made are still shown, but only those given now decide the exit code.
   const earlier = stored.is === 'report' ? stored.report.actions : [];
   const actions = report.actions.map((action, index) => {

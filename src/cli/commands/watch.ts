@@ -24,6 +24,7 @@ import {
   type PlanFlags,
   readAndConnect,
   refuseEmpty,
+  settingsFor,
   wantedOf,
   withInputNotices,
 } from '../planning.ts';
@@ -39,12 +40,15 @@ interface Reading extends Wish {
   readonly loaded: Loaded;
 }
 
-const readingOf = (settings: Settings<Flags>, loaded: Loaded, cluster: Cluster): Reading => ({
-  settings,
-  loaded,
-  input: wantedOf(loaded, cluster.namespace, settings.flags),
-  optionsFor: (deployer) => optionsOf(settings, deployer),
-});
+function readingOf(given: Settings<Flags>, loaded: Loaded, cluster: Cluster): Reading {
+  const settings = settingsFor(given, cluster, loaded.manifests);
+  return {
+    settings,
+    loaded,
+    input: wantedOf(loaded, cluster.namespace, settings.flags),
+    optionsFor: (deployer) => optionsOf(settings, deployer),
+  };
+}
 
 /** Resolves on a signal, or when the reader of the output has gone. */
 const stopRequest = (): Promise<void> =>
@@ -108,13 +112,18 @@ export async function run(given: Flags): Promise<number> {
         return readingOf(fresh, read, now);
       },
       async show(plan, reading) {
-        const [whole, reporting] = [withInputNotices(plan, reading.loaded), reportingOf(reading.settings)];
+        const [whole, reporting] = [
+          withInputNotices(plan, reading.loaded, reading.settings.config),
+          reportingOf(reading.settings),
+        ];
         const report = toReport(whole, reporting);
         const text = stringifyJson(report);
         if (text === shown) return;
         shown = text;
         operator?.planChanged(
-          reporting.showSecrets ? toReport(whole, { ...reporting, showSecrets: false }) : report,
+          reporting.showSecrets
+            ? toReport(whole, { ...reporting, showSecrets: false, isStored: true })
+            : report,
         );
         await view.show(report);
       },

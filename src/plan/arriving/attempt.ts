@@ -49,7 +49,11 @@ export async function attempt(subject: Subject, body: KubeObject, force: boolean
   const trial = await ask(subject, body, force);
   if (trial.ok) return trial;
   if (/does not support dry run/.test(trial.failure.message))
-    return uncheckedTrial(subject, body, serverWords(trial.failure, [body]).replace(/^a/, 'The a'));
+    return uncheckedTrial(
+      subject,
+      body,
+      serverWords(trial.failure, subject.sensitive).replace(/^a/, 'The a'),
+    );
   if (isUncheckable(subject.id, trial.failure, subject.context.options))
     return uncheckedTrial(subject, withAdmissionDefaults(body), NO_RIGHT);
   const lift = liftOf(trial.failure, body, subject.live, subject.context.arrivals);

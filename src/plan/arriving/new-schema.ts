@@ -44,7 +44,7 @@ async function obstacleTo({ id, resource, live, context }: Subject): Promise<Ver
     ),
   );
   const denial = denials.find(Boolean);
-  return denial && refusalVerdict(denial, []);
+  return denial && refusalVerdict(denial, false);
 }
 
 /** Today's dry-run still knows about rights, conflicts and admission. A refusal by the old schema means nothing. */
@@ -96,7 +96,7 @@ export async function schemaVerdict(
   const obstacle = isServed ? undefined : await obstacleTo(subject);
   if (obstacle) return obstacle;
   const today = isServed ? await askToday(subject, force, crd, local.object) : {};
-  if (today.refusal) return refusalVerdict(today.refusal, []);
+  if (today.refusal) return refusalVerdict(today.refusal, subject.sensitive);
 
   const hasOwnStatus = at(version, 'subresources', 'status') !== undefined;
   const merged = conform(today.mutated ?? local.object, schema).object;

@@ -66,7 +66,7 @@ export async function tryStandIn(subject: Subject, body: KubeObject, why: string
         result: withMetadata(secret.restore(trial.result), { namespace: id.namespace }),
       };
     }
-    if (!trial.ok) refusals.add(serverWords(trial.failure, [body]));
+    if (!trial.ok) refusals.add(serverWords(trial.failure, subject.sensitive));
   }
   const [reason = "Another namespace's LimitRange would change the result."] = refusals;
   return uncheckedTrial(subject, body, `${why}, and a stand-in could not be tried in another. ${reason}`);
