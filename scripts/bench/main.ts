@@ -4,15 +4,15 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { connect } from '../../src/cli/connect.ts';
 import { Writer } from '../../src/cluster/changes.ts';
 import { openCluster } from '../../src/cluster/cluster.ts';
+import { connect } from '../../src/cluster/connect.ts';
 import { collectionPath } from '../../src/cluster/paths.ts';
 import { loadFiles } from '../../src/manifests/load.ts';
 import type { Resource } from '../../src/model/identity.ts';
 import { stringifyJson } from '../../src/model/json-text.ts';
 import { CONFIG_MAP, DEPLOYMENT } from '../../src/model/kinds.ts';
-import { resolveTargets } from '../../src/plan/targets.ts';
+import { resolveDesiredObjects } from '../../src/plan/desired-objects.ts';
 import { FORMATS } from '../../src/render/render.ts';
 import { toYaml } from '../../src/render/yaml.ts';
 import { findBinaries, findProgram, pathOf } from '../../src/sandbox/binaries.ts';
@@ -157,7 +157,7 @@ const WORK: Record<string, () => Promise<void>> = {
     const path = options.package;
     if (!path) return;
     applyWithKubeplan(path);
-    const targets = await resolveTargets(
+    const targets = await resolveDesiredObjects(
       (await loadFiles([path], true)).manifests,
       await openCluster(access, transport),
       false,

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Failure, Result } from '../cluster/failure.ts';
 import { changesBetween } from '../diff/changes.ts';
-import { driftOf, fulfils, makesSameChanges } from '../diff/drift.ts';
 import { normalise } from '../diff/normalise.ts';
 import { isKind, keyOf } from '../model/identity.ts';
 import { SERVICE_ACCOUNT } from '../model/kinds.ts';
 import type { KubeObject } from '../model/object.ts';
 import { namespaceKey } from '../plan/dependencies.ts';
+import { driftOf, fulfils, makesSameChanges } from '../ssa/drift.ts';
 import { conditional, guardedWrite, movedOn } from './guarded.ts';
 import { withLateValues } from './late-values.ts';
 import { finishApply } from './migrate.ts';

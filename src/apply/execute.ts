@@ -1,8 +1,8 @@
 // Carries out a plan: list in the inventory, apply, prune, and shrink the inventory.
 import { Writer } from '../cluster/changes.ts';
 import type { Cluster } from '../cluster/cluster.ts';
+import { formatOf } from '../inventory/formats.ts';
 import { OWNER_ANNOTATION } from '../inventory/ownership.ts';
-import { recordFormatOf } from '../inventory/record.ts';
 import { NO_RESOURCE_GROUPS } from '../inventory/resourcegroup.ts';
 import { UserError } from '../model/errors.ts';
 import type { Notice } from '../model/finding.ts';
@@ -12,7 +12,7 @@ import type { Action, Plan } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
 import { namespaceKey } from '../plan/dependencies.ts';
 import type { Secrecy } from '../secrets/secrecy.ts';
-import { type Departure, Ledger } from './ledger.ts';
+import { type DroppableEntry, InventoryWriter } from './inventory-writer.ts';
 import { type ApplyEvent, Stages } from './stages.ts';
 import type { StepResult, Worker } from './step.ts';
 
@@ -39,7 +39,7 @@ const LINGER_MS = 15_000;
 const LAST_LOOK_MS = 1000;
 
 /** Entries that may go at the end: what left the package, and what this run listed and then did not create. */
-function departuresOf(plan: Plan, stages: Stages): Departure[] {
+function droppableEntries(plan: Plan, stages: Stages): DroppableEntry[] {
   const applied = new Set(plan.actions.filter(({ source }) => source).map(({ live }) => live?.metadata.uid));
   const released = new Set(plan.actions.filter(({ release }) => release).map(({ id }) => keyOf(id)));
   // A create that got no answer may still land.
@@ -80,13 +80,15 @@ export async function execute({
     deadline: () => Date.now() + timeoutMs,
   };
   const stages = new Stages(worker, onEvent);
-  const format = plan.inventory && recordFormatOf(plan.inventory);
+  const format = plan.inventory && formatOf(plan.inventory);
   if (format && (await cluster.mapper.find(format.resource)).state === 'unknown')
     throw new UserError(`nothing was changed. ${NO_RESOURCE_GROUPS}`);
-  const ledger =
-    plan.inventory && format ? new Ledger(worker, cluster.mapper, plan.inventory, format) : undefined;
-  const isHome = ({ id }: Action): boolean =>
-    ledger !== undefined && keyOf(id) === namespaceKey(plan.inventory?.namespace ?? '');
+  const inventoryWriter =
+    plan.inventory && format
+      ? new InventoryWriter(worker, cluster.mapper, plan.inventory, format)
+      : undefined;
+  const isOwnNamespace = ({ id }: Action): boolean =>
+    inventoryWriter !== undefined && keyOf(id) === namespaceKey(plan.inventory?.namespace ?? '');
   const applies = plan.actions.filter(({ source, type }) => source && type !== 'Skip');
   const prunes = plan.actions.filter(({ source }) => !source);
   const { destroy } = plan.settings;
@@ -103,11 +105,11 @@ export async function execute({
   };
 
   // The one object that has to exist before it can be listed.
-  const newHome = applies.filter((action) => action.type === 'Create' && isHome(action));
-  await stages.apply(newHome);
-  if (newHome.some((action) => stages.resultOf(action).outcome !== 'done')) return finish();
+  const newNamespace = applies.filter((action) => action.type === 'Create' && isOwnNamespace(action));
+  await stages.apply(newNamespace);
+  if (newNamespace.some((action) => stages.resultOf(action).outcome !== 'done')) return finish();
   if (!destroy)
-    await ledger?.open(
+    await inventoryWriter?.open(
       applies.map(({ id }) => id),
       applies.filter(({ type, replace }) => type === 'Create' || replace).map(({ id }) => id),
     );
@@ -115,7 +117,10 @@ export async function execute({
   await stages.apply(applies);
   const deadline = worker.deadline();
   if (wait) await stages.awaitReady(applies, deadline);
-  const [home, others] = [prunes.filter(isHome), prunes.filter((action) => !isHome(action))];
+  const [ownNamespace, others] = [
+    prunes.filter(isOwnNamespace),
+    prunes.filter((action) => !isOwnNamespace(action)),
+  ];
   // What failed, or is not ready, may still run on the objects that have left the package.
   const unfinished = applies.find((action) => stages.resultOf(action).outcome !== 'done');
   if (unfinished) stages.holdBack(prunes, unfinished);
@@ -124,21 +129,21 @@ export async function execute({
   else if (destroy) await stages.linger(others, Date.now() + Math.min(timeoutMs, LINGER_MS));
 
   // The inventory's own Namespace cannot go before the inventory, so it alone does not hold the inventory back.
-  const homeGoes = home.some(({ type }) => type === 'Delete');
+  const namespaceGoes = ownNamespace.some(({ type }) => type === 'Delete');
   const members = applies.filter((action) => stages.resultOf(action).outcome === 'done').map(({ id }) => id);
   try {
     const isSpent = destroy
       ? (left: readonly ObjectId[]) =>
-          left.every((id) => homeGoes && home.some((action) => keyOf(action.id) === keyOf(id)))
+          left.every((id) => namespaceGoes && ownNamespace.some((action) => keyOf(action.id) === keyOf(id)))
       : undefined;
-    if (destroy) await stages.prune(home.filter(({ release }) => release));
-    const left = await ledger?.close(members, departuresOf(plan, stages), isSpent);
+    if (destroy) await stages.prune(ownNamespace.filter(({ release }) => release));
+    const left = await inventoryWriter?.close(members, droppableEntries(plan, stages), isSpent);
     if (left && destroy)
       notices.push({
         code: 'inventory-stays',
         message: `The inventory stays, because it still lists ${enumerate(left.map(describeId))}. Run destroy again once that is settled.`,
       });
-    else if (destroy) await stages.prune(home.filter(({ release }) => !release));
+    else if (destroy) await stages.prune(ownNamespace.filter(({ release }) => !release));
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     notices.push({
@@ -146,6 +151,6 @@ export async function execute({
       message: `The inventory may list more than exists: ${error.message} Apply again to bring it up to date.`,
     });
   }
-  if (wait) await stages.awaitGone(home, Math.max(deadline, Date.now() + LAST_LOOK_MS));
+  if (wait) await stages.awaitGone(ownNamespace, Math.max(deadline, Date.now() + LAST_LOOK_MS));
   return finish();
 }

@@ -3,14 +3,14 @@ import type { Cluster } from '../cluster/cluster.ts';
 import { required, succeeded } from '../cluster/failure.ts';
 import { readMany, type Wanted } from '../cluster/read-many.ts';
 import { Reader } from '../cluster/reader.ts';
-import { driftOf } from '../diff/drift.ts';
-import { recordFormatOf } from '../inventory/record.ts';
+import { formatOf } from '../inventory/formats.ts';
 import { indexBy } from '../model/collections.ts';
 import { UserError } from '../model/errors.ts';
 import { describeId, keyOf, qualifiedName, splitApiVersion } from '../model/identity.ts';
 import { NAMESPACE } from '../model/kinds.ts';
 import { ID_LABEL, labelOf } from '../model/object.ts';
 import type { ClusterInfo, Plan } from '../model/plan.ts';
+import { driftOf } from '../ssa/drift.ts';
 
 /** A cluster keeps the uid of kube-system for life, whatever address it is reached at. */
 export async function clusterUid(reader: Reader): Promise<string | undefined> {
@@ -31,14 +31,15 @@ async function checkCluster(plan: Plan, savedUid: string | undefined, cluster: C
 }
 
 async function inventoryDrift({ inventory, record }: Plan, reader: Reader): Promise<string[]> {
-  const format = inventory && recordFormatOf(inventory);
+  const format = inventory && formatOf(inventory);
   if (!inventory || !format || !record) return [];
   const name = `the inventory ${qualifiedName(inventory)}`;
-  const holder = required(await reader.get(format.resource, inventory), `read ${name}`);
-  if (holder && labelOf(holder, ID_LABEL) !== inventory.id) return [`${name} has another id`];
+  const inventoryObject = required(await reader.get(format.resource, inventory), `read ${name}`);
+  if (inventoryObject && labelOf(inventoryObject, ID_LABEL) !== inventory.id)
+    return [`${name} has another id`];
   const [before, now] = [
     indexBy(record.members, keyOf),
-    indexBy(holder ? format.membersOf(holder) : [], keyOf),
+    indexBy(inventoryObject ? format.membersOf(inventoryObject) : [], keyOf),
   ];
   const only = (these: typeof now, those: typeof now, verb: string): string[] =>
     [...these].filter(([key]) => !those.has(key)).map(([, id]) => `${name} ${verb} ${describeId(id)}`);
@@ -60,11 +61,11 @@ export async function refreshPlan(plan: Plan, savedUid: string | undefined, clus
       return mapping.state === 'served' ? [{ id, resource: mapping.resource }] : [];
     }),
   );
-  const observations = readMany(cluster.reader, wanted.flat());
+  const reads = readMany(cluster.reader, wanted.flat());
   const checked = await Promise.all(
     plan.actions.map(async (action) => {
       const live = required(
-        (await observations.get(keyOf(action.id))) ?? succeeded(undefined),
+        (await reads.get(keyOf(action.id))) ?? succeeded(undefined),
         `check ${describeId(action.id)}`,
       );
       return { action: { ...action, live }, drift: driftOf(action.live, live) };

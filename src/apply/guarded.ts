@@ -49,8 +49,8 @@ export async function guardedWrite(
     const now = await worker.reader.get(step.resource, step.id);
     // A refusal of the very version that was checked is about the write, not about a race.
     if (!now.ok || now.value?.metadata.resourceVersion === seen?.metadata.resourceVersion) return refused;
-    const verdict = takenOver(worker, step, now.value) ?? guard.recheck(now.value);
-    if (verdict) return verdict;
+    const decided = takenOver(worker, step, now.value) ?? guard.recheck(now.value);
+    if (decided) return decided;
     seen = now.value;
     if (attempt > 3) await sleep(Math.random() * 20);
   }

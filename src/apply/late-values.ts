@@ -12,7 +12,7 @@ import {
   onlyValue,
   storedPath,
   substituted,
-} from '../plan/mutations.ts';
+} from '../plan/mutations/annotation.ts';
 import { type PlanStep, stepFailed, type StepResult, type Worker } from './step.ts';
 
 /** The manifest with the apply-time mutations carried out that the plan had to leave unknown, or why it cannot be. */

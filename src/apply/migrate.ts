@@ -1,15 +1,15 @@
 // After the first server-side apply, hands the fields of client-side apply to our manager, as kubectl does.
 // Only the apply that follows removes those that have left the manifest.
 import type { Result } from '../cluster/failure.ts';
+import { tryParseJson } from '../model/json-text.ts';
+import { recordAt } from '../model/json.ts';
+import { annotationOf, type KubeObject, LAST_APPLIED } from '../model/object.ts';
 import {
   clientSideEntries,
   foldEntries,
   LAST_APPLIED_MANAGER,
   managedEntries,
-} from '../diff/managed-fields.ts';
-import { tryParseJson } from '../model/json-text.ts';
-import { recordAt } from '../model/json.ts';
-import { annotationOf, type KubeObject, LAST_APPLIED } from '../model/object.ts';
+} from '../ssa/managed-fields.ts';
 import { conditional, guardedWrite, movedOn } from './guarded.ts';
 import type { PlanStep, StepResult, Worker } from './step.ts';
 

@@ -6,7 +6,7 @@ import type { KubeObject } from '../model/object.ts';
 import { type Action, isWrite } from '../model/plan.ts';
 import { asSentence } from '../model/words.ts';
 import { declaredDependencies } from '../plan/depends-on.ts';
-import { sourceKeysOf } from '../plan/mutations.ts';
+import { sourceKeysOf } from '../plan/mutations/annotation.ts';
 import { applyObject } from './apply-object.ts';
 import { deleteObject, releaseObject } from './delete-object.ts';
 import { replaceObject } from './replace-object.ts';
@@ -187,5 +187,5 @@ const mustBeReady = (action: Action, need: Action): boolean =>
 const waitsOn = (blocker: Action, what: string): StepResult => ({
   outcome: 'skipped',
   reason: 'dependency',
-  message: `${describeId(blocker.id)} ${what}, and has to go first. Mend that, and apply again.`,
+  message: `${describeId(blocker.id)} ${what}, and has to go first. Fix that, and apply again.`,
 });

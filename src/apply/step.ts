@@ -4,8 +4,8 @@ import type { Failure } from '../cluster/failure.ts';
 import { Reader } from '../cluster/reader.ts';
 import type { Resource } from '../model/identity.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { Action, Conflict, Plan, Verdict } from '../model/plan.ts';
-import { conflictsOf, describeConflicts, refusalVerdict } from '../plan/refusal.ts';
+import type { Action, Conflict, Plan, ActionResult } from '../model/plan.ts';
+import { conflictsOf, describeConflicts, rejectedResult } from '../plan/refusal.ts';
 import { isSensitive, type Secrecy } from '../secrets/secrecy.ts';
 
 export interface Worker {
@@ -25,12 +25,12 @@ export type StepResult =
   | { readonly outcome: 'done'; readonly object?: KubeObject }
   | {
       readonly outcome: 'failed' | 'skipped';
-      readonly reason?: Verdict['reason'];
+      readonly reason?: ActionResult['reason'];
       readonly message?: string;
       readonly conflicts?: readonly Conflict[];
     };
 
-export const stepFailed = (reason: Verdict['reason'], message: string): StepResult => ({
+export const stepFailed = (reason: ActionResult['reason'], message: string): StepResult => ({
   outcome: 'failed',
   reason,
   message,
@@ -39,7 +39,7 @@ export const stepFailed = (reason: Verdict['reason'], message: string): StepResu
 export function stepRefused(failure: Failure, step: PlanStep, secrecy: Secrecy): StepResult {
   const conflicts = conflictsOf(failure);
   if (conflicts.length === 0) {
-    const { reason, message } = refusalVerdict(
+    const { reason, message } = rejectedResult(
       failure,
       isSensitive(secrecy, step.id, [step.desired, step.live]),
     );

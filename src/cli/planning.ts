@@ -1,8 +1,11 @@
 // From flags to a plan: the steps that the commands share.
 import type { Cluster } from '../cluster/cluster.ts';
+import { connect, type Session } from '../cluster/connect.ts';
 import { lookupIn } from '../cluster/lookup.ts';
+import type { Config } from '../config/config.ts';
+import { kindsAmong, resolveKinds } from '../config/kind-spellings.ts';
 import { coversWhole } from '../diff/field-rules.ts';
-import { withImpact } from '../findings/impact.ts';
+import { withImpact } from '../impact/impact.ts';
 import type { Deployer, Opened } from '../inventory/inventory.ts';
 import { openInventory } from '../inventory/open.ts';
 import { type Located, locateInventory, parseReference } from '../inventory/reference.ts';
@@ -18,9 +21,6 @@ import { enumerate } from '../model/words.ts';
 import type { PlanOptions } from '../plan/context.ts';
 import { withUnignored } from '../plan/ignore.ts';
 import { makePlan, type PlanRequest } from '../plan/planner.ts';
-import { kindsAmong, resolveKinds } from '../policy/kind-spellings.ts';
-import type { Config } from '../policy/rules.ts';
-import { connect, type Session } from './connect.ts';
 import type { ClusterFlags, InputFlags, OutputFlags, PlanningFlags } from './flags.ts';
 import type { Settings } from './settings.ts';
 import { withProgress } from './terminal.ts';
@@ -71,7 +71,7 @@ export async function capabilitiesOf(
   if (reference?.type !== 'helm') return { namespace, version: info.version, apiVersions };
   if (flags.release && flags.release !== reference.name)
     throw new UserError('--release and --inventory name different releases. Leave out --release.');
-  const deployed = await (await import('../inventory/helm-release.ts')).readRelease(reference, reader);
+  const deployed = await (await import('../deployers/helm/release.ts')).readRelease(reference, reader);
   const release = { name: reference.name, exists: deployed !== undefined, values: deployed?.values ?? {} };
   return { namespace: reference.namespace, version: info.version, apiVersions, release };
 }

@@ -3,8 +3,10 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { Writer } from '../cluster/changes.ts';
 import { type Cluster, openCluster } from '../cluster/cluster.ts';
+import { connect, type Session } from '../cluster/connect.ts';
 import { lookupIn } from '../cluster/lookup.ts';
-import { withImpact } from '../findings/impact.ts';
+import { type Config, NO_CONFIG, withBaseRules } from '../config/config.ts';
+import { withImpact } from '../impact/impact.ts';
 import { openInventory } from '../inventory/open.ts';
 import { formerMembers } from '../inventory/ownership.ts';
 import { type Located, locateInventory } from '../inventory/reference.ts';
@@ -13,19 +15,17 @@ import { CONFIG_NAME } from '../manifests/files.ts';
 import type { Capabilities } from '../manifests/helm.ts';
 import { loadInput, mapPaths, pathsOf } from '../manifests/input.ts';
 import { loadFiles, STDIN } from '../manifests/load.ts';
-import { openRevision, type Revision } from '../manifests/revision.ts';
 import { UserError } from '../model/errors.ts';
 import type { Manifest } from '../model/object.ts';
 import type { Plan } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
-import { resolveTargets } from '../plan/targets.ts';
-import { type Config, NO_CONFIG, withBaseRules } from '../policy/rules.ts';
-import { withCauses } from '../review/causes.ts';
-import { rehearse } from '../review/rehearsal.ts';
+import { resolveDesiredObjects } from '../plan/desired-objects.ts';
+import { withCauses } from '../run/causes.ts';
 import { findBinaries } from '../sandbox/binaries.ts';
 import { startControlPlane } from '../sandbox/control-plane.ts';
+import { rehearse } from '../sandbox/seed.ts';
+import { openRevision, type Revision } from '../sources/revision.ts';
 import { isWithin, repositoryOf } from '../system/repository.ts';
-import { connect, type Session } from './connect.ts';
 import { type CheckFlags, flagName, type ReviewFlags } from './flags.ts';
 import {
   capabilitiesOf,
@@ -83,7 +83,7 @@ async function planAgainstBase(
   const inventory = wanted.reference
     ? real
     : {
-        ...formerMembers((await resolveTargets(base, cluster, false)).map(({ id }) => id)),
+        ...formerMembers((await resolveDesiredObjects(base, cluster, false)).map(({ id }) => id)),
         manifests: real.manifests,
       };
   return withCauses(await planForGates(inventory, cluster, settings), before);

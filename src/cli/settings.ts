@@ -2,15 +2,15 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { type Config, NO_CONFIG } from '../config/config.ts';
+import { parseFailOn, trippedBy } from '../config/gates.ts';
+import { kindsAmong, resolveKinds } from '../config/kind-spellings.ts';
 import { parseDocuments } from '../manifests/documents.ts';
 import { CONFIG_NAME } from '../manifests/files.ts';
 import { InputBudget } from '../manifests/limits.ts';
 import { decodeText } from '../model/encoding.ts';
 import { fileError, UserError } from '../model/errors.ts';
 import { isList, type Json, type JsonObject, mapValues } from '../model/json.ts';
-import { parseFailOn, trippedBy } from '../policy/gates.ts';
-import { kindsAmong, resolveKinds } from '../policy/kind-spellings.ts';
-import { type Config, NO_CONFIG } from '../policy/rules.ts';
 import type { Reporting } from '../report/report.ts';
 import type { Stored } from '../report/stored.ts';
 import type { Secrecy } from '../secrets/secrecy.ts';
@@ -20,7 +20,7 @@ const INPUT_KEYS = ['filename', 'kustomize', 'chart', 'values'];
 
 export async function readConfig(file: string): Promise<Config> {
   const [{ parseConfig }, bytes] = await Promise.all([
-    import('../policy/config.ts'),
+    import('../config/parse.ts'),
     readFile(file).catch((error: unknown) => Promise.reject(fileError('read', file, error))),
   ]);
   const budget = new InputBudget();

@@ -3,8 +3,8 @@ import { stringifyJson } from '../model/json-text.ts';
 import type { Json } from '../model/json.ts';
 import { isKubeObject, type KubeObject } from '../model/object.ts';
 import type { Result } from './failure.ts';
+import type { Request, Transport } from './http/transport.ts';
 import { type Address, addressOf, collectionPath, objectPath, type Query, withQuery } from './paths.ts';
-import type { Request, Transport } from './transport.ts';
 
 export interface ApplyOptions {
   readonly manager: string;

@@ -32,7 +32,7 @@ function readConfig(file: string, mustExist: boolean): JsonObject | undefined {
     if (!(error instanceof yaml.YAMLException)) throw fileError('read the kubeconfig', file, error);
     // The parser's own message quotes the file, and so its credentials.
     throw new UserError(
-      `${file}:${((error.mark as yaml.Mark | undefined)?.line ?? 0) + 1}: the kubeconfig is not valid YAML. Mend that line.`,
+      `${file}:${((error.mark as yaml.Mark | undefined)?.line ?? 0) + 1}: the kubeconfig is not valid YAML. Fix that line.`,
     );
   }
   if (document === undefined || document === null) return {};

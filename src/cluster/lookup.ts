@@ -6,7 +6,7 @@ import type { KubeObject } from '../model/object.ts';
 import type { Cluster } from './cluster.ts';
 import { type Result, succeeded } from './failure.ts';
 import { isPathSegment } from './paths.ts';
-import { type Observation, readMany, type Wanted } from './read-many.ts';
+import { type LiveRead, readMany, type Wanted } from './read-many.ts';
 
 export interface ClusterLookup extends Lookup {
   /** The kinds of which something could not be read. */
@@ -21,7 +21,7 @@ export function lookupIn({ reader, mapper }: Cluster): ClusterLookup {
   ];
   const unreadable = new Set<string>();
   let batch:
-    { readonly wanted: Wanted[]; readonly sent: Promise<Map<string, Promise<Observation>>> } | undefined;
+    { readonly wanted: Wanted[]; readonly sent: Promise<Map<string, Promise<LiveRead>>> } | undefined;
 
   const unknown = (kind: GroupKind, why: string): Found<never> => {
     unreadable.add(kind.kind);
@@ -36,7 +36,7 @@ export function lookupIn({ reader, mapper }: Cluster): ClusterLookup {
     const result = await read(mapping.resource);
     return result.ok ? foundOrAbsent(result.value) : unknown(kind, result.failure.message);
   };
-  const enqueue = async (id: ObjectId, resource: Resource): Promise<Observation> => {
+  const enqueue = async (id: ObjectId, resource: Resource): Promise<LiveRead> => {
     if (!id.name || !isPathSegment(id.name) || !isPathSegment(id.namespace)) return succeeded(undefined);
     const wanted = batch?.wanted ?? [];
     batch ??= { wanted, sent: nextTurn().then(() => ((batch = undefined), readMany(reader, wanted))) };

@@ -10,7 +10,7 @@ export interface Wanted {
 }
 
 /** What is known of one object: itself, that it is absent, or why it could not be read. */
-export type Observation = Result<KubeObject | undefined>;
+export type LiveRead = Result<KubeObject | undefined>;
 
 /** Up to this many objects are read by GET, which costs the same however full the namespace is. */
 const MOST_GETS = 8;
@@ -44,8 +44,8 @@ async function listWhileItPays(
  * Starts reading the objects, with one paged LIST for each kind and namespace where that pays. Whatever a LIST
  * does not settle, because it is forbidden, expires or grows too long, is read by GET.
  */
-export function readMany(reader: Reader, wanted: readonly Wanted[]): Map<string, Promise<Observation>> {
-  const observations = new Map<string, Promise<Observation>>();
+export function readMany(reader: Reader, wanted: readonly Wanted[]): Map<string, Promise<LiveRead>> {
+  const reads = new Map<string, Promise<LiveRead>>();
   const groups = groupBy(
     wanted,
     ({ id, resource }) => `${apiVersionOf(resource)}/${id.kind}/${id.namespace}`,
@@ -53,16 +53,16 @@ export function readMany(reader: Reader, wanted: readonly Wanted[]): Map<string,
   for (const group of groups.values()) {
     const listing = group.length > MOST_GETS ? listWhileItPays(reader, group) : undefined;
     for (const { id, resource } of group) {
-      const observe = async (): Promise<Observation> => {
+      const observe = async (): Promise<LiveRead> => {
         const listed = await listing;
         const object = listed?.found.get(id.name);
         return object || listed?.complete ? succeeded(object) : reader.get(resource, id);
       };
-      const observation = observe();
+      const read = observe();
       // The caller may end on another error before it awaits this one.
-      observation.catch(() => undefined);
-      observations.set(keyOf(id), observation);
+      read.catch(() => undefined);
+      reads.set(keyOf(id), read);
     }
   }
-  return observations;
+  return reads;
 }

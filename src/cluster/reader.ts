@@ -4,9 +4,9 @@ import { isList, isRecord, type JsonObject, listAt, numberAt, textAt } from '../
 import { SECRET } from '../model/kinds.ts';
 import { isKubeObject, type KubeObject } from '../model/object.ts';
 import { failed, isNotFound, type Result, succeeded } from './failure.ts';
+import type { Transport } from './http/transport.ts';
 import { type Address, collectionPath, objectPath, withQuery } from './paths.ts';
 import { safeMessage } from './safe-message.ts';
-import type { Transport } from './transport.ts';
 
 export interface ListOptions {
   readonly labelSelector?: string;

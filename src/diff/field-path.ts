@@ -2,8 +2,8 @@
 import { unique } from '../model/collections.ts';
 import { tryParseJson } from '../model/json-text.ts';
 import { at, childAt, isList, type Json, listAt, recordAt, type Step, textAt } from '../model/json.ts';
+import type { Spot } from '../secrets/mask.ts';
 import { commonKey } from './list-keys.ts';
-import type { Spot } from './mask.ts';
 
 type Segment =
   | { readonly key: string }

@@ -8,8 +8,8 @@ import { parseDurationMs } from '../model/duration.ts';
 import { UserError } from '../model/errors.ts';
 import { DNS_LABEL } from '../model/identity.ts';
 import { at, isEmpty, isRecord, type Json, listAt, numberAt, textAt, textsAt } from '../model/json.ts';
+import { schemaProblem } from '../model/schema-problem.ts';
 import { formatSelector, selectorFrom } from '../model/selector.ts';
-import { schemaProblem } from '../report/validate.ts';
 
 export type WatchEvent = ObjectEvent['type'];
 

@@ -23,7 +23,7 @@ export class Queue {
     this.#changes.emit('drop');
   }
 
-  /** Ends the pause after this hook's failed run, as when it has been mended. */
+  /** Ends the pause after this hook's failed run, as when it has been fixed. */
   retryNow(hook: Runnable): void {
     if (this.#failing === hook) this.#pause.abort();
   }

@@ -5,29 +5,31 @@ import { describeId, idOf, type ObjectId } from '../model/identity.ts';
 import { at, isEmpty, recordAt } from '../model/json.ts';
 import { CONFIG_MAP } from '../model/kinds.ts';
 import type { KubeObject } from '../model/object.ts';
-import { findHolder, heldIn } from './holder.ts';
+import type { InventoryFormat } from './formats.ts';
+import { findInventoryObject, heldIn } from './inventory-object.ts';
 import type { Opened } from './inventory.ts';
 import { decodeKey, encodeKey, keyProblem } from './keys.ts';
-import type { RecordFormat } from './record.ts';
 import type { Located, Reference } from './reference.ts';
 
-function membersOfConfigMap(holder: KubeObject): ObjectId[] {
-  return Object.keys(recordAt(holder, 'data')).map((key) => {
+function membersOfConfigMap(inventoryObject: KubeObject): ObjectId[] {
+  return Object.keys(recordAt(inventoryObject, 'data')).map((key) => {
     const id = decodeKey(key);
     if (id) return id;
     throw new UserError(
-      `the inventory ${describeId(idOf(holder))} has the key "${key}", which is not <namespace>_<name>_<group>_<Kind>. Mend or remove it.`,
+      `the inventory ${describeId(idOf(inventoryObject))} has the key "${key}", which is not <namespace>_<name>_<group>_<Kind>. Fix or remove it.`,
     );
   });
 }
 
 /** An entry that stays keeps its value, in which cli-utils may have recorded a status. */
-function withMembers(holder: KubeObject, members: readonly ObjectId[]): KubeObject {
-  const data = Object.fromEntries(members.map(encodeKey).map((key) => [key, at(holder, 'data', key) ?? '']));
-  return { ...holder, data: isEmpty(data) ? undefined : data };
+function withMembers(inventoryObject: KubeObject, members: readonly ObjectId[]): KubeObject {
+  const data = Object.fromEntries(
+    members.map(encodeKey).map((key) => [key, at(inventoryObject, 'data', key) ?? '']),
+  );
+  return { ...inventoryObject, data: isEmpty(data) ? undefined : data };
 }
 
-export const CONFIG_MAP_FORMAT: RecordFormat = {
+export const CONFIG_MAP_FORMAT: InventoryFormat = {
   resource: CONFIG_MAP,
   membersOf: membersOfConfigMap,
   withMembers,
@@ -41,7 +43,7 @@ export async function openConfigMap(
   { reader }: Cluster,
   { manifests }: Located,
 ): Promise<Opened> {
-  const { info, live } = await findHolder(reader, CONFIG_MAP, reference);
+  const { info, live } = await findInventoryObject(reader, CONFIG_MAP, reference);
   const listed = recordAt(live, 'data');
   return {
     ...heldIn(CONFIG_MAP, info, live),

@@ -1,9 +1,9 @@
-import type { ManagedEntry } from '../diff/managed-fields.ts';
 import type { Notice } from '../model/finding.ts';
 import type { ObjectId, Resource } from '../model/identity.ts';
 import type { Json } from '../model/json.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
 import type { InventoryInfo } from '../model/plan.ts';
+import type { ManagedEntry } from '../ssa/managed-fields.ts';
 
 export type Owner =
   { readonly is: 'us' } | { readonly is: 'nobody' } | { readonly is: 'other'; readonly name: string };
@@ -13,7 +13,7 @@ export interface Inventory {
   /** Null when there is none. */
   readonly info: InventoryInfo | null;
   /** The object that holds it. */
-  readonly holder?: ObjectId;
+  readonly inventoryObject?: ObjectId;
   /** That object, if it exists already. */
   readonly live?: KubeObject;
   readonly template?: KubeObject;

@@ -36,32 +36,36 @@ export const leaseFor = (keys: readonly string[], expiresAt: number): Lease => (
 });
 
 /** The unexpired leases, by run. */
-const leasesOf = (holder: KubeObject, now: number): JsonObject =>
-  mapValues(recordAt(tryParseJson(annotationOf(holder, PENDING_ANNOTATION) ?? '')), (lease) =>
+const leasesOf = (inventoryObject: KubeObject, now: number): JsonObject =>
+  mapValues(recordAt(tryParseJson(annotationOf(inventoryObject, PENDING_ANNOTATION) ?? '')), (lease) =>
     Date.parse(textAt(lease, 'expires') ?? '') > now ? lease : undefined,
   );
 
 /** Sets or, with no lease, ends one run's lease. Expired ones go too. */
 export function withLease(
-  holder: KubeObject,
+  inventoryObject: KubeObject,
   run: string,
   lease: Lease | undefined,
   now: number,
 ): KubeObject {
-  const others = without(leasesOf(holder, now), run);
+  const others = without(leasesOf(inventoryObject, now), run);
   const fits = lease && stringifyJson(others).length + lease.entries.length <= MOST_BYTES;
   const leases = lease ? { ...others, [run]: fits ? lease : { ...lease, entries: EVERYTHING } } : others;
   return setAt(
-    holder,
+    inventoryObject,
     ['metadata', 'annotations', PENDING_ANNOTATION],
     isEmpty(leases) ? undefined : stringifyJson(leases),
   );
 }
 
 /** Tells whether a run other than this one may be about to create the entry with a given key. */
-export function pendingElsewhere(holder: KubeObject, run: string, now: number): (key: string) => boolean {
+export function pendingElsewhere(
+  inventoryObject: KubeObject,
+  run: string,
+  now: number,
+): (key: string) => boolean {
   const digests = new Set(
-    entriesOf(without(leasesOf(holder, now), run)).flatMap(([, lease]) =>
+    entriesOf(without(leasesOf(inventoryObject, now), run)).flatMap(([, lease]) =>
       (textAt(lease, 'entries') ?? '').split(','),
     ),
   );

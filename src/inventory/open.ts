@@ -11,9 +11,9 @@ type Opener = (reference: Reference, cluster: Cluster, input: Located) => Promis
 const OPENERS: Record<InventoryType, () => Promise<Opener>> = {
   configmap: async () => openConfigMap,
   resourcegroup: async () => openResourceGroup,
-  applyset: async () => (await import('./applyset.ts')).openApplySet,
-  flux: async () => (await import('./flux.ts')).openFlux,
-  helm: async () => (await import('./helm.ts')).openHelm,
+  applyset: async () => (await import('../deployers/kubectl/applyset.ts')).openApplySet,
+  flux: async () => (await import('../deployers/flux/flux.ts')).openFlux,
+  helm: async () => (await import('../deployers/helm/helm.ts')).openHelm,
 };
 
 export async function openInventory(input: Located, cluster: Cluster): Promise<Opened> {

@@ -1,6 +1,6 @@
 import type { ObjectId } from '../model/identity.ts';
 import { annotationOf, type KubeObject, withMarks } from '../model/object.ts';
-import { skipVerdict, type Verdict } from '../model/plan.ts';
+import { skipResult, type ActionResult } from '../model/plan.ts';
 import type { Inventory, Owner } from './inventory.ts';
 
 export const OWNER_ANNOTATION = 'config.k8s.io/owning-inventory';
@@ -69,7 +69,7 @@ export function ownershipSkip(
   live: KubeObject,
   policy: Policy,
   verb: 'apply' | 'prune',
-): Verdict | undefined {
+): ActionResult | undefined {
   const owner = inventory.ownerOf(live);
   if (owner.is === 'us' || policy === 'force-adopt' || (owner.is === 'nobody' && policy === 'adopt'))
     return undefined;
@@ -84,15 +84,15 @@ export function ownershipSkip(
       verb === 'prune'
         ? `so ${deployer.name} leaves it in place.`
         : `so it is not applied. If ${deployer.name} is to take it over, pass --inventory-policy force-adopt.`;
-    return skipVerdict(owner.is === 'nobody' ? 'not-owned' : 'owned-by-other', `${fact}, ${effect}`);
+    return skipResult(owner.is === 'nobody' ? 'not-owned' : 'owned-by-other', `${fact}, ${effect}`);
   }
   if (owner.is === 'nobody')
-    return skipVerdict(
+    return skipResult(
       'not-owned',
       `It exists, and no inventory owns it. Pass --inventory-policy adopt to ${aim}.`,
     );
   const advice = inventory.info
     ? `Pass --inventory-policy force-adopt to ${aim}.`
     : "Pass --inventory with that inventory's name; applying without it would strip the owner mark.";
-  return skipVerdict('owned-by-other', `It belongs to ${owner.name}. ${advice}`);
+  return skipResult('owned-by-other', `It belongs to ${owner.name}. ${advice}`);
 }

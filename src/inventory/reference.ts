@@ -1,4 +1,5 @@
 // Decides which inventory a run uses: the one named by flag, or the template among the manifests.
+import { asKptTemplate, isKpts } from '../deployers/kpt/template.ts';
 import type { Loaded } from '../manifests/load.ts';
 import { UserError } from '../model/errors.ts';
 import { DNS_LABEL, DNS_NAME, idOf, isKind } from '../model/identity.ts';
@@ -12,7 +13,6 @@ import {
   withMetadata,
 } from '../model/object.ts';
 import { enumerate } from '../model/words.ts';
-import { asKptTemplate, isKpts } from './kpt-template.ts';
 
 const INVENTORY_TYPES = ['configmap', 'resourcegroup', 'applyset', 'flux', 'helm'] as const;
 export type InventoryType = (typeof INVENTORY_TYPES)[number];

@@ -4,6 +4,7 @@ import type { Cluster } from '../cluster/cluster.ts';
 import { Unreachable } from '../cluster/failure.ts';
 import { isPathSegment } from '../cluster/paths.ts';
 import { explainUnserved } from '../cluster/unserved-kinds.ts';
+import { FILE_ANNOTATIONS } from '../deployers/kpt/template.ts';
 import { indexBy } from '../model/collections.ts';
 import { crdOf } from '../model/crd.ts';
 import { UserError } from '../model/errors.ts';
@@ -11,28 +12,27 @@ import { describeId, idOf, keyOf, type ObjectId } from '../model/identity.ts';
 import { listAt, setAt, textAt } from '../model/json.ts';
 import { CRD, RESOURCE_GROUP } from '../model/kinds.ts';
 import { ID_LABEL, type KubeObject, labelOf, withoutMarks } from '../model/object.ts';
-import { derivedId, findHolder, heldIn } from './holder.ts';
+import type { InventoryFormat } from './formats.ts';
+import { derivedId, findInventoryObject, heldIn } from './inventory-object.ts';
 import type { Opened } from './inventory.ts';
-import { FILE_ANNOTATIONS } from './kpt-template.ts';
-import type { RecordFormat } from './record.ts';
 import type { Located, Reference } from './reference.ts';
 
-const membersOfGroup = (holder: KubeObject): ObjectId[] =>
-  listAt(holder, 'spec', 'resources').map((entry, index) => {
+const membersOfGroup = (inventoryObject: KubeObject): ObjectId[] =>
+  listAt(inventoryObject, 'spec', 'resources').map((entry, index) => {
     const [group = '', kind = '', namespace = '', name = ''] = ['group', 'kind', 'namespace', 'name'].map(
       (key) => textAt(entry, key)?.trim(),
     );
     if (kind && name && [group, namespace, name].every(isPathSegment))
       return { group, kind, namespace, name };
     throw new UserError(
-      `the inventory ${describeId(idOf(holder))} names no object in spec.resources[${index}]. Mend or remove that entry.`,
+      `the inventory ${describeId(idOf(inventoryObject))} names no object in spec.resources[${index}]. Fix or remove that entry.`,
     );
   });
 
-export const RESOURCE_GROUP_FORMAT: RecordFormat = {
+export const RESOURCE_GROUP_FORMAT: InventoryFormat = {
   resource: RESOURCE_GROUP,
   membersOf: membersOfGroup,
-  withMembers(holder, members) {
+  withMembers(inventoryObject, members) {
     const resources = [...indexBy(members, keyOf).values()].map(({ group, kind, namespace, name }) => ({
       group,
       kind,
@@ -40,7 +40,7 @@ export const RESOURCE_GROUP_FORMAT: RecordFormat = {
       name,
     }));
     return setAt(
-      { ...holder, spec: holder.spec ?? {} },
+      { ...inventoryObject, spec: inventoryObject.spec ?? {} },
       ['spec', 'resources'],
       resources.length > 0 ? resources : undefined,
     );
@@ -64,7 +64,7 @@ export async function openResourceGroup(
   const isServed = mapping.state === 'served';
   const { type, namespace, name, template } = reference;
   const { info, live } = isServed
-    ? await findHolder(reader, RESOURCE_GROUP, reference)
+    ? await findInventoryObject(reader, RESOURCE_GROUP, reference)
     : {
         info: { type, namespace, name, id: labelOf(template, ID_LABEL) ?? derivedId(reference) },
         live: undefined,

@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { readFileSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import type { Templates } from '../deployers/helm/unpredictable-templates.ts';
 import { decodeText } from '../model/encoding.ts';
 import { fileError } from '../model/errors.ts';
-import type { Templates } from './chart-doubts.ts';
 import { filesUnder } from './files.ts';
 
 const isTemplate = (path: string): boolean => /(?:^|\/)(?:templates\/|values\.schema\.json$)/.test(path);

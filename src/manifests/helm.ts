@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { doubtsAmong } from '../deployers/helm/unpredictable-templates.ts';
 import { remember } from '../model/collections.ts';
 import { UserError } from '../model/errors.ts';
 import { idOf } from '../model/identity.ts';
@@ -8,7 +9,6 @@ import { isEmpty, type JsonObject } from '../model/json.ts';
 import type { KubeObject, Manifest, Source } from '../model/object.ts';
 import { scratchDirectory } from '../system/cleanup.ts';
 import { writePrivateFile } from '../system/private-file.ts';
-import { doubtsAmong } from './chart-doubts.ts';
 import { readChartFiles } from './chart-files.ts';
 import { parseRendered, withoutHooks } from './helm-output.ts';
 import { InputBudget } from './limits.ts';

@@ -62,7 +62,7 @@ export async function loadFiles(
     paths.map(async (path) => {
       if (path === STDIN) return { files: [STDIN], leftOut: [] };
       return knowsKpt && isKptPackage(path)
-        ? { files: (await import('./kpt-package.ts')).kptFiles(path), leftOut: [] }
+        ? { files: (await import('../deployers/kpt/files.ts')).kptFiles(path), leftOut: [] }
         : findFiles(path, recursive);
     }),
   );

@@ -41,6 +41,6 @@ export const fileError = (verb: string, path: string, cause: unknown): UserError
     cause,
   });
 
-/** For work that goes on after a fault that is the user's to mend. Any other is still thrown. */
+/** For work that goes on after a fault that is the user's to fix. Any other is still thrown. */
 export const orUserError = <T>(task: Promise<T>): Promise<T | UserError> =>
   task.catch((error: unknown) => (error instanceof UserError ? error : Promise.reject(error as Error)));

@@ -26,7 +26,7 @@ export interface Manifest {
   /** For a chart's object, its file within the chart. */
   readonly template?: string;
   /** Why the deployer may send something else than this, as a sentence. */
-  readonly doubt?: string;
+  readonly unverifiedReason?: string;
 }
 
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';

@@ -38,7 +38,7 @@ export interface Conflict {
 }
 
 /** What the plan expects for one object. Objects are normalised and not yet masked. */
-export interface Verdict {
+export interface ActionResult {
   readonly type: ActionType;
   readonly verified: Verified;
   readonly reason?: ErrorReason | SkipReason;
@@ -61,7 +61,7 @@ export type ChangeCause = 'change' | 'drift' | 'both';
 
 export type Outcome = 'done' | 'failed' | 'skipped';
 
-export interface Action extends Verdict {
+export interface Action extends ActionResult {
   readonly id: ObjectId;
   readonly version: string;
   /** Absent for an object that has left the package. */
@@ -81,7 +81,7 @@ export interface Action extends Verdict {
   /** How many differences an ignore rule hides. */
   readonly hidden?: number;
   /** What happens in fact, if the deployer knows nothing of the ignore rules that this action follows. Gates judge this. */
-  readonly unignored?: Verdict;
+  readonly unignored?: ActionResult;
   /** Values that were copied from a Secret, by their place in `original` and in `updated`. */
   readonly copiedSecrets?: readonly { readonly before: readonly Step[]; readonly after: readonly Step[] }[];
 }
@@ -125,13 +125,13 @@ export interface Plan {
   readonly actions: readonly Action[];
 }
 
-export const errorVerdict = (
+export const errorResult = (
   reason: ErrorReason,
   message: string,
   verified: Verified = 'local',
-): Verdict => ({ type: 'Error', verified, reason, message, findings: [] });
+): ActionResult => ({ type: 'Error', verified, reason, message, findings: [] });
 
-export const skipVerdict = (reason: SkipReason, message: string): Verdict => ({
+export const skipResult = (reason: SkipReason, message: string): ActionResult => ({
   type: 'Skip',
   verified: 'local',
   reason,
@@ -139,24 +139,24 @@ export const skipVerdict = (reason: SkipReason, message: string): Verdict => ({
   findings: [],
 });
 
-export const withFindings = <T extends Verdict>(verdict: T, findings: readonly Finding[]): T =>
-  findings.length === 0 ? verdict : { ...verdict, findings: [...verdict.findings, ...findings] };
+export const withFindings = <T extends ActionResult>(result: T, findings: readonly Finding[]): T =>
+  findings.length === 0 ? result : { ...result, findings: [...result.findings, ...findings] };
 
 /** The action with its verdict replaced. Findings about the manifest itself still hold. */
-export function withVerdict(action: Action, verdict: Verdict): Action {
+export function withResult(action: Action, result: ActionResult): Action {
   const { id, version, source, resource, desired, live, needs, stage } = action;
   const lasting = action.findings.filter(({ code }) => code === 'exported-metadata');
-  return { id, version, source, resource, desired, live, needs, stage, ...withFindings(verdict, lasting) };
+  return { id, version, source, resource, desired, live, needs, stage, ...withFindings(result, lasting) };
 }
 
-export const isWrite = (action: Pick<Verdict, 'type'>): boolean =>
+export const isWrite = (action: Pick<ActionResult, 'type'>): boolean =>
   action.type === 'Create' || action.type === 'Update';
 
-export const isChange = (action: Pick<Verdict, 'type'>): boolean =>
+export const isChange = (action: Pick<ActionResult, 'type'>): boolean =>
   isWrite(action) || action.type === 'Delete';
 
 /** A replace deletes the object too. */
-export const deletesObject = ({ type, replace }: Pick<Verdict, 'type' | 'replace'>): boolean =>
+export const deletesObject = ({ type, replace }: Pick<ActionResult, 'type' | 'replace'>): boolean =>
   type === 'Delete' || replace === true;
 
 /** An Error, or a manifest that cannot be applied for its owner: such a plan exits 3 and is never applied. */
@@ -165,7 +165,7 @@ export const blocksApply = (action: Pick<Action, 'type' | 'reason' | 'source'>):
   (action.source !== undefined && (action.reason === 'not-owned' || action.reason === 'owned-by-other'));
 
 /** The verdict as a guess, if there is a reason to doubt it. */
-export const doubted = <T extends Verdict>(verdict: T, why: string | undefined): T =>
-  why === undefined || verdict.type === 'Skip'
-    ? verdict
-    : withFindings({ ...verdict, verified: 'none' }, [finding('unverified', why)]);
+export const asUnverified = <T extends ActionResult>(result: T, why: string | undefined): T =>
+  why === undefined || result.type === 'Skip'
+    ? result
+    : withFindings({ ...result, verified: 'none' }, [finding('unverified', why)]);

@@ -31,5 +31,5 @@ const CONTAINER_LISTS = ['initContainers', 'containers', 'ephemeralContainers'];
 export const containersOf = (template: JsonObject | undefined): Json[] =>
   CONTAINER_LISTS.flatMap((list) => listAt(template, 'spec', list));
 
-export const accountOf = (template: JsonObject): string =>
+export const serviceAccountOf = (template: JsonObject): string =>
   textAt(template, 'spec', 'serviceAccountName') || textAt(template, 'spec', 'serviceAccount') || 'default';

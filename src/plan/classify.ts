@@ -4,7 +4,7 @@ import { unique } from '../model/collections.ts';
 import { type Finding, finding } from '../model/finding.ts';
 import { isEqual } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { Conflict, Verdict, Verified } from '../model/plan.ts';
+import type { Conflict, ActionResult, Verified } from '../model/plan.ts';
 import { describeConflicts } from './refusal.ts';
 
 /** Create, Update or Unchanged, from the live object and what it would become. */
@@ -13,7 +13,7 @@ export function classify(
   result: KubeObject,
   verified: Verified,
   findings: readonly Finding[] = [],
-): Verdict {
+): ActionResult {
   const updated = normalise(result);
   if (!live) return { type: 'Create', verified, updated, findings };
   const original = normalise(live);
@@ -28,7 +28,7 @@ export const warningFindings = (warnings: readonly string[], sensitive: boolean)
   );
 
 /** `forced` is what the apply would do with --force-conflicts. If that fails too, both faults are told. */
-export function conflictVerdict(conflicts: readonly Conflict[], forced: Verdict): Verdict {
+export function conflictResult(conflicts: readonly Conflict[], forced: ActionResult): ActionResult {
   const advice = conflicts.some(({ manager }) => manager === 'clusterrole-aggregation-controller')
     ? 'The rules of an aggregated ClusterRole are filled in by the cluster: remove "rules" from the manifest.'
     : `Leave ${conflicts.length === 1 ? 'it' : 'them'} out of the manifest, or pass --force-conflicts to take over.`;

@@ -5,9 +5,9 @@ import type { Policy } from '../inventory/ownership.ts';
 import type { Action, ApplySettings } from '../model/plan.ts';
 import type { Selector } from '../model/selector.ts';
 import type { Secrecy } from '../secrets/secrecy.ts';
-import type { Arrivals } from './arriving/prerequisites.ts';
+import { PlanCache } from './cache.ts';
+import type { PendingWrites } from './dry-run/prerequisites.ts';
 import type { Facts } from './facts.ts';
-import { Memo } from './memo.ts';
 
 export interface PlanOptions extends ApplySettings, Secrecy {
   /** The same identity is about to apply the plan. */
@@ -28,12 +28,12 @@ export interface BaseContext {
   readonly inventory: Inventory;
   readonly options: PlanOptions;
   readonly facts: Facts;
-  readonly memo: Memo;
+  readonly cache: PlanCache;
 }
 
 export interface PlanContext extends BaseContext {
   /** Empty in the first round of predictions. */
-  readonly arrivals: Arrivals;
+  readonly pendingWrites: PendingWrites;
   /** Undefined if the object is not in the change. Await it only for kinds whose own prediction awaits none. */
-  predictionOf(key: string): Promise<Action> | undefined;
+  plannedAction(key: string): Promise<Action> | undefined;
 }

@@ -3,7 +3,7 @@ import { indexBy } from '../model/collections.ts';
 import { describeId, keyOf, named, type ObjectId } from '../model/identity.ts';
 import { NAMESPACE } from '../model/kinds.ts';
 import type { KubeObject } from '../model/object.ts';
-import { type Action, errorVerdict, isWrite, skipVerdict, withVerdict } from '../model/plan.ts';
+import { type Action, errorResult, isWrite, skipResult, withResult } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
 import { declaredDependencies, DEPENDS_ON } from './depends-on.ts';
 import { order } from './order.ts';
@@ -53,12 +53,12 @@ export function orderApplies(actions: readonly Action[], known: ReadonlySet<stri
   const judge = (action: Action): Action => {
     const cycle = cycleOf.get(action);
     if (cycle)
-      return withVerdict(
+      return withResult(
         action,
-        errorVerdict('invalid', `Its dependencies form a cycle: ${cycle}. Remove one ${DEPENDS_ON}.`),
+        errorResult('invalid', `Its dependencies form a cycle: ${cycle}. Remove one ${DEPENDS_ON}.`),
       );
     const problem = known && declarationProblem(action, known);
-    if (problem) return withVerdict(action, errorVerdict('invalid', `${DEPENDS_ON}: ${problem}.`));
+    if (problem) return withResult(action, errorResult('invalid', `${DEPENDS_ON}: ${problem}.`));
     if (!isWrite(action)) return action;
     const declared = declaredDependencies(action.desired).ids.map(keyOf);
     // A Namespace or CRD that exists already serves its objects, even if it cannot be updated.
@@ -70,11 +70,11 @@ export function orderApplies(actions: readonly Action[], known: ReadonlySet<stri
           (!need.live || declared.includes(keyOf(need.id))),
       );
     return failed
-      ? withVerdict(
+      ? withResult(
           action,
-          skipVerdict(
+          skipResult(
             'dependency',
-            `It needs ${describeId(failed.id)}, which cannot be applied. Mend that first.`,
+            `It needs ${describeId(failed.id)}, which cannot be applied. Fix that first.`,
           ),
         )
       : action;

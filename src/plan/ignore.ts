@@ -1,16 +1,16 @@
 // An ignored field gets its live value in the manifest itself. So the apply sends just what the plan showed.
 import { type FieldPath, spotsOf } from '../diff/field-path.ts';
-import { applyLocally } from '../diff/local-apply.ts';
 import { normalise } from '../diff/normalise.ts';
-import { isSecret, SECRET_FIELDS } from '../diff/secrets.ts';
 import { indexBy } from '../model/collections.ts';
 import { keyOf } from '../model/identity.ts';
 import { stringifyJson } from '../model/json-text.ts';
 import { entriesOf, isEqual, type Json, listAt, recordAt, setAt, toPointer, valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import { type Action, type Plan, skipVerdict, type Verdict } from '../model/plan.ts';
+import { type Action, type ActionResult, type Plan, skipResult } from '../model/plan.ts';
+import { isSecret, SECRET_FIELDS } from '../secrets/secret-values.ts';
+import { applyLocally } from '../ssa/local-apply.ts';
 
-export const IGNORED: Verdict = skipVerdict(
+export const IGNORED: ActionResult = skipResult(
   'ignored',
   'An ignore rule in the config leaves this object alone.',
 );
@@ -73,7 +73,7 @@ export function withLiveValues(
 
 /** Notes on each action what `unignored`, the same plan without ignore rules, says of its object, where that differs. */
 export function withUnignored(plan: Plan, unignored: Plan): Plan {
-  const verdictOf = ({ type, verified, reason, replace, original, updated, findings }: Action): Verdict => ({
+  const verdictOf = ({
     type,
     verified,
     reason,
@@ -81,15 +81,15 @@ export function withUnignored(plan: Plan, unignored: Plan): Plan {
     original,
     updated,
     findings,
-  });
+  }: Action): ActionResult => ({ type, verified, reason, replace, original, updated, findings });
   const real = indexBy(unignored.actions, ({ id }) => keyOf(id));
   return {
     ...plan,
     actions: plan.actions.map((action) => {
-      const verdict = verdictOf(real.get(keyOf(action.id)) ?? action);
-      return stringifyJson(verdict) === stringifyJson(verdictOf(action))
+      const result = verdictOf(real.get(keyOf(action.id)) ?? action);
+      return stringifyJson(result) === stringifyJson(verdictOf(action))
         ? action
-        : { ...action, unignored: verdict };
+        : { ...action, unignored: result };
     }),
   };
 }

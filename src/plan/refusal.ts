@@ -2,7 +2,7 @@
 import { type Failure, isTransient } from '../cluster/failure.ts';
 import { safeMessage } from '../cluster/safe-message.ts';
 import { textAt } from '../model/json.ts';
-import { type Conflict, type ErrorReason, errorVerdict, type Verdict } from '../model/plan.ts';
+import { type Conflict, type ErrorReason, errorResult, type ActionResult } from '../model/plan.ts';
 import { asSentence, enumerate, shorten } from '../model/words.ts';
 
 const LONGEST_MESSAGE = 1500;
@@ -38,7 +38,7 @@ function reasonOf(failure: Failure): ErrorReason {
 }
 
 const ADVICE: Partial<Record<ErrorReason, string>> = {
-  invalid: 'Mend the manifest.',
+  invalid: 'Fix the manifest.',
   unavailable: 'Try again.',
   'missing-namespace': 'Add the Namespace to the package, or create it first.',
   terminating: 'Wait until it is gone, then plan again.',
@@ -68,7 +68,7 @@ export function serverWords(failure: Failure, sensitive: boolean): string {
   return asSentence(shorten(words, LONGEST_MESSAGE));
 }
 
-export function refusalVerdict(failure: Failure, sensitive: boolean): Verdict {
+export function rejectedResult(failure: Failure, sensitive: boolean): ActionResult {
   const reason = reasonOf(failure);
   const isRbac = / cannot \w+ resource |attempting to grant RBAC/.test(failure.message);
   const advice =
@@ -77,7 +77,7 @@ export function refusalVerdict(failure: Failure, sensitive: boolean): Verdict {
       : isRbac
         ? 'Ask for that right, or use another identity.'
         : (HINTS.find(([wording]) => wording.test(failure.message))?.[1] ?? ADVICE[reason]);
-  return errorVerdict(
+  return errorResult(
     reason,
     [serverWords(failure, sensitive), advice].filter(Boolean).join(' '),
     reason === 'unavailable' ? 'none' : 'server',
@@ -85,12 +85,12 @@ export function refusalVerdict(failure: Failure, sensitive: boolean): Verdict {
 }
 
 /** A failed read says nothing about the object, least of all that it is absent. */
-export function unreadableVerdict(failure: Failure, sensitive: boolean): Verdict {
+export function unreadableResult(failure: Failure, sensitive: boolean): ActionResult {
   const [reason, advice] =
     failure.status === 403
       ? (['forbidden', 'Ask for the right to get it.'] as const)
       : (['unavailable', 'Plan again.'] as const);
-  return errorVerdict(
+  return errorResult(
     reason,
     `Could not read the live object: ${serverWords(failure, sensitive)} ${advice}`,
     'none',

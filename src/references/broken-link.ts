@@ -25,7 +25,7 @@ export interface BrokenLink {
   /** The object that is missing, unreadable or at fault. */
   readonly object: ObjectId;
   readonly volume?: string;
-  /** `pending` will mend itself; `unknown` could not be read, and may be whole. */
+  /** `pending` will fix itself; `unknown` could not be read, and may be whole. */
   readonly state: 'broken' | 'pending' | 'unknown';
   readonly message: string;
 }

@@ -73,10 +73,10 @@ async function nodeOf(
   };
 }
 
-const illegal = (ips: readonly string[], holder: ObjectId, volume: string | undefined): BrokenLink[] =>
+const illegal = (ips: readonly string[], owner: ObjectId, volume: string | undefined): BrokenLink[] =>
   ips
     .filter((ip) => !isIP(ip))
-    .map((ip) => brokenLink('IllegalAddress', holder, volume, `has "${ip}", which is not an IP address`));
+    .map((ip) => brokenLink('IllegalAddress', owner, volume, `has "${ip}", which is not an IP address`));
 
 /** `needed` are the volumes that a secret's scope names. For other listener volumes, having no address yet is no fault. */
 async function listenerAddresses(

@@ -2,7 +2,7 @@
 import { idOf, isKind, named, type ObjectId, type Resource } from '../model/identity.ts';
 import { at, type Json, type JsonObject, listAt, numberAt, textAt } from '../model/json.ts';
 import {
-  CLAIM,
+  PVC,
   CONFIG_MAP,
   INGRESS,
   PRIORITY_CLASS,
@@ -12,7 +12,7 @@ import {
   STORAGE_CLASS,
 } from '../model/kinds.ts';
 import type { KubeObject } from '../model/object.ts';
-import { accountOf, containersOf, podTemplateOf } from '../model/workloads.ts';
+import { serviceAccountOf, containersOf, podTemplateOf } from '../model/workloads.ts';
 import {
   LISTENER,
   LISTENER_CLASS,
@@ -90,11 +90,11 @@ function inVolume(volume: Json, mounts: readonly Json[]): Draft[] {
     ];
   };
   return [
-    ...[volume, ...listAt(volume, 'projected', 'sources')].flatMap((holder) => [
-      ...source(at(holder, 'configMap'), CONFIG_MAP),
-      ...source(at(holder, 'secret'), SECRET),
+    ...[volume, ...listAt(volume, 'projected', 'sources')].flatMap((owner) => [
+      ...source(at(owner, 'configMap'), CONFIG_MAP),
+      ...source(at(owner, 'secret'), SECRET),
     ]),
-    { kind: CLAIM, name: textAt(volume, 'persistentVolumeClaim', 'claimName'), use: 'volume', place },
+    { kind: PVC, name: textAt(volume, 'persistentVolumeClaim', 'claimName'), use: 'volume', place },
     { kind: SECRET, name: textAt(volume, 'csi', 'nodePublishSecretRef', 'name'), use: 'other', place },
     ...inClaim(at(volume, 'ephemeral', 'volumeClaimTemplate'), place),
   ];
@@ -119,8 +119,8 @@ function inClaim(claim: Json | undefined, place: string): Draft[] {
   ];
 }
 
-const pullSecrets = (holder: Json | undefined): Draft[] =>
-  listAt(holder, 'imagePullSecrets').map((entry) => ({
+const pullSecrets = (owner: Json | undefined): Draft[] =>
+  listAt(owner, 'imagePullSecrets').map((entry) => ({
     kind: SECRET,
     name: textAt(entry, 'name'),
     use: 'other',
@@ -139,7 +139,7 @@ function inTemplate(template: JsonObject, claimTemplates: readonly Json[]): Draf
       .flatMap((volume) => inVolume(volume, mounts)),
     ...claimTemplates.flatMap((claim) => inClaim(claim, `volume "${textAt(claim, 'metadata', 'name')}"`)),
     ...pullSecrets(template.spec),
-    { kind: SERVICE_ACCOUNT, name: accountOf(template), use: 'other', place: 'serviceAccountName' },
+    { kind: SERVICE_ACCOUNT, name: serviceAccountOf(template), use: 'other', place: 'serviceAccountName' },
     {
       kind: PRIORITY_CLASS,
       name: textAt(template, 'spec', 'priorityClassName'),
@@ -175,7 +175,7 @@ function draftsOf(object: KubeObject): Draft[] {
     return [
       { kind: LISTENER_CLASS, name: textAt(object, 'spec', 'className'), use: 'other', place: 'className' },
     ];
-  return isKind(id, CLAIM) ? inClaim(object, 'the claim') : [];
+  return isKind(id, PVC) ? inClaim(object, 'the claim') : [];
 }
 
 export const claimTemplatesOf = (object: KubeObject): readonly Json[] =>

@@ -2,7 +2,7 @@
 import { indexBy } from '../model/collections.ts';
 import { idOf, named, type ObjectId } from '../model/identity.ts';
 import { at, type Json, listAt, textAt } from '../model/json.ts';
-import { CLAIM } from '../model/kinds.ts';
+import { PVC } from '../model/kinds.ts';
 import { foundValue, type Lookup } from '../model/lookup.ts';
 import type { KubeObject } from '../model/object.ts';
 import { podTemplateOf } from '../model/workloads.ts';
@@ -123,7 +123,7 @@ export async function resolveVolumes(
         ? undefined
         : `${self.name}-${name}`
       : textAt(volume, 'persistentVolumeClaim', 'claimName');
-    const claimId = claimName === undefined ? undefined : named(CLAIM, self.namespace, claimName);
+    const claimId = claimName === undefined ? undefined : named(PVC, self.namespace, claimName);
     const { scopes, invalid } = scopesOf(volume);
     const errors = invalid.map((entry) =>
       brokenLink(

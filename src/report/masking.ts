@@ -1,12 +1,12 @@
 import { spotsOf } from '../diff/field-path.ts';
 import { pathsFor } from '../diff/field-rules.ts';
-import { maskSpots, type Pair, secretSpots } from '../diff/mask.ts';
-import { leavesOf, withoutValue } from '../diff/secrets.ts';
 import type { ObjectId } from '../model/identity.ts';
 import { valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { Action, Verdict } from '../model/plan.ts';
+import type { Action, ActionResult } from '../model/plan.ts';
+import { maskSpots, type Pair, secretSpots } from '../secrets/mask.ts';
 import { isSensitive, type Secrecy, WITHHELD } from '../secrets/secrecy.ts';
+import { leavesOf, withoutValue } from '../secrets/secret-values.ts';
 
 export interface Masking extends Partial<Secrecy> {
   readonly showSecrets: boolean;
@@ -39,7 +39,7 @@ const QUOTING_REASONS: readonly string[] = [
 ];
 
 /** Leaves out whole what a server said about an object that has become sensitive since the plan was made. */
-export function withoutServerWords<T extends ObjectId & Verdict & Pick<Action, 'desired' | 'live'>>(
+export function withoutServerWords<T extends ObjectId & ActionResult & Pick<Action, 'desired' | 'live'>>(
   action: T,
   { showSecrets, mask = [], isStored }: Masking,
 ): T {

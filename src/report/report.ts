@@ -1,29 +1,29 @@
 // The public JSON report. Every output format is drawn from it, so nothing past here sees a Secret's value.
 import { type Change, changesBetween } from '../diff/changes.ts';
-import type { Pair } from '../diff/mask.ts';
 import { type Operation, patchBetween } from '../diff/patch.ts';
-import { isSecret, leavesOf, MASK } from '../diff/secrets.ts';
 import type { Notice } from '../model/finding.ts';
 import { describeId, type ObjectId } from '../model/identity.ts';
 import { type Source, withMetadata } from '../model/object.ts';
 import {
   type Action,
   ACTION_TYPES,
+  type ActionResult,
   type ActionType,
   type ChangeCause,
   type ClusterInfo,
   type InventoryInfo,
   type Outcome,
   type Plan,
-  type Verdict,
 } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
+import type { Pair } from '../secrets/mask.ts';
+import { isSecret, leavesOf, MASK } from '../secrets/secret-values.ts';
 import { type Masking, maskPair, messageScrubber, withoutServerWords } from './masking.ts';
 import { renamesAmong } from './renames.ts';
 
 export const REPORT_FORMAT_VERSION = 1;
 
-export interface ReportAction extends ObjectId, Omit<Verdict, 'movesOwnership' | 'release'> {
+export interface ReportAction extends ObjectId, Omit<ActionResult, 'movesOwnership' | 'release'> {
   readonly outcome?: Outcome;
   readonly cause?: ChangeCause;
   readonly renamedFrom?: string;
@@ -47,10 +47,10 @@ export interface Report {
 
 export interface Reporting extends Masking {
   /** The messages of the gates that an unmasked action trips. */
-  readonly gate?: (action: ObjectId & Verdict) => readonly string[];
+  readonly gate?: (action: ObjectId & ActionResult) => readonly string[];
 }
 
-const summarise = (actions: readonly Pick<Verdict, 'type'>[]): Summary =>
+const summarise = (actions: readonly Pick<ActionResult, 'type'>[]): Summary =>
   Object.fromEntries(
     ACTION_TYPES.map((type) => [type.toLowerCase(), actions.filter((action) => action.type === type).length]),
   ) as Summary;

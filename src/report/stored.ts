@@ -6,9 +6,9 @@ import type { ObjectFilter } from '../diff/field-rules.ts';
 import { UserError } from '../model/errors.ts';
 import { tryParseJson } from '../model/json-text.ts';
 import { isList, isRecord, type Json, listAt, numberAt, textsAt } from '../model/json.ts';
+import { schemaProblem } from '../model/schema-problem.ts';
 import { type Report, REPORT_FORMAT_VERSION } from './report.ts';
 import { checksumOf, PLAN_FORMAT_VERSION, SAVED_PLAN_KIND, type SavedPlan } from './saved-plan.ts';
-import { schemaProblem } from './validate.ts';
 
 export type Stored =
   { readonly is: 'report'; readonly report: Report } | ({ readonly is: 'plan' } & SavedPlan);

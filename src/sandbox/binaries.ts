@@ -59,7 +59,7 @@ export async function findBinaries(
     const given = findIn(below(env.KUBEBUILDER_ASSETS));
     if (given) return given;
     throw new UserError(
-      `KUBEBUILDER_ASSETS is ${env.KUBEBUILDER_ASSETS}, which does not hold etcd and kube-apiserver. Mend or unset it.`,
+      `KUBEBUILDER_ASSETS is ${env.KUBEBUILDER_ASSETS}, which does not hold etcd and kube-apiserver. Fix or unset it.`,
     );
   }
   const prefix = join(cacheDirectory(env), `conda-${KUBERNETES_VERSION}`);

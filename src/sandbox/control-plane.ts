@@ -4,7 +4,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { resolveAccess } from '../cluster/access.ts';
-import { Transport } from '../cluster/transport.ts';
+import { Transport } from '../cluster/http/transport.ts';
 import { UserError } from '../model/errors.ts';
 import { scratchDirectory } from '../system/cleanup.ts';
 import { type Binaries, findProgram } from './binaries.ts';

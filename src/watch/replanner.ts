@@ -1,18 +1,18 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import { lookupIn } from '../cluster/lookup.ts';
 import { Reader } from '../cluster/reader.ts';
-import { withImpact } from '../findings/impact.ts';
+import { withImpact } from '../impact/impact.ts';
 import type { Deployer, Opened } from '../inventory/inventory.ts';
 import { openInventory } from '../inventory/open.ts';
 import type { Located } from '../inventory/reference.ts';
 import { keyOf, type ObjectId } from '../model/identity.ts';
 import { stringifyJson } from '../model/json-text.ts';
 import type { Plan } from '../model/plan.ts';
+import { PlanCache } from '../plan/cache.ts';
 import type { PlanOptions } from '../plan/context.ts';
-import { Memo } from '../plan/memo.ts';
+import { resolveDesiredObjects } from '../plan/desired-objects.ts';
 import { makePlan } from '../plan/planner.ts';
-import { leavers } from '../plan/prune.ts';
-import { resolveTargets } from '../plan/targets.ts';
+import { pruneCandidates } from '../plan/prune/plan-prunes.ts';
 import { interestsIn } from './interests.ts';
 import type { Listener } from './observer.ts';
 import { Observers } from './observers.ts';
@@ -26,7 +26,7 @@ export interface Wish {
 /** Makes one plan after another, and asks the server again only about what has changed in between. */
 export class Replanner {
   readonly observers: Observers;
-  #memo = new Memo();
+  #cache = new PlanCache();
   /** What the memo's predictions took for granted. */
   #basis = '';
   #changed = new Map<string, ObjectId>();
@@ -61,26 +61,29 @@ export class Replanner {
     const [{ manifests }, options] = [inventory, optionsFor(inventory.deployer)];
 
     const basis = stringifyJson([options, inventory.info, inventory.revision]);
-    if (basis !== this.#basis) this.#memo = new Memo();
+    if (basis !== this.#basis) this.#cache = new PlanCache();
     this.#basis = basis;
-    this.#memo.forget([...this.#changed.values()]);
+    this.#cache.forget([...this.#changed.values()]);
     this.#changed.clear();
     return withImpact(
-      await makePlan({ manifests, cluster, inventory, options, memo: this.#memo }),
+      await makePlan({ manifests, cluster, inventory, options, cache: this.#cache }),
       lookupIn(cluster),
     );
   }
 
   async #observe(input: Located, cluster: Cluster): Promise<Opened> {
     const inventory = await this.#inventory(input, cluster);
-    const targets = await resolveTargets(inventory.manifests, cluster, false);
-    const strays = await Promise.all(
-      leavers(inventory.members, targets).map(async (id) => {
+    const desiredObjects = await resolveDesiredObjects(inventory.manifests, cluster, false);
+    const candidates = await Promise.all(
+      pruneCandidates(inventory.members, desiredObjects).map(async (id) => {
         const mapping = await cluster.mapper.find(id);
         return { id, resource: mapping.state === 'served' ? mapping.resource : undefined };
       }),
     );
-    const objects = [...targets.map(({ id, servedAs }) => ({ id, resource: servedAs })), ...strays];
+    const objects = [
+      ...desiredObjects.map(({ id, servedAs }) => ({ id, resource: servedAs })),
+      ...candidates,
+    ];
     await this.observers.follow(interestsIn(objects, inventory.sources));
     return inventory;
   }

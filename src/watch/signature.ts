@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
-import { managedEntries } from '../diff/managed-fields.ts';
 import { normalise } from '../diff/normalise.ts';
 import { idOf, kindKey } from '../model/identity.ts';
 import { canonicalJson } from '../model/json-text.ts';
 import { at, isEmpty, without } from '../model/json.ts';
 import { CRD, FLUX_KUSTOMIZATION, QUOTA } from '../model/kinds.ts';
 import { annotationOf, type KubeObject, LAST_APPLIED } from '../model/object.ts';
+import { managedEntries } from '../ssa/managed-fields.ts';
 
 /** Kinds whose status has a say in a plan: what is served, what a quota has left, and Flux's inventory. */
 const TELLING_STATUS: Readonly<Record<string, readonly string[]>> = {

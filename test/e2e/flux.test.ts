@@ -1,7 +1,7 @@
 // Flux itself is not run: its objects are written here in its documented format.
 
 import { describe, expect, it } from 'vitest';
-import { buildAsFlux } from '../../src/inventory/flux-build.ts';
+import { buildAsFlux } from '../../src/deployers/flux/build.ts';
 import { encodeKey } from '../../src/inventory/keys.ts';
 import { parseManifests } from '../../src/manifests/load.ts';
 import { idOf } from '../../src/model/identity.ts';

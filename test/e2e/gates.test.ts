@@ -1,7 +1,7 @@
 import { expect, inject, it, onTestFinished } from 'vitest';
 import { resolveAccess } from '../../src/cluster/access.ts';
 import { openCluster } from '../../src/cluster/cluster.ts';
-import { Transport } from '../../src/cluster/transport.ts';
+import { Transport } from '../../src/cluster/http/transport.ts';
 import { builtInKinds } from '../../src/model/built-in-kinds.ts';
 import { setAt } from '../../src/model/json.ts';
 import { isBuiltInGroup } from '../../src/model/kinds.ts';

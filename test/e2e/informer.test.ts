@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { resolveAccess } from '../../src/cluster/access.ts';
+import { Transport } from '../../src/cluster/http/transport.ts';
 import { Reader } from '../../src/cluster/reader.ts';
-import { Transport } from '../../src/cluster/transport.ts';
 import { Informer } from '../../src/informer/informer.ts';
 import { CONFIG_MAP } from '../../src/model/kinds.ts';
 import { eventually, openLab, ownPlane } from '../support/lab.ts';

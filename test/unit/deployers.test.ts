@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { mergePatch, strategicPatch } from '../../src/diff/three-way.ts';
-import { applySetId } from '../../src/inventory/applyset-parent.ts';
-import { baselineAmong } from '../../src/inventory/helm-release.ts';
+import { baselineAmong } from '../../src/deployers/helm/release.ts';
+import { doubtsAmong } from '../../src/deployers/helm/unpredictable-templates.ts';
+import { applySetId } from '../../src/deployers/kubectl/applyset-parent.ts';
 import { parseReference } from '../../src/inventory/reference.ts';
-import { doubtsAmong } from '../../src/manifests/chart-doubts.ts';
+import { mergePatch, strategicPatch } from '../../src/ssa/three-way.ts';
 import { configMap, withMeta } from '../support/objects.ts';
 
 describe('other tools', () => {

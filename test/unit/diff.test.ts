@@ -4,9 +4,9 @@ import jsonPatch from 'fast-json-patch';
 import { describe, expect, it } from 'vitest';
 import { changesBetween } from '../../src/diff/changes.ts';
 import { hunksBetween } from '../../src/diff/hunks.ts';
-import { maskSpots, secretSpots } from '../../src/diff/mask.ts';
 import { patchBetween } from '../../src/diff/patch.ts';
 import { isEqual } from '../../src/model/json.ts';
+import { maskSpots, secretSpots } from '../../src/secrets/mask.ts';
 import { annotated, object } from '../support/objects.ts';
 
 const key = fc.constantFrom('name', 'a', 'b/c', 'd~', 'labels');

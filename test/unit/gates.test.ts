@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { trippedBy } from '../../src/config/gates.ts';
+import { parseConfig } from '../../src/config/parse.ts';
 import { changesBetween } from '../../src/diff/changes.ts';
 import { parseFieldPath, spotsOf } from '../../src/diff/field-path.ts';
 import { valueAt } from '../../src/model/json.ts';
-import { parseConfig } from '../../src/policy/config.ts';
-import { trippedBy } from '../../src/policy/gates.ts';
 import { deployment, podSpec } from '../support/objects.ts';
 
 const findings = [{ code: 'privilege', severity: 'warning' }];

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { derivedId } from '../../src/inventory/holder.ts';
+import { derivedId } from '../../src/inventory/inventory-object.ts';
 import { decodeKey, encodeKey, keyProblem } from '../../src/inventory/keys.ts';
 import { annotationRules, NO_INVENTORY, ownershipSkip } from '../../src/inventory/ownership.ts';
 import { parseReference } from '../../src/inventory/reference.ts';

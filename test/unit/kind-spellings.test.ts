@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
+import { kindsAmong, resolveKinds } from '../../src/config/kind-spellings.ts';
+import { parseConfig } from '../../src/config/parse.ts';
 import { takesIn } from '../../src/diff/field-rules.ts';
 import { setAt } from '../../src/model/json.ts';
-import { parseConfig } from '../../src/policy/config.ts';
-import { kindsAmong, resolveKinds } from '../../src/policy/kind-spellings.ts';
 import { crd } from '../support/objects.ts';
 
 const known = kindsAmong(

@@ -1,7 +1,7 @@
 import { delimiter, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { resolveAccess } from '../../src/cluster/access.ts';
-import { proxyFor } from '../../src/cluster/proxy.ts';
+import { proxyFor } from '../../src/cluster/http/proxy.ts';
 import { tempDir } from '../support/process.ts';
 
 const config = (name, user = {}, server = `https://${name}.invalid`) =>

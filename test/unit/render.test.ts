@@ -15,7 +15,7 @@ it('prints the table, the changes and the summary', async () => {
     ),
     action('Update', deployment('web'), deployment('web', podSpec({ image: 'app:2', args: ['-v'] }))),
     action('Unchanged', configMap('same')),
-    action('Error', configMap('bad'), undefined, { reason: 'invalid', message: 'It is wrong. Mend it.' }),
+    action('Error', configMap('bad'), undefined, { reason: 'invalid', message: 'It is wrong. Fix it.' }),
   ]);
   expect(await render(report, 'table', PLAIN)).toBe(`Cluster prod (v1.34.3)
 
@@ -41,7 +41,7 @@ it('prints the table, the changes and the summary', async () => {
     +   app:2
 
 ! ConfigMap shop/bad  deploy/shop.yaml:3
-    It is wrong. Mend it.
+    It is wrong. Fix it.
 
 Plan: 1 to create, 2 to update, 1 unchanged, 1 error.
 `);

@@ -3,7 +3,8 @@ import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Cluster } from '../../cluster/cluster.ts';
-import { maskSpots, type Pair, secretSpots } from '../../diff/mask.ts';
+import { NO_CONFIG } from '../../config/config.ts';
+import { lastAppliedPruneCandidates } from '../../deployers/kubectl/last-applied-prune.ts';
 import { normalise } from '../../diff/normalise.ts';
 import { UNOWNED } from '../../inventory/ownership.ts';
 import { UserError } from '../../model/errors.ts';
@@ -12,10 +13,9 @@ import type { Json } from '../../model/json.ts';
 import { type KubeObject, withMetadata } from '../../model/object.ts';
 import { type Action, blocksApply } from '../../model/plan.ts';
 import type { PlanOptions } from '../../plan/context.ts';
-import { NO_CONFIG } from '../../policy/rules.ts';
 import { diffFileName } from '../../render/unified.ts';
 import { toYaml } from '../../render/yaml.ts';
-import { lastAppliedStrays } from '../../review/last-applied-prune.ts';
+import { maskSpots, type Pair, secretSpots } from '../../secrets/mask.ts';
 import { scratchDirectory } from '../../system/cleanup.ts';
 import { EXIT } from '../exit-codes.ts';
 import { optionsOf, type PlanFlags, planWithProgress, readAndConnect } from '../planning.ts';
@@ -98,7 +98,7 @@ export async function run(given: Flags): Promise<number> {
     options,
   });
   const strays = flags.prune
-    ? await lastAppliedStrays(
+    ? await lastAppliedPruneCandidates(
         cluster,
         actions.map(({ id }) => id),
         options.selector,

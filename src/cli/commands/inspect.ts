@@ -1,3 +1,4 @@
+import { connect } from '../../cluster/connect.ts';
 import { lookupIn } from '../../cluster/lookup.ts';
 import { UserError } from '../../model/errors.ts';
 import { describeId, named } from '../../model/identity.ts';
@@ -8,7 +9,6 @@ import { resolvePod } from '../../references/pod.ts';
 import { podsOf } from '../../references/workloads.ts';
 import { renderJson } from '../../render/json.ts';
 import { renderTree } from '../../render/tree.ts';
-import { connect } from '../connect.ts';
 import { EXIT } from '../exit-codes.ts';
 import type { ClusterFlags } from '../flags.ts';
 import { print } from '../terminal.ts';

@@ -1,8 +1,8 @@
 import type { Cluster } from '../../cluster/cluster.ts';
+import type { Config } from '../../config/config.ts';
 import { CONFIG_NAME } from '../../manifests/files.ts';
 import { UserError } from '../../model/errors.ts';
 import type { Plan } from '../../model/plan.ts';
-import type { Config } from '../../policy/rules.ts';
 import { toReport } from '../../report/report.ts';
 import { writePrivateFile } from '../../system/private-file.ts';
 import { exitCodeOf } from '../exit-codes.ts';

@@ -8,22 +8,22 @@ import { at, textAt } from '../../model/json.ts';
 import {
   ADMISSION_GROUP,
   API_SERVICE,
-  CLAIM,
   CONFIG_MAP,
   INGRESS,
   PRIORITY_CLASS,
+  PV,
+  PVC,
   SERVICE,
   SERVICE_ACCOUNT,
   STORAGE_CLASS,
-  VOLUME,
 } from '../../model/kinds.ts';
 import { describeSource } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
+import { resolveDesiredObjects } from '../../plan/desired-objects.ts';
 import { factsOf } from '../../plan/facts.ts';
-import { resolveTargets } from '../../plan/targets.ts';
+import { type Grantee, identityObjects, type Right, rightsFor } from '../../rbac/ci-identity.ts';
 import { WORKLOAD_KINDS } from '../../references/workloads.ts';
 import { toYaml } from '../../render/yaml.ts';
-import { type Grantee, identityObjects, type Right, rightsFor } from '../../review/ci-identity.ts';
 import { EXIT } from '../exit-codes.ts';
 import type { CheckFlags } from '../flags.ts';
 import { type PlanFlags, readAndConnect, wantedOf } from '../planning.ts';
@@ -72,8 +72,8 @@ function impactReads(namespaces: readonly string[], { mapper }: Cluster): Right[
     SERVICE_ACCOUNT,
     SERVICE,
     INGRESS,
-    CLAIM,
-    VOLUME,
+    PVC,
+    PV,
     STORAGE_CLASS,
     PRIORITY_CLASS,
   ].flatMap((kind) => mapper.preferred(kind) ?? []);
@@ -103,7 +103,7 @@ export async function run(given: Flags): Promise<number> {
   }
   const wanted = wantedOf(loaded, cluster.namespace, flags);
   const inventory = await openInventory(wanted, cluster);
-  const targets = await resolveTargets(inventory.manifests, cluster, false);
+  const targets = await resolveDesiredObjects(inventory.manifests, cluster, false);
   const unknown = targets.find(({ resource }) => !resource);
   if (unknown) throw new UserError(`${describeSource(unknown.source)}: ${unknown.problem?.message}`);
   const objects = [
@@ -114,7 +114,7 @@ export async function run(given: Flags): Promise<number> {
   const facts = factsOf(cluster);
   const namespaces = unique([
     ...objects.map(({ id }) => id.namespace),
-    inventory.holder?.namespace ?? '',
+    inventory.inventoryObject?.namespace ?? '',
   ]).filter(Boolean);
   const states = await Promise.all(namespaces.map(facts.namespace));
   const absentNamespaces = new Set(namespaces.filter((_, index) => states[index] === 'absent'));

@@ -1,0 +1,96 @@
+// client-go's credential plugin protocol: https://kubernetes.io/docs/reference/access-authn-authz/authentication/
+import { spawn } from 'node:child_process';
+import { codeOf, messageOf, UserError } from '../../model/errors.ts';
+import { stringifyJson, tryParseJson } from '../../model/json-text.ts';
+import { at, type Json, type JsonObject, listAt, textAt } from '../../model/json.ts';
+
+export interface PluginCredential {
+  readonly token?: string;
+  readonly cert?: string;
+  readonly key?: string;
+  readonly expiresAt: number;
+}
+
+function clusterInfo(cluster: JsonObject, ca: Buffer | undefined): JsonObject {
+  const extension = listAt(cluster, 'extensions').find(
+    (entry) => textAt(entry, 'name') === 'client.authentication.k8s.io/exec',
+  );
+  return {
+    server: cluster.server,
+    'tls-server-name': cluster['tls-server-name'],
+    'insecure-skip-tls-verify': cluster['insecure-skip-tls-verify'],
+    'certificate-authority-data': ca?.toString('base64'),
+    'proxy-url': cluster['proxy-url'],
+    config: at(extension, 'extension') ?? null,
+  };
+}
+
+function readReply(reply: Json | undefined, exec: JsonObject, command: string): PluginCredential {
+  if (textAt(reply, 'kind') !== 'ExecCredential' || at(reply, 'apiVersion') !== exec.apiVersion) {
+    throw new UserError(
+      `the credential plugin ${command} did not print an ExecCredential of ${String(exec.apiVersion)}. Check the kubeconfig's exec entry.`,
+    );
+  }
+  const [token, cert, key, expiry] = [
+    'token',
+    'clientCertificateData',
+    'clientKeyData',
+    'expirationTimestamp',
+  ].map((field) => textAt(reply, 'status', field) || undefined);
+  if (!token && !(cert && key))
+    throw new UserError(
+      `the credential plugin ${command} gave neither a token nor a certificate with its key.`,
+    );
+  return { token, cert, key, expiresAt: expiry ? Date.parse(expiry) : Infinity };
+}
+
+export async function runExecPlugin(
+  exec: JsonObject,
+  cluster: JsonObject,
+  ca: Buffer | undefined,
+): Promise<PluginCredential> {
+  const command = textAt(exec, 'command');
+  if (!command) throw new UserError("the kubeconfig's exec entry has no command. Add it.");
+  const interactive = exec.interactiveMode !== 'Never' && process.stdin.isTTY === true;
+  if (exec.interactiveMode === 'Always' && !interactive) {
+    throw new UserError(
+      `the credential plugin ${command} needs a terminal (interactiveMode: Always), and there is none. Log in first, or use --token.`,
+    );
+  }
+  const spec = {
+    interactive,
+    ...(exec.provideClusterInfo === true && { cluster: clusterInfo(cluster, ca) }),
+  };
+  const env = {
+    ...process.env,
+    ...Object.fromEntries(
+      listAt(exec, 'env').map((entry) => [String(at(entry, 'name')), String(at(entry, 'value') ?? '')]),
+    ),
+    KUBERNETES_EXEC_INFO: stringifyJson({ apiVersion: exec.apiVersion, kind: 'ExecCredential', spec }),
+  };
+  const output = await new Promise<string>((resolve, reject) => {
+    const child = spawn(command, listAt(exec, 'args').map(String), {
+      env,
+      stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'],
+    });
+    const chunks: Buffer[] = [];
+    child.stdout.on('data', (chunk: Buffer) => chunks.push(chunk));
+    child.on('error', (error) => {
+      const why =
+        codeOf(error) === 'ENOENT'
+          ? `was not found. ${textAt(exec, 'installHint') ?? 'Install it.'}`
+          : `could not start: ${messageOf(error)}`;
+      reject(new UserError(`the credential plugin ${command} ${why}`));
+    });
+    child.on('close', (code, signal) => {
+      if (code === 0) resolve(Buffer.concat(chunks).toString());
+      else
+        reject(
+          new UserError(
+            `the credential plugin ${command} failed (${signal ?? `exit ${code}`}). Log in again.`,
+          ),
+        );
+    });
+  });
+  return readReply(tryParseJson(output), exec, command);
+}

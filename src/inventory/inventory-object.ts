@@ -1,0 +1,81 @@
+// Finds the ConfigMap or ResourceGroup that holds an inventory, and settles its id.
+import { createHash } from 'node:crypto';
+import { required } from '../cluster/failure.ts';
+import type { Reader } from '../cluster/reader.ts';
+import { UserError } from '../model/errors.ts';
+import { named, qualifiedName, type Resource } from '../model/identity.ts';
+import { ID_LABEL, type KubeObject, labelOf } from '../model/object.ts';
+import type { InventoryInfo } from '../model/plan.ts';
+import { enumerate } from '../model/words.ts';
+import type { Inventory } from './inventory.ts';
+import { annotationRules } from './ownership.ts';
+import type { Reference } from './reference.ts';
+
+/** The same for every run, so that one killed before it wrote the inventory still knows its own objects. */
+export function derivedId({ namespace, name }: Pick<Reference, 'namespace' | 'name'>): string {
+  const readable = `${namespace}.${name}`;
+  return readable.length <= 63
+    ? readable
+    : `${readable.slice(0, 46)}_${createHash('sha256').update(readable).digest('hex').slice(0, 16)}`;
+}
+
+/** cli-utils finds an inventory by its id, so a template may have been renamed since it was first applied. */
+async function findById(
+  reader: Reader,
+  resource: Resource,
+  namespace: string,
+  id: string,
+): Promise<KubeObject | undefined> {
+  const listed = await reader.list(resource, namespace, { labelSelector: `${ID_LABEL}=${id}` });
+  if (!listed.ok && [403, 404].includes(listed.failure.status)) return undefined;
+  const { items } = required(listed, `look for the inventory "${id}"`);
+  if (items.length < 2) return items[0];
+  throw new UserError(
+    `several objects in ${namespace} have the inventory id "${id}": ${enumerate(items.map(({ metadata }) => metadata.name ?? ''))}. Keep one.`,
+  );
+}
+
+export async function findInventoryObject(
+  reader: Reader,
+  resource: Resource,
+  reference: Reference,
+): Promise<{ info: InventoryInfo; live?: KubeObject }> {
+  const { type, namespace } = reference;
+  const title = `${resource.kind} ${qualifiedName(reference)}`;
+  const wantedId = labelOf(reference.template, ID_LABEL);
+  const byName = required(await reader.get(resource, reference), `read the inventory ${title}`);
+  const live = byName ?? (wantedId ? await findById(reader, resource, namespace, wantedId) : undefined);
+  const liveId = labelOf(live, ID_LABEL);
+  if (live && !liveId)
+    throw new UserError(
+      `${title} exists, but is no inventory: it has no label ${ID_LABEL}. Choose another name.`,
+    );
+  if (liveId && wantedId && liveId !== wantedId) {
+    throw new UserError(
+      `the inventory ${title} has the id "${liveId}", and the template has "${wantedId}". Fix the template's id or name.`,
+    );
+  }
+  return {
+    info: {
+      type,
+      namespace,
+      name: live?.metadata.name ?? reference.name,
+      id: liveId ?? wantedId ?? derivedId(reference),
+    },
+    live,
+  };
+}
+
+/** What the inventories of cli-utils and kpt have in common. */
+export const heldIn = (
+  resource: Resource,
+  info: InventoryInfo,
+  live: KubeObject | undefined,
+): Omit<Inventory, 'members'> => ({
+  info,
+  live,
+  inventoryObject: named(resource, info.namespace, info.name),
+  sources: [{ resource, namespace: info.namespace, name: info.name }],
+  notices: [],
+  ...annotationRules(info.id),
+});

@@ -1,0 +1,119 @@
+// What one plan has learnt from the server, so that the next asks again only about what has changed since.
+
+import type { Result } from '../cluster/failure.ts';
+import type { Presence } from '../cluster/read-by-identity.ts';
+import { crdOf } from '../model/crd.ts';
+import { isKind, keyOf, type ObjectId } from '../model/identity.ts';
+import { isEqual, type Json, textAt } from '../model/json.ts';
+import {
+  ADMISSION_GROUP,
+  CLUSTER_ROLE,
+  CRD,
+  INGRESS,
+  LIMIT_RANGE,
+  POD,
+  PVC,
+  QUOTA,
+  ROLE,
+  SERVICE,
+  SERVICE_ACCOUNT,
+} from '../model/kinds.ts';
+import { annotationOf, type KubeObject, MUTATION } from '../model/object.ts';
+import { type Action, isWrite } from '../model/plan.ts';
+import { nodePortsOf } from '../model/services.ts';
+import type { DesiredObject } from './desired-objects.ts';
+import type { PlannedAction } from './plan-object.ts';
+
+interface Entry {
+  readonly desiredObject: DesiredObject;
+  readonly planned?: PlannedAction;
+}
+
+/** Whether a change to this object can alter what the server says about another that does not name it. */
+function influenceOf(changed: ObjectId): ((action: Action) => boolean) | undefined {
+  const isNeighbour = ({ id }: Action): boolean => id.namespace === changed.namespace;
+  if (changed.group === ADMISSION_GROUP) return () => true;
+  if (isKind(changed, CRD))
+    return ({ resource }) => resource !== undefined && crdOf(resource).name === changed.name;
+  if (isKind(changed, QUOTA)) return (action) => isNeighbour(action) && isWrite(action);
+  if (isKind(changed, LIMIT_RANGE) || isKind(changed, SERVICE_ACCOUNT))
+    return (action) => isNeighbour(action) && (isKind(action.id, POD) || isKind(action.id, PVC));
+  if (isKind(changed, SERVICE))
+    return (action) =>
+      isWrite(action) && isKind(action.id, SERVICE) && nodePortsOf(action.desired).length > 0;
+  if (isKind(changed, ROLE) || isKind(changed, CLUSTER_ROLE))
+    return ({ desired }) => textAt(desired, 'roleRef', 'name') === changed.name;
+  return changed.kind.endsWith('Class')
+    ? (action) => isWrite(action) && [POD, PVC, INGRESS].some((kind) => isKind(action.id, kind))
+    : undefined;
+}
+
+/** A refusal can have its cause in any object, a fault may have passed, and a mutation may read a status. */
+const isLasting = ({ action, refusal }: PlannedAction): boolean =>
+  !refusal &&
+  !annotationOf(action.desired, MUTATION) &&
+  !['unavailable', 'forbidden', 'dependency'].includes(action.reason ?? '');
+
+const withoutSource = ({ source, ...rest }: DesiredObject): Json => rest as unknown as Json;
+const asksTheSame = (a: DesiredObject, b: DesiredObject): boolean =>
+  isEqual(withoutSource(a), withoutSource(b));
+
+export class PlanCache {
+  #entries = new Map<string, Entry>();
+  /** Objects that have left the package. */
+  readonly presences = new Map<string, Presence>();
+  readonly deletions = new Map<string, Result<KubeObject>>();
+
+  /** Takes the next plan's targets. A manifest that has changed, come or gone counts as a change to its object. */
+  align(desiredObjects: ReadonlyMap<string, DesiredObject>): void {
+    const before = this.#entries;
+    this.#entries = new Map();
+    const changed = [...before].flatMap(([key, { desiredObject }]) =>
+      desiredObjects.has(key) ? [] : [desiredObject.id],
+    );
+    for (const [key, desiredObject] of desiredObjects) {
+      const known = before.get(key);
+      if (before.size > 0 && (!known || !asksTheSame(known.desiredObject, desiredObject)))
+        changed.push(desiredObject.id);
+      this.#entries.set(key, { desiredObject, planned: known?.planned });
+    }
+    this.forget(changed);
+  }
+
+  /** Drops what is known about these objects, and about those that depend on them. */
+  forget(ids: readonly ObjectId[]): void {
+    if (ids.length === 0) return;
+    const keys = new Set(ids.map(keyOf));
+    const influences = ids.flatMap((id) => influenceOf(id) ?? []);
+    for (const [key, { desiredObject, planned }] of this.#entries) {
+      const action = planned?.action;
+      if (
+        action &&
+        ([key, ...action.needs].some((each) => keys.has(each)) || influences.some((alters) => alters(action)))
+      )
+        this.#entries.set(key, { desiredObject });
+    }
+    const isWide = ids.some((id) => id.group === ADMISSION_GROUP || isKind(id, CRD));
+    for (const known of [this.presences, this.deletions]) {
+      if (isWide) known.clear();
+      for (const key of keys) known.delete(key);
+    }
+  }
+
+  /** Nothing keeps what is known about any other stray current. */
+  keepPruneCandidates(ids: readonly ObjectId[]): void {
+    const keys = new Set(ids.map(keyOf));
+    for (const known of [this.presences, this.deletions])
+      for (const key of known.keys()) if (!keys.has(key)) known.delete(key);
+  }
+
+  recall(key: string): PlannedAction | undefined {
+    const { desiredObject, planned } = this.#entries.get(key) ?? {};
+    return planned && { action: { ...planned.action, source: desiredObject?.source } };
+  }
+
+  note(key: string, planned: PlannedAction): void {
+    const entry = this.#entries.get(key);
+    if (entry && isLasting(planned)) this.#entries.set(key, { ...entry, planned });
+  }
+}

@@ -1,0 +1,174 @@
+// Admission that changes within the plan: today's dry-run was judged by rules that the apply may not meet.
+import { indexBy } from '../../model/collections.ts';
+import { finding } from '../../model/finding.ts';
+import { describeId, type GroupKind, isKind, keyOf, kindKey } from '../../model/identity.ts';
+import { at, isEqual, type Json, listAt, textAt, textsAt, without } from '../../model/json.ts';
+import {
+  ADMISSION_GROUP,
+  PVC,
+  INGRESS,
+  LIMIT_RANGE,
+  NAMESPACE,
+  POD,
+  SERVICE_ACCOUNT,
+} from '../../model/kinds.ts';
+import { annotationOf, type KubeObject, labelOf } from '../../model/object.ts';
+import { type Action, isWrite, withFindings } from '../../model/plan.ts';
+import { selectorFrom, selects } from '../../model/selector.ts';
+import { enumerate } from '../../model/words.ts';
+import { serviceAccountOf, podTemplateOf } from '../../model/workloads.ts';
+import type { BaseContext } from '../context.ts';
+import { namespaceKey } from '../dependencies.ts';
+
+const ENFORCE = 'pod-security.kubernetes.io/enforce';
+const LEVELS = ['privileged', 'baseline', 'restricted'];
+
+export const ADMISSION_KINDS: readonly GroupKind[] = [
+  'MutatingWebhookConfiguration',
+  'ValidatingWebhookConfiguration',
+  'ValidatingAdmissionPolicy',
+  'ValidatingAdmissionPolicyBinding',
+  'MutatingAdmissionPolicy',
+  'MutatingAdmissionPolicyBinding',
+].map((kind) => ({ group: ADMISSION_GROUP, kind }));
+
+const levelOf = (namespace: KubeObject | undefined): number =>
+  LEVELS.indexOf(labelOf(namespace, ENFORCE) ?? 'privileged');
+
+export const isRelaxed = ({ original, updated }: Action): boolean => levelOf(updated) < levelOf(original);
+
+/** Whether more than the object's metadata changes. A Namespace's rules are its labels. */
+export const changesRules = ({ id, original, updated }: Action): boolean =>
+  isKind(id, NAMESPACE) || !isEqual(without(original ?? {}, 'metadata'), without(updated ?? {}, 'metadata'));
+
+type Covers = (action: Action, namespace: KubeObject | undefined) => boolean;
+
+/** A webhook's, policy's or binding's match rules. Conditions in CEL are taken to match. */
+function matcher(match: Json | undefined, rules: readonly Json[] | undefined): Covers {
+  const has = (rule: Json, key: string, value: string): boolean =>
+    textsAt(rule, key).some((word) => word === value || word === '*' || word === '*/*');
+  return ({ id, type, replace, resource, original, updated }, namespace) => {
+    const operation = type === 'Create' || replace ? 'CREATE' : 'UPDATE';
+    const isMatch = (rule: Json): boolean =>
+      has(rule, 'apiGroups', id.group) &&
+      has(rule, 'resources', resource?.plural ?? '') &&
+      has(rule, 'operations', operation) &&
+      textAt(rule, 'scope') !== (id.namespace ? 'Cluster' : 'Namespaced');
+    const home = isKind(id, NAMESPACE) ? updated : namespace;
+    return (
+      (rules?.some(isMatch) ?? true) &&
+      [updated, original ?? updated].some((object) =>
+        selects(selectorFrom(at(match, 'objectSelector')), object),
+      ) &&
+      (!home || selects(selectorFrom(at(match, 'namespaceSelector')), home))
+    );
+  };
+}
+
+const policyMatcher = (policy: KubeObject | undefined): Covers => {
+  const match = at(policy, 'spec', 'matchConstraints');
+  return matcher(match, policy && listAt(match, 'resourceRules'));
+};
+
+const isDefaultClass = (object: KubeObject | undefined): boolean =>
+  at(object, 'globalDefault') === true ||
+  ['storageclass', 'ingressclass'].some(
+    (kind) => annotationOf(object, `${kind}.kubernetes.io/is-default-class`) === 'true',
+  );
+
+/** The kind that takes a default from each class, and the field in which an object names its own. */
+const CLASS_USERS: Readonly<Record<string, readonly [GroupKind, string]>> = {
+  'StorageClass.storage.k8s.io': [PVC, 'storageClassName'],
+  'IngressClass.networking.k8s.io': [INGRESS, 'ingressClassName'],
+  'PriorityClass.scheduling.k8s.io': [POD, 'priorityClassName'],
+};
+
+/** Which objects a changing one has a say on; undefined if it is no admission rule, or its rules stay. */
+async function coverageOf(
+  action: Action,
+  all: ReadonlyMap<string, Action>,
+  { cluster }: BaseContext,
+): Promise<Covers | undefined> {
+  const { id, original, updated, resource } = action;
+  const versions = [original, updated].filter((object) => object !== undefined);
+  const [user, field] = CLASS_USERS[kindKey(id)] ?? [];
+  if (user && field && isDefaultClass(original) !== isDefaultClass(updated))
+    return (other) =>
+      other.type === 'Create' && isKind(other.id, user) && at(other.desired, 'spec', field) === undefined;
+  if (!changesRules(action)) return undefined;
+  if (isKind(id, NAMESPACE)) {
+    const isStricter =
+      levelOf(updated) > levelOf(original) ||
+      (levelOf(updated) > 0 &&
+        labelOf(original, `${ENFORCE}-version`) !== labelOf(updated, `${ENFORCE}-version`));
+    return isStricter
+      ? (other) => other.id.namespace === id.name && podTemplateOf(other.updated) !== undefined
+      : undefined;
+  }
+  if (isKind(id, LIMIT_RANGE))
+    return (other) => other.id.namespace === id.namespace && (isKind(other.id, POD) || isKind(other.id, PVC));
+  if (isKind(id, SERVICE_ACCOUNT) && original)
+    return (other) =>
+      other.type === 'Create' &&
+      isKind(other.id, POD) &&
+      other.id.namespace === id.namespace &&
+      serviceAccountOf(other.updated ?? {}) === id.name;
+  if (id.group !== ADMISSION_GROUP || !resource) return undefined;
+
+  const matchers = await Promise.all(
+    versions.map(async (object): Promise<Covers[]> => {
+      if (id.kind.endsWith('Configuration'))
+        return listAt(object, 'webhooks').map((webhook) => matcher(webhook, listAt(webhook, 'rules')));
+      if (!id.kind.endsWith('Binding')) return [policyMatcher(object)];
+      const policyId = {
+        ...id,
+        kind: id.kind.replace(/Binding$/, ''),
+        name: textAt(object, 'spec', 'policyName') ?? '',
+      };
+      const served = cluster.mapper.preferred(policyId);
+      const planned = all.get(keyOf(policyId));
+      const live = planned || !served ? undefined : await cluster.reader.get(served, policyId);
+      const [match, byPolicy] = [
+        at(object, 'spec', 'matchResources'),
+        policyMatcher(planned?.desired ?? (live?.ok ? live.value : undefined)),
+      ];
+      const byBinding = matcher(
+        match,
+        at(match, 'resourceRules') ? listAt(match, 'resourceRules') : undefined,
+      );
+      return [(...facts) => byPolicy(...facts) && byBinding(...facts)];
+    }),
+  );
+  return (other, namespace) =>
+    other.id.group !== ADMISSION_GROUP && matchers.flat().some((covers) => covers(other, namespace));
+}
+
+export async function markChangedAdmission(
+  actions: readonly Action[],
+  context: BaseContext,
+): Promise<readonly Action[]> {
+  const all = indexBy(actions, ({ id }) => keyOf(id));
+  const coverages = await Promise.all(
+    actions.filter(isWrite).map(async (rule) => ({ rule, covers: await coverageOf(rule, all, context) })),
+  );
+  const changing = coverages.filter(({ covers }) => covers);
+  if (changing.length === 0) return actions;
+  return Promise.all(
+    actions.map(async (action) => {
+      if (!isWrite(action)) return action;
+      const live = action.id.namespace ? await context.facts.namespace(action.id.namespace) : undefined;
+      const namespace =
+        all.get(namespaceKey(action.id.namespace))?.updated ?? (typeof live === 'object' ? live : undefined);
+      const rules = changing.filter(({ covers }) => covers?.(action, namespace));
+      const names = enumerate(rules.map(({ rule }) => describeId(rule.id)));
+      return rules.length === 0
+        ? action
+        : withFindings(action, [
+            finding(
+              'unverified',
+              `This plan changes ${names}, which can refuse or alter this object. It was checked against today's rules.`,
+            ),
+          ]);
+    }),
+  );
+}

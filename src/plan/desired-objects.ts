@@ -1,0 +1,160 @@
+// Turns manifests into targets: each with its identity, its namespace filled in and its resource found.
+import type { Cluster } from '../cluster/cluster.ts';
+import type { Mapping } from '../cluster/mapper.ts';
+import { isPathSegment } from '../cluster/paths.ts';
+import { BOOKKEEPING } from '../diff/normalise.ts';
+import { indexBy, remember } from '../model/collections.ts';
+import { kindDefinedBy, resourceDefinedBy, servedVersion } from '../model/crd.ts';
+import { UserError } from '../model/errors.ts';
+import { type Finding, finding } from '../model/finding.ts';
+import {
+  apiVersionOf,
+  describeId,
+  idOf,
+  isKind,
+  keyOf,
+  kindKey,
+  type ObjectId,
+  type Resource,
+  splitApiVersion,
+} from '../model/identity.ts';
+import { isEqual, without } from '../model/json.ts';
+import { CRD } from '../model/kinds.ts';
+import { describeSource, type KubeObject, type Manifest, type Source } from '../model/object.ts';
+import { errorResult, type ActionResult } from '../model/plan.ts';
+import { enumerate } from '../model/words.ts';
+
+export interface DesiredObject {
+  readonly id: ObjectId;
+  readonly version: string;
+  readonly source: Source;
+  readonly object: KubeObject;
+  /** Where it is applied. The cluster may not serve this yet, if its CRD is in the package. */
+  readonly resource?: Resource;
+  /** Where the live object can be read today. */
+  readonly servedAs?: Resource;
+  /** The package's CRD for this kind. */
+  readonly crd?: ObjectId;
+  /** What is wrong with it, as far as that is known without the object's own requests. */
+  readonly problem?: ActionResult;
+  readonly unverifiedReason?: string;
+  readonly findings: readonly Finding[];
+}
+
+const EXPORTED = [...BOOKKEEPING, 'deletionTimestamp', 'deletionGracePeriodSeconds'];
+
+export function unknownKind({ apiVersion, kind }: KubeObject, servedAs: Resource | undefined): ActionResult {
+  const advice = servedAs
+    ? `It serves ${kind} as ${apiVersionOf(servedAs)}: change the apiVersion.`
+    : 'Check the spelling, or add its CRD to the package.';
+  return errorResult('unknown-kind', `The cluster does not serve ${kind} in ${apiVersion}. ${advice}`);
+}
+
+function nameProblem({ metadata }: KubeObject): ActionResult | undefined {
+  if (!metadata.name)
+    return errorResult(
+      'invalid',
+      'It has generateName and no name, and only a named object can be applied. Set metadata.name.',
+    );
+  const bad = (['name', 'namespace'] as const).find((field) => !isPathSegment(metadata[field] ?? ''));
+  return (
+    bad && errorResult('invalid', `metadata.${bad} may not be "." or "..", or hold "/" or "%". Rename it.`)
+  );
+}
+
+function toDesiredObject(
+  { object: written, source, unverifiedReason }: Manifest,
+  mapping: Mapping,
+  crd: KubeObject | undefined,
+  defaultNamespace: string,
+): DesiredObject {
+  const { version } = splitApiVersion(written.apiVersion);
+  const servedAs =
+    mapping.state === 'served'
+      ? mapping.resource
+      : mapping.state === 'unknown'
+        ? mapping.servedAs
+        : undefined;
+  const arriving = crd && servedVersion(crd, version) ? resourceDefinedBy(crd, version) : undefined;
+  const resource = mapping.state === 'served' ? mapping.resource : arriving;
+  const scope = (resource ?? servedAs)?.namespaced;
+  const namespace =
+    scope === undefined
+      ? written.metadata.namespace
+      : scope
+        ? written.metadata.namespace || defaultNamespace
+        : undefined;
+  const exported = EXPORTED.filter((field) => (written.metadata[field] ?? null) !== null);
+  const object = {
+    ...written,
+    metadata: { ...without(written.metadata, 'namespace', ...EXPORTED), ...(namespace && { namespace }) },
+  };
+  const kindProblem =
+    mapping.state === 'unavailable'
+      ? errorResult(
+          'unavailable',
+          `It cannot be planned: ${mapping.why}. Try again when that is back.`,
+          'none',
+        )
+      : resource
+        ? undefined
+        : unknownKind(object, servedAs);
+  const leftOut = `metadata.${enumerate(exported, 8)} came from a cluster and ${exported.length === 1 ? 'is' : 'are'} left out of the apply.`;
+  return {
+    id: idOf(object),
+    version,
+    source,
+    object,
+    resource,
+    servedAs,
+    crd: crd && idOf({ ...crd, metadata: { name: crd.metadata.name } }),
+    problem: nameProblem(object) ?? kindProblem,
+    unverifiedReason,
+    findings: exported.length > 0 ? [finding('exported-metadata', leftOut)] : [],
+  };
+}
+
+/** One object given twice is harmless if both say the same. Otherwise it is not known which one is meant. */
+function withoutRepeats(desiredObjects: readonly DesiredObject[]): DesiredObject[] {
+  const firsts = new Map<string, DesiredObject>();
+  return desiredObjects.filter((desiredObject) => {
+    const first = remember(firsts, keyOf(desiredObject.id), () => desiredObject);
+    if (first === desiredObject) return true;
+    if (isEqual(first.object, desiredObject.object) || !desiredObject.object.metadata.name) return false;
+    const places = `${describeSource(first.source)} and ${describeSource(desiredObject.source)}`;
+    throw new UserError(
+      `${describeId(desiredObject.id)} is given twice, with different content: ${places}. Keep one of the two.`,
+    );
+  });
+}
+
+export async function resolveDesiredObjects(
+  manifests: readonly Manifest[],
+  cluster: Cluster,
+  enforceNamespace: boolean,
+): Promise<DesiredObject[]> {
+  const crds = indexBy(
+    manifests.map(({ object }) => object).filter((object) => isKind(idOf(object), CRD)),
+    (crd) => kindKey(kindDefinedBy(crd)),
+  );
+  const mappings = new Map<string, Promise<Mapping>>();
+  const desiredObjects = await Promise.all(
+    manifests.map(async (manifest) => {
+      const { apiVersion, kind } = manifest.object;
+      const { group, version } = splitApiVersion(apiVersion);
+      const mapping = await remember(mappings, `${apiVersion} ${kind}`, () =>
+        cluster.mapper.find({ group, kind }, version),
+      );
+      return toDesiredObject(manifest, mapping, crds.get(kindKey({ group, kind })), cluster.namespace);
+    }),
+  );
+  const stray = enforceNamespace
+    ? desiredObjects.find(({ id, resource }) => resource?.namespaced && id.namespace !== cluster.namespace)
+    : undefined;
+  if (stray) {
+    throw new UserError(
+      `${describeSource(stray.source)}: ${describeId(stray.id)} is not in the namespace "${cluster.namespace}" that -n gives. Leave out -n, or the manifest's namespace.`,
+    );
+  }
+  return withoutRepeats(desiredObjects);
+}

@@ -1,0 +1,76 @@
+// Gets the best answer there is for one apply: a dry-run, a stand-in, or a local guess that says what it is.
+import { describeId, idOf, keyOf } from '../../model/identity.ts';
+import { isEqual, isList, isRecord, type Json, setAt, textAt } from '../../model/json.ts';
+import { RBAC_GROUP } from '../../model/kinds.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { enumerate } from '../../model/words.ts';
+import { namespaceKey } from '../dependencies.ts';
+import { isMissingNamespace, serverWords } from '../refusal.ts';
+import { isUncheckable, NO_RIGHT, withAdmissionDefaults } from './admission-config.ts';
+import { clientSideOf, tryClientSide } from './client-side.ts';
+import { tryInNewNamespace } from './new-namespace.ts';
+import { prerequisiteOf } from './prerequisites.ts';
+import { unraced } from './races.ts';
+import { type DryRunInput, type DryRunResult, localResult, toDryRunResult } from './result.ts';
+import { tryStandIn } from './stand-in.ts';
+
+async function ask(input: DryRunInput, body: KubeObject, force: boolean): Promise<DryRunResult> {
+  const { id, resource, context } = input;
+  const [way, { manager }] = [clientSideOf(input), context.options];
+  const dryRun = way
+    ? await tryClientSide(input, body, way)
+    : toDryRunResult(
+        await unraced(await context.cluster.dryRun.apply(resource, body, { manager, force }), input),
+        input,
+        'server',
+      );
+  const lacksNamespace =
+    !dryRun.ok &&
+    isMissingNamespace(dryRun.failure) &&
+    context.plannedAction(namespaceKey(id.namespace)) !== undefined;
+  return lacksNamespace ? tryInNewNamespace(input, body) : dryRun;
+}
+
+/** The server gives a binding's references their API group. */
+function withBindingDefaults(body: KubeObject): KubeObject {
+  if (idOf(body).group !== RBAC_GROUP || !isRecord(body.roleRef)) return body;
+  const grouped = (reference: Json): Json =>
+    textAt(reference, 'kind') === 'ServiceAccount'
+      ? setAt(reference, ['apiGroup'], undefined)
+      : setAt(reference, ['apiGroup'], textAt(reference, 'apiGroup') || RBAC_GROUP);
+  return {
+    ...body,
+    roleRef: grouped(body.roleRef),
+    ...(isList(body.subjects) && { subjects: body.subjects.map(grouped) }),
+  };
+}
+
+export async function attempt(input: DryRunInput, body: KubeObject, force: boolean): Promise<DryRunResult> {
+  const dryRun = await ask(input, body, force);
+  if (dryRun.ok) return dryRun;
+  if (/does not support dry run/.test(dryRun.failure.message))
+    return localResult(input, body, serverWords(dryRun.failure, input.sensitive).replace(/^a/, 'The a'));
+  if (isUncheckable(input.id, dryRun.failure, input.context.options))
+    return localResult(input, withAdmissionDefaults(body), NO_RIGHT);
+  const prerequisite = prerequisiteOf(dryRun.failure, body, input.live, input.context.pendingWrites);
+  if (!prerequisite) return dryRun;
+
+  const { providers, substitution, elsewhere } = prerequisite;
+  const why = `The server refuses it until ${enumerate(providers.map(({ id }) => describeId(id)))} of this change is applied`;
+  let outcome: DryRunResult = localResult(input, withBindingDefaults(body), `${why}.`);
+  if (elsewhere) outcome = await tryStandIn(input, body, why);
+  else if (substitution && !isEqual(substitution.body, body)) {
+    const inner = await attempt(input, substitution.body, force);
+    if (inner.ok)
+      outcome = {
+        ...inner,
+        result: substitution.restore(inner.result),
+        verified: inner.verified === 'none' ? 'none' : 'stand-in',
+      };
+    // The substitute's own need, the `default` account, is not the object's.
+    else if (!/service account \S+\/default:/.test(inner.failure.message)) outcome = inner;
+  }
+  return outcome.ok
+    ? { ...outcome, needs: [...outcome.needs, ...providers.map(({ id }) => keyOf(id))] }
+    : outcome;
+}

@@ -1,0 +1,131 @@
+// Predicts a custom resource whose CRD is new, or changes its schema, in the same change.
+import { type Failure, isManifestFault } from '../../cluster/failure.ts';
+import { conform, schemaOf } from '../../crd/conform.ts';
+import { metadataProblems } from '../../crd/metadata.ts';
+import type { Violation } from '../../crd/validate.ts';
+import { normalise } from '../../diff/normalise.ts';
+import { unique } from '../../model/collections.ts';
+import { servedVersion } from '../../model/crd.ts';
+import { finding } from '../../model/finding.ts';
+import { describeId } from '../../model/identity.ts';
+import { at, isEqual, textAt, valueAt, without } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { type Action, type ActionResult, errorResult, isWrite, withFindings } from '../../model/plan.ts';
+import { isAtLeast } from '../../model/version.ts';
+import { enumerate } from '../../model/words.ts';
+import { applyLocally } from '../../ssa/local-apply.ts';
+import { classify, conflictResult } from '../classify.ts';
+import { namespaceKey } from '../dependencies.ts';
+import { rejectedResult } from '../refusal.ts';
+import { attempt } from './attempt.ts';
+import type { DryRunInput } from './result.ts';
+
+const RATCHETING_SINCE = 30;
+
+/** Whether today's server would judge this version by another schema than the apply will. */
+export const isSchemaChanging = (crd: Action, version: string): boolean =>
+  isWrite(crd) &&
+  !isEqual(schemaOf(servedVersion(crd.original, version)), schemaOf(servedVersion(crd.updated, version)));
+
+/** What stands in the way, apart from the schema. The server cannot be asked about a kind that it does not have. */
+async function obstacleTo({ id, resource, live, context }: DryRunInput): Promise<ActionResult | undefined> {
+  const lacksNamespace =
+    id.namespace &&
+    !context.plannedAction(namespaceKey(id.namespace)) &&
+    (await context.facts.namespace(id.namespace)) === 'absent';
+  if (lacksNamespace)
+    return errorResult(
+      'missing-namespace',
+      `The namespace "${id.namespace}" does not exist. Add it to the package, or create it first.`,
+    );
+  const denials = await Promise.all(
+    (live ? ['patch'] : ['patch', 'create']).map((verb) =>
+      context.facts.denialOf(verb, resource, id.namespace, id.name),
+    ),
+  );
+  const denial = denials.find(Boolean);
+  return denial && rejectedResult(denial, false);
+}
+
+/** Today's dry-run still knows about rights, conflicts and admission. A refusal by the old schema means nothing. */
+async function askToday(
+  input: DryRunInput,
+  force: boolean,
+  crd: Action,
+  local: KubeObject,
+): Promise<{ refusal?: Failure; mutated?: KubeObject }> {
+  const dryRun = await attempt(input, input.desired, force);
+  if (!dryRun.ok)
+    return isManifestFault(dryRun.failure) ||
+      (dryRun.failure.status === 422 && !/denied (?:the )?request/.test(dryRun.failure.message))
+      ? {}
+      : { refusal: dryRun.failure };
+  const expected = conform(local, schemaOf(servedVersion(crd.original, input.resource.version))).object;
+  return dryRun.verified === 'none' || isEqual(normalise(expected), normalise(dryRun.result))
+    ? {}
+    : { mutated: dryRun.result };
+}
+
+export async function resultBySchema(
+  input: DryRunInput,
+  crd: Action,
+  isServed: boolean,
+  force: boolean,
+): Promise<ActionResult> {
+  const { resource, desired, context } = input;
+  const definition = crd.updated ?? crd.live;
+  const version = servedVersion(definition, resource.version);
+  const schema = schemaOf(version);
+  const title = `the incoming ${describeId(crd.id)}`;
+  if (!version)
+    return errorResult(
+      'unknown-kind',
+      `Version ${resource.version} is not served by ${title}. Change the apiVersion.`,
+      'schema',
+    );
+
+  // Without a conversion webhook, the versions of an object differ in nothing but their name.
+  const live = input.live && { ...input.live, apiVersion: desired.apiVersion };
+  const isConverted =
+    input.live !== undefined &&
+    !isServed &&
+    textAt(definition, 'spec', 'conversion', 'strategy') === 'Webhook';
+  const local = applyLocally(live, desired, context.options.manager);
+  if (local.conflicts.length > 0 && !force)
+    return conflictResult(local.conflicts, await resultBySchema(input, crd, isServed, true));
+  const obstacle = isServed ? undefined : await obstacleTo(input);
+  if (obstacle) return obstacle;
+  const today = isServed ? await askToday(input, force, crd, local.object) : {};
+  if (today.refusal) return rejectedResult(today.refusal, input.sensitive);
+
+  const hasOwnStatus = at(version, 'subresources', 'status') !== undefined;
+  const merged = conform(today.mutated ?? local.object, schema).object;
+  const result = hasOwnStatus ? (without(merged, 'status') as KubeObject) : merged;
+  const { violations, unchecked } = (await import('../../crd/validate.ts')).validateObjects(schema, [result]);
+  // From 1.30 on, an update may keep a value that has become invalid.
+  const isTolerated = ({ steps }: Violation): boolean =>
+    live !== undefined &&
+    isAtLeast(context.cluster.info.version, RATCHETING_SINCE) &&
+    isEqual(valueAt(live, steps), valueAt(result, steps));
+  const classified = classify(live, result, isConverted ? 'none' : 'schema');
+  const problems = [
+    ...metadataProblems(desired),
+    ...conform(desired, schema).pruned.map((path) => `${path} is not a known field`),
+    ...(violations[0] ?? []).filter((violation) => !isTolerated(violation)).map(({ message }) => message),
+  ];
+  if (problems.length > 0)
+    return errorResult('invalid', `By ${title}, ${enumerate(unique(problems))}. Fix the manifest.`, 'schema');
+  return withFindings(classified, [
+    ...(unchecked.length > 0 && isWrite(classified)
+      ? [finding('unverified', `Not checked, because its CRD changes too: ${enumerate(unchecked, 10)}.`)]
+      : []),
+    ...(isConverted
+      ? [
+          finding(
+            'unverified',
+            `The live object was read as ${input.live?.apiVersion}. A webhook converts it, so the difference is not exact.`,
+          ),
+        ]
+      : []),
+  ]);
+}

@@ -1,0 +1,34 @@
+// A dry-run and the read before it are two moments. What someone else wrote in between must not show as our change.
+import type { Result } from '../../cluster/failure.ts';
+import type { LiveRead } from '../../cluster/read-many.ts';
+import { normalise } from '../../diff/normalise.ts';
+import { isEqual, recordAt } from '../../model/json.ts';
+import { annotationOf, type KubeObject, withoutMarks } from '../../model/object.ts';
+import { withoutHeartbeats } from '../../ssa/drift.ts';
+import type { DryRunInput } from './result.ts';
+
+/** The object has changed under the prediction, which has to start again from `observation`. */
+export class Raced extends Error {
+  constructor(readonly read: LiveRead) {
+    super('the object changed while it was being planned');
+  }
+}
+
+/** A dry-run's answer carries the version of the object that it was made from. */
+export async function unraced(
+  answer: Result<KubeObject>,
+  { id, resource, desired, live, context }: DryRunInput,
+): Promise<Result<KubeObject>> {
+  if (!answer.ok || answer.value.metadata.resourceVersion === live?.metadata.resourceVersion) return answer;
+  const now = await context.cluster.reader.get(resource, id);
+  if (now.ok && !live && !now.value && answer.status === 201) return answer;
+  const isSame = (object: KubeObject): boolean => object.metadata.uid === live?.metadata.uid;
+  if (!now.ok || !live || !now.value || !isSame(now.value) || !isSame(answer.value)) throw new Raced(now);
+  // On a busy object the status always moves, and so may annotations that the manifest does not set.
+  const others = withoutMarks(live, 'annotations', Object.keys(recordAt(desired, 'metadata', 'annotations')));
+  if (!isEqual(normalise(live), normalise(withoutHeartbeats(others, now.value)))) throw new Raced(now);
+  const steady = Object.keys(recordAt(live, 'metadata', 'annotations')).filter(
+    (key) => annotationOf(live, key) === annotationOf(now.value, key),
+  );
+  return { ...answer, value: withoutHeartbeats(withoutMarks(others, 'annotations', steady), answer.value) };
+}

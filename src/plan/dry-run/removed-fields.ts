@@ -1,0 +1,62 @@
+// After client-side apply, the first real apply also removes what has left the manifest. No dry-run shows that,
+// because it takes a hand-over of the fields and a second apply.
+import { normalise } from '../../diff/normalise.ts';
+import { finding } from '../../model/finding.ts';
+import { isEqual } from '../../model/json.ts';
+import { type KubeObject, withMetadata } from '../../model/object.ts';
+import { withoutFields } from '../../ssa/field-sets.ts';
+import { clientSideEntries, managedEntries, type ManagedEntry } from '../../ssa/managed-fields.ts';
+import { clientSideOf } from './client-side.ts';
+import { probeContent } from './probe.ts';
+import type { Accepted, DryRunInput, DryRunResult } from './result.ts';
+
+/** Puts `stripped` to the server in place of the trial's result, so that defaults come back. */
+async function withRemovals(
+  dryRun: Accepted,
+  stripped: KubeObject,
+  input: DryRunInput,
+): Promise<DryRunResult> {
+  if (!input.live || isEqual(normalise(stripped), normalise(dryRun.result))) return dryRun;
+  const answer = await probeContent(input, input.live, stripped);
+  if (answer.ok)
+    return {
+      ...dryRun,
+      result: withMetadata(answer.value, { managedFields: dryRun.result.metadata.managedFields }),
+    };
+  if (dryRun.verified === 'server') return { ...answer, verified: 'server' };
+  const why =
+    'Fields that an earlier client-side apply set are removed. The server may put some of them back as defaults.';
+  return {
+    ...dryRun,
+    result: stripped,
+    verified: 'none',
+    findings: [...dryRun.findings, finding('unverified', why)],
+  };
+}
+
+/** The entries whose fields the apply takes for its own. */
+export const absorbedEntries = (
+  entries: readonly ManagedEntry[],
+  result: KubeObject,
+  { context }: DryRunInput,
+): ManagedEntry[] => context.inventory.deployer?.absorbs?.(entries, result) ?? clientSideEntries(entries);
+
+export async function afterMigration(dryRun: Accepted, input: DryRunInput): Promise<DryRunResult> {
+  const entries = managedEntries(dryRun.result);
+  const migrating = absorbedEntries(entries, dryRun.result, input);
+  const tidied = input.context.inventory.deployer?.tidy?.(dryRun.result) ?? dryRun.result;
+  // A result that was worked out locally has the removals already.
+  if (
+    (migrating.length === 0 && tidied === dryRun.result) ||
+    dryRun.verified === 'none' ||
+    clientSideOf(input)
+  )
+    return dryRun;
+  const kept = entries.filter((entry) => !migrating.includes(entry)).map(({ fieldsV1 }) => fieldsV1 ?? {});
+  const handedOver = migrating.filter(({ apiVersion }) => apiVersion === dryRun.result.apiVersion);
+  return withRemovals(
+    dryRun,
+    handedOver.reduce((object, { fieldsV1 }) => withoutFields(object, fieldsV1 ?? {}, kept), tidied),
+    input,
+  );
+}
