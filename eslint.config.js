@@ -2,38 +2,38 @@ import js from '@eslint/js';
 import globals from 'globals';
 import tseslint from 'typescript-eslint';
 
-/** What each folder of src/ may import, besides itself and model/. Nothing imports cli/. */
-const layers = {
-  model: [],
-  system: [],
-  manifests: ['system', 'secrets'],
-  secrets: ['diff'],
-  cluster: ['secrets'],
-  diff: [],
-  inventory: ['cluster', 'diff', 'manifests'],
-  crd: ['diff'],
-  plan: ['cluster', 'inventory', 'diff', 'crd', 'secrets'],
-  references: [],
-  findings: ['references', 'diff'],
-  report: ['diff', 'secrets'],
-  policy: ['report', 'diff'],
-  review: ['cluster', 'inventory', 'diff', 'plan', 'apply'],
-  render: ['report', 'diff', 'references'],
-  informer: ['cluster'],
-  apply: ['cluster', 'inventory', 'diff', 'informer', 'plan', 'secrets'],
-  watch: ['cluster', 'inventory', 'diff', 'informer', 'plan', 'findings'],
-  hooks: ['cluster', 'informer', 'manifests', 'plan', 'report', 'system'],
-  sandbox: ['cluster', 'system'],
-};
+import { rules } from './scripts/eslint-imports.js';
 
-const importDirection = Object.entries(layers).map(([folder, allowed]) => {
-  const forbidden = [...Object.keys(layers), 'cli'].filter(
-    (other) => ![folder, 'model', ...allowed].includes(other),
-  );
-  const selector = `:matches(ImportDeclaration, ImportExpression, ExportNamedDeclaration, ExportAllDeclaration)[source.value=/^(\\.\\.\\u002F)+(${forbidden.join('|')})\\u002F/]`;
-  const message = `${folder}/ may import only ${['model', ...allowed].join(', ')}: see docs/architecture.md.`;
-  return { files: [`src/${folder}/**`], rules: { 'no-restricted-syntax': ['error', { selector, message }] } };
-});
+/** What each folder of src/ may import, besides itself and model/. A folder comes after all that it imports. */
+const stages = {
+  system: [],
+  diff: [],
+  secrets: ['diff'],
+  ssa: ['diff', 'secrets'],
+  crd: ['diff'],
+  references: [],
+  manifests: ['system', 'secrets'],
+  sources: ['system', 'manifests'],
+  cluster: ['secrets'],
+  informer: ['cluster'],
+  inventory: ['cluster'],
+  plan: ['cluster', 'inventory', 'diff', 'secrets', 'ssa', 'crd'],
+  impact: ['references', 'diff'],
+  apply: ['cluster', 'inventory', 'diff', 'secrets', 'ssa', 'informer', 'plan'],
+  deployers: ['system', 'diff', 'secrets', 'ssa', 'manifests', 'sources', 'cluster', 'inventory', 'plan'],
+  sandbox: ['system', 'diff', 'cluster', 'plan', 'apply'],
+  rbac: ['cluster', 'references', 'plan'],
+  config: ['diff', 'manifests'],
+  report: ['diff', 'secrets'],
+  render: ['report', 'diff', 'secrets', 'references'],
+  hooks: ['system', 'manifests', 'cluster', 'informer', 'report'],
+};
+const layers = {
+  ...stages,
+  run: Object.keys(stages),
+  watch: ['run', 'deployers', 'plan', 'cluster', 'informer', 'diff', 'ssa'],
+  cli: ['run', 'watch', ...Object.keys(stages)],
+};
 
 export default tseslint.config(
   { ignores: ['dist/'] },
@@ -66,5 +66,9 @@ export default tseslint.config(
     languageOptions: { sourceType: 'commonjs' },
     rules: { '@typescript-eslint/no-require-imports': 'off' },
   },
-  importDirection,
+  {
+    files: ['src/**'],
+    plugins: { imports: { rules } },
+    rules: { 'imports/direction': ['error', layers], 'imports/no-circle': 'error' },
+  },
 );

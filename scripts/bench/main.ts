@@ -158,9 +158,8 @@ const WORK: Record<string, () => Promise<void>> = {
     if (!path) return;
     applyWithKubeplan(path);
     const targets = await resolveDesiredObjects(
-      (await loadFiles([path], true)).manifests,
-      await openCluster(access, transport),
-      false,
+      { manifests: (await loadFiles([path], true)).manifests, namespace: 'default' },
+      (await openCluster(access, transport)).mapper,
     );
     const floor = floorFor(
       targets.flatMap(({ resource, object }) => (resource ? [{ resource, object }] : [])),

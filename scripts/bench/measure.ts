@@ -2,8 +2,8 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
-import { required } from '../../src/cluster/failure.ts';
 import { Transport } from '../../src/cluster/http/transport.ts';
+import { required } from '../../src/cluster/required.ts';
 
 export type CommandLine = readonly [string, ...string[]];
 

@@ -1,6 +1,6 @@
 // The benchmark's objects: equal parts ConfigMap, ServiceAccount, Service and Deployment, in ten namespaces.
 import { Writer } from '../../src/cluster/changes.ts';
-import { required } from '../../src/cluster/failure.ts';
+import { required } from '../../src/cluster/required.ts';
 import { unique } from '../../src/model/collections.ts';
 import { apiVersionOf, type Resource } from '../../src/model/identity.ts';
 import { type JsonObject, setAt } from '../../src/model/json.ts';

@@ -2,10 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Failure, Result } from '../cluster/failure.ts';
 import { changesBetween } from '../diff/changes.ts';
 import { normalise } from '../diff/normalise.ts';
+import { sidesOf } from '../model/action.ts';
 import { isKind, keyOf } from '../model/identity.ts';
 import { SERVICE_ACCOUNT } from '../model/kinds.ts';
 import type { KubeObject } from '../model/object.ts';
 import { namespaceKey } from '../plan/dependencies.ts';
+import { sendWrite, type Write } from '../plan/write.ts';
 import { driftOf, fulfils, makesSameChanges } from '../ssa/drift.ts';
 import { conditional, guardedWrite, movedOn } from './guarded.ts';
 import { withLateValues } from './late-values.ts';
@@ -25,29 +27,30 @@ const isBuiltIn = ({ plan }: Worker, { id }: PlanStep): boolean =>
 async function applyOnce(
   worker: Worker,
   step: PlanStep,
-  desired: KubeObject,
-  seen: KubeObject | undefined,
+  { request, body: desired, live: seen }: Omit<Write, 'resource'>,
 ): Promise<StepResult & { readonly failure?: Failure }> {
-  const write = (checked: KubeObject | undefined): Promise<Result<KubeObject>> =>
-    worker.writer.apply(step.resource, conditional(desired, checked), worker.plan.settings);
+  const isServerSide = request.type === 'apply';
+  const write = (live: KubeObject | undefined): Promise<Result<KubeObject>> =>
+    sendWrite(worker.writer, {
+      request,
+      resource: step.resource,
+      body: isServerSide ? conditional(desired, live) : desired,
+      live,
+    });
   const recheck = (now: KubeObject | undefined): StepResult | undefined => {
     const drift = driftOf(seen, now);
     const isSame = now !== undefined && (!seen || seen.metadata.uid === now.metadata.uid);
-    const { original = {}, updated = {} } = step;
-    const apply = {
-      desired,
-      manager: worker.plan.settings.manager,
-      reviewed: changesBetween(original, updated),
-    };
+    const { original = {}, updated = {} } = sidesOf(step);
+    const apply = { desired, manager: request.manager, reviewed: changesBetween(original, updated) };
     const isHarmless =
       isSame &&
-      (fulfils(normalise(now), step.updated) ||
+      (fulfils(normalise(now), updated) ||
         isBuiltIn(worker, step) ||
         (seen !== undefined && makesSameChanges(seen, now, apply)));
     return drift === undefined || isHarmless ? undefined : movedOn(drift);
   };
   const result = await guardedWrite(worker, step, seen, { write, recheck });
-  return result.outcome === 'done' && result.object
+  return result.outcome === 'done' && result.object && isServerSide
     ? finishApply(worker, step, result.object, write)
     : result;
 }
@@ -58,7 +61,8 @@ export async function applyObject(
   step: PlanStep,
   seen: KubeObject | undefined,
 ): Promise<StepResult> {
-  if (!step.desired) return stepFailed('invalid', 'The plan has no manifest for it.');
+  const { request } = step;
+  if (!step.desired || !request) return stepFailed('invalid', 'The plan has no manifest for it.');
   const late = await withLateValues(worker, step, step.desired);
   if ('outcome' in late) return late;
   const giveUpAt = Date.now() + (step.verified === 'server' ? 0 : CATCH_UP_MS);
@@ -66,8 +70,7 @@ export async function applyObject(
     const { failure, ...result } = await applyOnce(
       worker,
       { ...step, desired: late.desired },
-      late.desired,
-      seen,
+      { request, body: late.desired, live: seen },
     );
     if (!failure || failure.status === 409 || Date.now() + pause > giveUpAt) return result;
     await sleep(pause);

@@ -1,6 +1,5 @@
 import { isNotFound } from '../cluster/failure.ts';
-import { OWNER_ANNOTATION } from '../inventory/ownership.ts';
-import { annotationOf, type KubeObject } from '../model/object.ts';
+import { annotationOf, type KubeObject, OWNER_ANNOTATION } from '../model/object.ts';
 import { driftOf, withoutHeartbeats } from '../ssa/drift.ts';
 import { guardedWrite, movedOn } from './guarded.ts';
 import type { PlanStep, StepResult, Worker } from './step.ts';

@@ -2,13 +2,13 @@
 import { Writer } from '../cluster/changes.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import { formatOf } from '../inventory/formats.ts';
-import { OWNER_ANNOTATION } from '../inventory/ownership.ts';
 import { NO_RESOURCE_GROUPS } from '../inventory/resourcegroup.ts';
+import { type Action, isReplace, leavesInventory } from '../model/action.ts';
 import { UserError } from '../model/errors.ts';
 import type { Notice } from '../model/finding.ts';
 import { describeId, keyOf, type ObjectId } from '../model/identity.ts';
-import { annotationOf } from '../model/object.ts';
-import type { Action, Plan } from '../model/plan.ts';
+import { annotationOf, OWNER_ANNOTATION } from '../model/object.ts';
+import type { Plan } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
 import { namespaceKey } from '../plan/dependencies.ts';
 import type { Secrecy } from '../secrets/secrecy.ts';
@@ -16,7 +16,7 @@ import { type DroppableEntry, InventoryWriter } from './inventory-writer.ts';
 import { type ApplyEvent, Stages } from './stages.ts';
 import type { StepResult, Worker } from './step.ts';
 
-export interface Execution {
+export interface ApplyRequest {
   readonly plan: Plan;
   readonly cluster: Cluster;
   readonly writer: Writer;
@@ -41,20 +41,19 @@ const LAST_LOOK_MS = 1000;
 /** Entries that may go at the end: what left the package, and what this run listed and then did not create. */
 function droppableEntries(plan: Plan, stages: Stages): DroppableEntry[] {
   const applied = new Set(plan.actions.filter(({ source }) => source).map(({ live }) => live?.metadata.uid));
-  const released = new Set(plan.actions.filter(({ release }) => release).map(({ id }) => keyOf(id)));
+  const released = new Set(plan.actions.filter(leavesInventory).map(({ id }) => keyOf(id)));
   // A create that got no answer may still land.
-  const uncreated = plan.actions
-    .map((action) => stages.withOutcome(action))
-    .filter(
-      ({ type, outcome, reason }) => type === 'Create' && outcome !== 'done' && reason !== 'unavailable',
-    );
+  const uncreated = plan.actions.filter((action) => {
+    const result = stages.resultOf(action);
+    return action.type === 'Create' && result.outcome !== 'done' && result.reason !== 'unavailable';
+  });
   const isGone = (result: StepResult): boolean => result.outcome === 'done' && !result.object;
   const deleted = new Set(
     plan.actions
       .filter((action) => action.type === 'Delete' && isGone(stages.resultOf(action)))
       .map(({ id }) => keyOf(id)),
   );
-  return [...(plan.record?.leaving ?? []), ...uncreated.map(({ id }) => id)].map((id) => ({
+  return [...(plan.members?.pruneCandidates ?? []), ...uncreated.map(({ id }) => id)].map((id) => ({
     id,
     wasDeleted: deleted.has(keyOf(id)),
     hasLeft: (live) =>
@@ -71,7 +70,7 @@ export async function execute({
   secrecy,
   timeoutMs,
   onEvent,
-}: Execution): Promise<Executed> {
+}: ApplyRequest): Promise<Executed> {
   const worker: Worker = {
     reader: cluster.reader,
     writer,
@@ -96,7 +95,8 @@ export async function execute({
   const finish = (): Executed => {
     const actions = plan.actions.map((action) => stages.withOutcome(action));
     const isWhole = actions.every(
-      ({ type, outcome }) => outcome === 'done' || (type === 'Skip' && outcome === 'skipped'),
+      ({ type, execution }) =>
+        execution?.outcome === 'done' || (type === 'Skip' && execution?.outcome === 'skipped'),
     );
     return {
       plan: { ...plan, actions, notices: [...plan.notices, ...notices] },
@@ -111,7 +111,7 @@ export async function execute({
   if (!destroy)
     await inventoryWriter?.open(
       applies.map(({ id }) => id),
-      applies.filter(({ type, replace }) => type === 'Create' || replace).map(({ id }) => id),
+      applies.filter((action) => action.type === 'Create' || isReplace(action)).map(({ id }) => id),
     );
 
   await stages.apply(applies);
@@ -136,14 +136,14 @@ export async function execute({
       ? (left: readonly ObjectId[]) =>
           left.every((id) => namespaceGoes && ownNamespace.some((action) => keyOf(action.id) === keyOf(id)))
       : undefined;
-    if (destroy) await stages.prune(ownNamespace.filter(({ release }) => release));
+    if (destroy) await stages.prune(ownNamespace.filter(leavesInventory));
     const left = await inventoryWriter?.close(members, droppableEntries(plan, stages), isSpent);
     if (left && destroy)
       notices.push({
         code: 'inventory-stays',
         message: `The inventory stays, because it still lists ${enumerate(left.map(describeId))}. Run destroy again once that is settled.`,
       });
-    else if (destroy) await stages.prune(ownNamespace.filter(({ release }) => !release));
+    else if (destroy) await stages.prune(ownNamespace.filter((action) => !leavesInventory(action)));
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     notices.push({

@@ -1,8 +1,9 @@
 // Decides whether a saved plan may still be carried out.
 import type { Cluster } from '../cluster/cluster.ts';
-import { required, succeeded } from '../cluster/failure.ts';
+import { succeeded } from '../cluster/failure.ts';
 import { readMany, type Wanted } from '../cluster/read-many.ts';
 import { Reader } from '../cluster/reader.ts';
+import { required } from '../cluster/required.ts';
 import { formatOf } from '../inventory/formats.ts';
 import { indexBy } from '../model/collections.ts';
 import { UserError } from '../model/errors.ts';
@@ -30,15 +31,15 @@ async function checkCluster(plan: Plan, savedUid: string | undefined, cluster: C
   );
 }
 
-async function inventoryDrift({ inventory, record }: Plan, reader: Reader): Promise<string[]> {
+async function inventoryDrift({ inventory, members }: Plan, reader: Reader): Promise<string[]> {
   const format = inventory && formatOf(inventory);
-  if (!inventory || !format || !record) return [];
+  if (!inventory || !format || !members) return [];
   const name = `the inventory ${qualifiedName(inventory)}`;
   const inventoryObject = required(await reader.get(format.resource, inventory), `read ${name}`);
   if (inventoryObject && labelOf(inventoryObject, ID_LABEL) !== inventory.id)
     return [`${name} has another id`];
   const [before, now] = [
-    indexBy(record.members, keyOf),
+    indexBy(members.listed, keyOf),
     indexBy(inventoryObject ? format.membersOf(inventoryObject) : [], keyOf),
   ];
   const only = (these: typeof now, those: typeof now, verb: string): string[] =>

@@ -1,8 +1,7 @@
 // Every write names the version of the object that was checked, so nothing can slip in between check and write.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Failure, Result } from '../cluster/failure.ts';
-import { OWNER_ANNOTATION } from '../inventory/ownership.ts';
-import { annotationOf, type KubeObject, withMetadata } from '../model/object.ts';
+import { annotationOf, type KubeObject, OWNER_ANNOTATION, withMetadata } from '../model/object.ts';
 import { type PlanStep, stepFailed, stepRefused, type StepResult, type Worker } from './step.ts';
 
 const MOST_ATTEMPTS = 20;

@@ -1,11 +1,13 @@
 // Keeps the inventory a superset of what exists, at every moment of an apply and whatever else is running.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isNotFound, required, type Result, succeeded } from '../cluster/failure.ts';
+import { isNotFound, type Result, succeeded } from '../cluster/failure.ts';
 import { Mapper } from '../cluster/mapper.ts';
 import { readByIdentity } from '../cluster/read-by-identity.ts';
+import { required } from '../cluster/required.ts';
 import { normalise } from '../diff/normalise.ts';
-import { blankInventoryObject, type InventoryFormat } from '../inventory/formats.ts';
+import type { InventoryFormat } from '../inventory/format.ts';
+import { blankInventoryObject } from '../inventory/formats.ts';
 import { leaseFor, pendingElsewhere, withLease } from '../inventory/leases.ts';
 import { UserError } from '../model/errors.ts';
 import { keyOf, type ObjectId, qualifiedName } from '../model/identity.ts';
@@ -113,7 +115,7 @@ export class InventoryWriter {
         const answer = await this.#write(
           live,
           await edit(
-            live ?? blankInventoryObject(this.#format, this.#info, this.#worker.plan.record?.template),
+            live ?? blankInventoryObject(this.#format, this.#info, this.#worker.plan.members?.template),
           ),
         );
         const isRace =

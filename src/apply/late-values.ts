@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { KNOWN_AFTER_APPLY, sidesOf } from '../model/action.ts';
 import { describeId, keyOf } from '../model/identity.ts';
 import { type Json, valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import { KNOWN_AFTER_APPLY } from '../model/plan.ts';
 import { asSentence } from '../model/words.ts';
 import {
   keysOfSource,
@@ -21,8 +21,9 @@ export async function withLateValues(
   step: PlanStep,
   desired: KubeObject,
 ): Promise<{ readonly desired: KubeObject } | StepResult> {
+  const { unknown, updated } = sidesOf(step);
   const mutations =
-    step.unknown && worker.plan.inventory?.type === 'resourcegroup' ? (mutationsOf(desired) ?? []) : [];
+    unknown && worker.plan.inventory?.type === 'resourcegroup' ? (mutationsOf(desired) ?? []) : [];
   if (mutations.length === 0) return { desired };
   const locate = await loadJsonPath();
   const deadline = worker.deadline();
@@ -30,8 +31,8 @@ export async function withLateValues(
   for (const mutation of mutations) {
     const { sourcePath, targetPath, token } = mutation;
     const place = onlyPlace(locate(result, targetPath));
-    const isUnknown = locate(step.updated, storedPath(desired, targetPath)).some(
-      (each) => valueAt(step.updated, each) === KNOWN_AFTER_APPLY,
+    const isUnknown = locate(updated, storedPath(desired, targetPath)).some(
+      (each) => valueAt(updated, each) === KNOWN_AFTER_APPLY,
     );
     const provider = worker.plan.actions.find(({ id }) => keysOfSource(mutation).includes(keyOf(id)));
     if (

@@ -1,9 +1,9 @@
 // Carries out actions stage by stage, and keeps what became of each.
+import { type Action, isReplace, isWrite, leavesInventory, needsWrite, sidesOf } from '../model/action.ts';
 import { groupBy, indexBy, unique } from '../model/collections.ts';
 import { describeId, isKind, keyOf, type ObjectId, type Resource } from '../model/identity.ts';
 import { CRD, NAMESPACE } from '../model/kinds.ts';
 import type { KubeObject } from '../model/object.ts';
-import { type Action, isWrite } from '../model/plan.ts';
 import { asSentence } from '../model/words.ts';
 import { declaredDependencies } from '../plan/depends-on.ts';
 import { sourceKeysOf } from '../plan/mutations/annotation.ts';
@@ -20,6 +20,8 @@ export type ApplyEvent =
 const stagesOf = (actions: readonly Action[]): Action[][] => [
   ...groupBy(actions, ({ stage }) => String(stage)).values(),
 ];
+
+const isPrune = (action: Action): boolean => action.type === 'Delete' || leavesInventory(action);
 
 const isStep = (action: Action): action is PlanStep => action.resource !== undefined;
 
@@ -49,17 +51,16 @@ export class Stages {
 
   withOutcome(action: Action): Action {
     const result = this.resultOf(action);
-    return result.outcome === 'done' ? { ...action, outcome: 'done' } : { ...action, ...result };
+    return { ...action, execution: result.outcome === 'done' ? { outcome: 'done' } : result };
   }
 
   async apply(actions: readonly Action[]): Promise<void> {
     for (const stage of stagesOf(
       actions.filter((action) => action.type !== 'Skip' && !this.#results.has(action)),
     )) {
-      const writing = stage.filter((action) => isWrite(action) || action.movesOwnership);
       await this.awaitReady(
         unique(
-          writing
+          stage
             .filter(isWrite)
             .flatMap((action) => this.#needsOf(action).filter((need) => mustBeReady(action, need))),
         ),
@@ -67,7 +68,7 @@ export class Stages {
       );
       await Promise.all(
         stage.map(async (action) => {
-          if (!isStep(action) || !(isWrite(action) || action.movesOwnership))
+          if (!isStep(action) || !needsWrite(action))
             return void this.#results.set(action, { outcome: 'done', object: action.live });
           // A Namespace that exists serves its objects, even if its own update failed.
           const blocker = this.#needsOf(action).find(
@@ -77,7 +78,7 @@ export class Stages {
             action,
             blocker
               ? waitsOn(blocker, 'was not applied')
-              : await (action.replace
+              : await (isReplace(action)
                   ? replaceObject(this.#worker, action)
                   : applyObject(this.#worker, action, action.live)),
           );
@@ -89,14 +90,14 @@ export class Stages {
   async prune(actions: readonly Action[]): Promise<void> {
     const usersOf = (action: Action): Action[] =>
       (this.#prunedUsers.get(keyOf(action.id)) ?? []).map(({ user }) => user);
-    for (const stage of stagesOf(actions.filter(({ type, release }) => type === 'Delete' || release))) {
+    for (const stage of stagesOf(actions.filter(isPrune))) {
       await this.awaitGone(
         unique(stage.flatMap((action) => usersOf(action).filter((user) => declares(user.live, action)))),
         this.#worker.deadline(),
       );
       await Promise.all(
         stage.filter(isStep).map(async (action) => {
-          if (action.release) {
+          if (leavesInventory(action)) {
             const result = await releaseObject(this.#worker, action);
             return result.outcome === 'done' ? undefined : this.#settle(action, result);
           }
@@ -113,8 +114,12 @@ export class Stages {
   /** Skips these prunes because of an apply that did not succeed. */
   holdBack(prunes: readonly Action[], unfinished: Action): void {
     const message = `Nothing is pruned, because ${describeId(unfinished.id)} did not succeed. It stays in the inventory: fix that, and apply again.`;
-    for (const action of prunes.filter(({ type, release }) => type === 'Delete' || release))
-      this.#settle(action, { outcome: 'skipped', reason: action.reason ?? 'dependency', message });
+    for (const action of prunes.filter(isPrune))
+      this.#settle(action, {
+        outcome: 'skipped',
+        reason: action.type === 'Skip' ? action.reason : 'dependency',
+        message,
+      });
   }
 
   awaitReady(actions: readonly Action[], deadline: number): Promise<void> {
@@ -182,7 +187,7 @@ const declares = (object: KubeObject | undefined, need: Action): boolean =>
 const mustBeReady = (action: Action, need: Action): boolean =>
   isKind(need.id, CRD) ||
   declares(action.desired, need) ||
-  (action.unknown !== undefined && sourceKeysOf(action.desired).includes(keyOf(need.id)));
+  (sidesOf(action).unknown !== undefined && sourceKeysOf(action.desired).includes(keyOf(need.id)));
 
 const waitsOn = (blocker: Action, what: string): StepResult => ({
   outcome: 'skipped',

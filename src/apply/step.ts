@@ -2,10 +2,12 @@
 import { Writer } from '../cluster/changes.ts';
 import type { Failure } from '../cluster/failure.ts';
 import { Reader } from '../cluster/reader.ts';
+import { rejectionOf } from '../cluster/rejection.ts';
+import type { Action, Execution } from '../model/action.ts';
 import type { Resource } from '../model/identity.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { Action, Conflict, Plan, ActionResult } from '../model/plan.ts';
-import { conflictsOf, describeConflicts, rejectedResult } from '../plan/refusal.ts';
+import type { Plan } from '../model/plan.ts';
+import { describeConflicts, rejectedResult } from '../plan/rejected.ts';
 import { isSensitive, type Secrecy } from '../secrets/secrecy.ts';
 
 export interface Worker {
@@ -23,28 +25,24 @@ export type PlanStep = Action & { readonly resource: Resource };
 export type StepResult =
   /** `object` is what the server holds now. For a delete, it is there only if it lingers. */
   | { readonly outcome: 'done'; readonly object?: KubeObject }
-  | {
-      readonly outcome: 'failed' | 'skipped';
-      readonly reason?: ActionResult['reason'];
-      readonly message?: string;
-      readonly conflicts?: readonly Conflict[];
-    };
+  | (Execution & { readonly outcome: 'failed' | 'skipped' });
 
-export const stepFailed = (reason: ActionResult['reason'], message: string): StepResult => ({
+export const stepFailed = (reason: Execution['reason'], message: string): StepResult => ({
   outcome: 'failed',
   reason,
   message,
 });
 
 export function stepRefused(failure: Failure, step: PlanStep, secrecy: Secrecy): StepResult {
-  const conflicts = conflictsOf(failure);
-  if (conflicts.length === 0) {
+  const rejection = rejectionOf(failure);
+  if (rejection.type !== 'field-conflict') {
     const { reason, message } = rejectedResult(
       failure,
       isSensitive(secrecy, step.id, [step.desired, step.live]),
     );
-    return stepFailed(reason, message ?? '');
+    return stepFailed(reason, message);
   }
+  const { conflicts } = rejection;
   const message = `A field conflict on our own object: ${describeConflicts(conflicts)}. Plan again, or pass --force-conflicts.`;
   return { outcome: 'failed', reason: 'conflict', message, conflicts };
 }

@@ -1,4 +1,4 @@
-import { blocksApply, isChange } from '../model/plan.ts';
+import { blocksApply, isChange } from '../model/action.ts';
 import type { Report } from '../report/report.ts';
 import type { CheckFlags } from './flags.ts';
 

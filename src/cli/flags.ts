@@ -1,7 +1,7 @@
 // The flags that commands share, in groups, with the types of their values.
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { AccessFlags } from '../cluster/access.ts';
-import { POLICIES, type Policy } from '../inventory/ownership.ts';
+import type { AccessOptions } from '../cluster/access.ts';
+import { POLICIES, type Policy } from '../deployers/deployer.ts';
 import { type Format, FORMATS } from '../render/render.ts';
 
 export const collect = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value];
@@ -37,8 +37,7 @@ export interface InputFlags {
   readonly selector?: string;
   readonly allowEmpty?: boolean;
   readonly untrusted?: boolean;
-  /** Set by `diff`, not by a flag. */
-  readonly asKubectl?: boolean;
+
   /** Nothing is wanted; the input only says which inventory is meant. */
   readonly destroy?: boolean;
 }
@@ -59,7 +58,7 @@ export const inputFlags = (command: Command): Command =>
     .option('--release <name>', "the release's name (default: the chart directory's)", singleName)
     .option('--allow-empty', 'accept input that has no objects');
 
-export interface ClusterFlags extends AccessFlags {
+export interface ClusterFlags extends AccessOptions {
   readonly requestTimeout?: string;
   readonly concurrency?: number;
 }
@@ -82,8 +81,7 @@ export const clusterFlags = (command: Command): Command =>
 export interface PlanningFlags {
   readonly fieldManager?: string;
   readonly forceConflicts?: boolean;
-  /** Set by `apply`, not by a flag. */
-  readonly applying?: boolean;
+
   readonly verify?: 'all' | 'changed';
   readonly allowReplace?: boolean;
   readonly prune?: boolean;

@@ -7,7 +7,7 @@ import { type JsonObject, textAt, without } from '../model/json.ts';
 import { enumerate } from '../model/words.ts';
 import { type MergedKubeconfig, mergeKubeconfigs } from './kubeconfig-files.ts';
 
-export interface AccessFlags {
+export interface AccessOptions {
   readonly kubeconfig?: string;
   readonly context?: string;
   readonly namespace?: string;
@@ -74,29 +74,29 @@ function fromPod(env: NodeJS.ProcessEnv, directory: string): Entries | undefined
   };
 }
 
-function overrideCluster(cluster: JsonObject, flags: AccessFlags): JsonObject {
-  const replacesTrust = flags.certificateAuthority !== undefined || flags.insecureSkipTlsVerify === true;
+function overrideCluster(cluster: JsonObject, options: AccessOptions): JsonObject {
+  const replacesTrust = options.certificateAuthority !== undefined || options.insecureSkipTlsVerify === true;
   const kept = without(
     cluster,
     ...(replacesTrust
       ? ['certificate-authority', 'certificate-authority-data', 'insecure-skip-tls-verify']
       : []),
-    ...(flags.server ? ['tls-server-name'] : []),
+    ...(options.server ? ['tls-server-name'] : []),
   );
   return {
     ...kept,
-    ...(flags.server && { server: flags.server }),
-    ...(flags.certificateAuthority && { 'certificate-authority': resolve(flags.certificateAuthority) }),
-    ...(flags.insecureSkipTlsVerify && { 'insecure-skip-tls-verify': true }),
+    ...(options.server && { server: options.server }),
+    ...(options.certificateAuthority && { 'certificate-authority': resolve(options.certificateAuthority) }),
+    ...(options.insecureSkipTlsVerify && { 'insecure-skip-tls-verify': true }),
   };
 }
 
-const overrideUser = (user: JsonObject, flags: AccessFlags): JsonObject => ({
-  ...(flags.token
-    ? { ...without(user, 'tokenFile', 'auth-provider', 'username', 'password'), token: flags.token }
+const overrideUser = (user: JsonObject, options: AccessOptions): JsonObject => ({
+  ...(options.token
+    ? { ...without(user, 'tokenFile', 'auth-provider', 'username', 'password'), token: options.token }
     : user),
-  ...(flags.as && { as: flags.as }),
-  ...(flags.asGroup?.length && { 'as-groups': flags.asGroup }),
+  ...(options.as && { as: options.as }),
+  ...(options.asGroup?.length && { 'as-groups': options.asGroup }),
 });
 
 function parseServer(server: string): URL {
@@ -108,15 +108,15 @@ function parseServer(server: string): URL {
 }
 
 export function resolveAccess(
-  flags: AccessFlags,
+  options: AccessOptions,
   env: NodeJS.ProcessEnv,
   podDirectory = SERVICE_ACCOUNT_DIRECTORY,
 ): Access {
-  const config = mergeKubeconfigs(flags.kubeconfig, env);
-  const name = flags.context || config.currentContext;
+  const config = mergeKubeconfigs(options.kubeconfig, env);
+  const name = options.context || config.currentContext;
   // A pod's token goes only to the pod's own cluster, never to a server named by flag.
-  const entries = name ? fromContext(config, name) : flags.server ? undefined : fromPod(env, podDirectory);
-  const cluster = overrideCluster(entries?.cluster ?? {}, flags);
+  const entries = name ? fromContext(config, name) : options.server ? undefined : fromPod(env, podDirectory);
+  const cluster = overrideCluster(entries?.cluster ?? {}, options);
   const server = textAt(cluster, 'server');
   if (!server) {
     if (name)
@@ -137,13 +137,13 @@ export function resolveAccess(
       'a certificate authority and insecure-skip-tls-verify exclude each other. Keep one of the two.',
     );
   }
-  const user = overrideUser(entries?.user ?? {}, flags);
+  const user = overrideUser(entries?.user ?? {}, options);
   if (!user.as && (user['as-groups'] || user['as-uid']))
     throw new UserError('impersonating a group needs a user as well. Add --as.');
   return {
     context: name || (entries?.context ?? ''),
     server: parseServer(server),
-    namespace: flags.namespace || entries?.namespace || 'default',
+    namespace: options.namespace || entries?.namespace || 'default',
     cluster,
     user,
   };

@@ -3,10 +3,10 @@ import type { ClusterInfo } from '../model/plan.ts';
 import type { Access } from './access.ts';
 import { DryRunner } from './changes.ts';
 import { discover, discoverVersion, FIRST_CONTACT_MS } from './discovery.ts';
-import { required } from './failure.ts';
 import type { Transport } from './http/transport.ts';
 import { Mapper } from './mapper.ts';
 import { Reader } from './reader.ts';
+import { required } from './required.ts';
 
 /** A cluster as planning sees it: it can be read and asked what would happen, and nothing else. */
 export interface Cluster {

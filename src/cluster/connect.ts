@@ -1,19 +1,22 @@
-import type { ClusterFlags } from '../cli/flags.ts';
-import { type Access, resolveAccess } from '../cluster/access.ts';
-import { type Cluster, openCluster } from '../cluster/cluster.ts';
-import { parseDurationMs } from '../model/duration.ts';
-import { Transport } from './http/transport.ts';
+import { type Access, type AccessOptions, resolveAccess } from './access.ts';
+import { type Cluster, openCluster } from './cluster.ts';
+import { Transport, type TransportOptions } from './http/transport.ts';
 
+export type ConnectOptions = AccessOptions & TransportOptions;
+
+/** A cluster, with the means to write to it. Planning is given only the `cluster`. */
 export interface Session {
   readonly access: Access;
   readonly transport: Transport;
   readonly cluster: Cluster;
 }
 
-export async function connect(flags: ClusterFlags): Promise<Session> {
-  const access = resolveAccess(flags, process.env);
-  const requestTimeoutMs =
-    flags.requestTimeout === undefined ? undefined : parseDurationMs(flags.requestTimeout);
-  const transport = new Transport(access, { concurrency: flags.concurrency, requestTimeoutMs });
+export async function connect(options: ConnectOptions): Promise<Session> {
+  const access = resolveAccess(options, process.env);
+  const transport = new Transport(access, options);
   return { access, transport, cluster: await openCluster(access, transport) };
 }
+
+/** The cluster with the kinds that it serves now. */
+export const rediscover = ({ access, transport }: Session): Promise<Cluster> =>
+  openCluster(access, transport);

@@ -1,8 +1,8 @@
 import { type Resource, splitApiVersion } from '../model/identity.ts';
 import { isList, type Json, type JsonObject, listAt, textAt, textsAt } from '../model/json.ts';
-import { required } from './failure.ts';
 import { groupPath } from './paths.ts';
 import type { Reader } from './reader.ts';
+import { required } from './required.ts';
 
 export interface ServedResource extends Resource {
   readonly verbs: readonly string[];

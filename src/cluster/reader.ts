@@ -6,7 +6,7 @@ import { isKubeObject, type KubeObject } from '../model/object.ts';
 import { failed, isNotFound, type Result, succeeded } from './failure.ts';
 import type { Transport } from './http/transport.ts';
 import { type Address, collectionPath, objectPath, withQuery } from './paths.ts';
-import { safeMessage } from './safe-message.ts';
+import { safeMessage } from './server-words.ts';
 
 export interface ListOptions {
   readonly labelSelector?: string;

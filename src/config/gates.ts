@@ -1,11 +1,11 @@
 import { type FieldPath, spotsOf } from '../diff/field-path.ts';
 import { type ObjectFilter, takesIn } from '../diff/field-rules.ts';
+import { ACTION_TYPES, type FlatResult, isChange } from '../model/action.ts';
 import { unique } from '../model/collections.ts';
 import { UserError } from '../model/errors.ts';
 import { FINDING_SEVERITY, SEVERITIES } from '../model/finding.ts';
 import type { ObjectId } from '../model/identity.ts';
 import { isEqual, valueAt } from '../model/json.ts';
-import { ACTION_TYPES, isChange, type ActionResult } from '../model/plan.ts';
 
 export interface DenyRule extends ObjectFilter {
   /** Action types in lower case, or `replace`. Absent for any change. */
@@ -32,7 +32,7 @@ export function parseFailOn(lists: readonly string[], where: string): string[] {
   return words;
 }
 
-type Judged = ObjectId & ActionResult;
+type Judged = ObjectId & FlatResult;
 
 /** A replace deletes the object, so what guards against deletes catches it too. */
 const wordsFor = ({ type, replace }: Judged): string[] => [

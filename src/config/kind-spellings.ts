@@ -53,9 +53,9 @@ function isSpelled(word: string, { group, kind, plural, aliases, categories }: K
  * The config with each rule's kinds also in the form that rules are matched in, and a notice for those that are not
  * among `known` or the built-in kinds.
  */
-export function resolveKinds(config: Config, known: readonly KindNames[]): Config {
+export function resolveKinds(config: Config, known: () => readonly KindNames[]): Config {
   if ([...config.deny, ...config.ignore, ...config.mask].every(({ kinds }) => !kinds)) return config;
-  const all = [...known, ...builtInKinds()];
+  const all = [...known(), ...builtInKinds()];
   const unknown = new Set<string>();
   const resolveWord = (word: string): string[] => {
     const meant = all.filter((kind) => isSpelled(word, kind)).map(({ group, kind }) => `${kind}.${group}`);

@@ -1,8 +1,8 @@
 // Paths as the report prints them, with `*` for any key and `[*]` for any item.
+import type { Spot } from '../model/action.ts';
 import { unique } from '../model/collections.ts';
 import { tryParseJson } from '../model/json-text.ts';
 import { at, childAt, isList, type Json, listAt, recordAt, type Step, textAt } from '../model/json.ts';
-import type { Spot } from '../secrets/mask.ts';
 import { commonKey } from './list-keys.ts';
 
 type Segment =
@@ -96,3 +96,14 @@ export function spotsOf(path: FieldPath, before: Json | undefined, after: Json |
     })),
   );
 }
+
+/** The same for several paths, each given as text. */
+export const spotsAt = (
+  paths: readonly string[],
+  before: Json | undefined,
+  after: Json | undefined,
+): Spot[] =>
+  paths.flatMap((text) => {
+    const path = parseFieldPath(text);
+    return path ? spotsOf(path, before, after) : [];
+  });

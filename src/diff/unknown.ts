@@ -1,4 +1,5 @@
 // Replaces the values that a dry-run makes up, and the real apply picks anew.
+import { KNOWN_AFTER_APPLY } from '../model/action.ts';
 import { idOf, isKind } from '../model/identity.ts';
 import {
   entriesOf,
@@ -14,7 +15,6 @@ import {
 } from '../model/json.ts';
 import { JOB, POD, SERVICE } from '../model/kinds.ts';
 import type { KubeObject } from '../model/object.ts';
-import { KNOWN_AFTER_APPLY } from '../model/plan.ts';
 import { clusterIpsOf, nodePortsOf } from '../model/services.ts';
 import { normalise } from './normalise.ts';
 

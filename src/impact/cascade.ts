@@ -1,3 +1,4 @@
+import { deletesObject } from '../model/action.ts';
 import { kindDefinedBy } from '../model/crd.ts';
 import { finding } from '../model/finding.ts';
 import { describeId, idOf, isKind } from '../model/identity.ts';
@@ -5,7 +6,6 @@ import { listAt } from '../model/json.ts';
 import { CRD, NAMESPACE } from '../model/kinds.ts';
 import { foundValue } from '../model/lookup.ts';
 import { ID_LABEL, type KubeObject, labelOf } from '../model/object.ts';
-import { deletesObject } from '../model/plan.ts';
 import { count, enumerate } from '../model/words.ts';
 import { isEverywhere } from './pending.ts';
 import type { FindingRule, World } from './world.ts';

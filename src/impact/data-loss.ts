@@ -1,11 +1,11 @@
+import { type Action, deletesObject, sidesOf } from '../model/action.ts';
 import { groupBy, oncePer } from '../model/collections.ts';
 import { finding } from '../model/finding.ts';
 import { describeId, idOf, isKind, named, qualifiedName } from '../model/identity.ts';
 import { textAt } from '../model/json.ts';
-import { PVC, NAMESPACE, STATEFUL_SET, STORAGE_CLASS, PV } from '../model/kinds.ts';
+import { NAMESPACE, PV, PVC, STATEFUL_SET, STORAGE_CLASS } from '../model/kinds.ts';
 import { foundValue } from '../model/lookup.ts';
 import type { KubeObject } from '../model/object.ts';
-import { type Action, deletesObject } from '../model/plan.ts';
 import { count, enumerate } from '../model/words.ts';
 import { claimStemsOf, makesClaim, stemOfClaim } from '../references/references.ts';
 import type { FindingRule, World } from './world.ts';
@@ -30,7 +30,8 @@ const byStem = oncePer((claims: readonly KubeObject[]) =>
 
 /** The claims that go with an action without having one of their own. */
 async function claimsTakenBy(action: Action, world: World): Promise<readonly KubeObject[]> {
-  const { id, live, updated } = action;
+  const { id, live } = action;
+  const { updated } = sidesOf(action);
   const isDeleted = deletesObject(action);
   const claimsIn = async (namespace: string): Promise<readonly KubeObject[]> =>
     foundValue(await world.now.list(PVC, namespace)) ?? [];

@@ -1,5 +1,7 @@
+import { type Action, isChange, withFindings } from '../model/action.ts';
+import type { Finding } from '../model/finding.ts';
 import type { Lookup } from '../model/lookup.ts';
-import { isChange, type Plan, withFindings } from '../model/plan.ts';
+import type { Plan } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
 import { cascade } from './cascade.ts';
 import { dataLoss } from './data-loss.ts';
@@ -33,7 +35,7 @@ export async function withImpact(
   const changes = plan.actions.filter(isChange);
   if (changes.length === 0) return plan;
   const world = worldOf(plan, lookup, isSandbox);
-  const findings = new Map(
+  const findings = new Map<Action, Finding[]>(
     await Promise.all(
       changes.map(
         async (action) =>

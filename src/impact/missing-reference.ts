@@ -43,8 +43,9 @@ async function problemWith(
   return `${describeId(id)}, which ${place} needs, ${fate}.`;
 }
 
-export const missingReference: FindingRule = async ({ updated }, world) => {
-  if (!updated) return [];
+export const missingReference: FindingRule = async (action, world) => {
+  if (action.type === 'Delete') return [];
+  const { updated } = action;
   const required = referencesOf(updated).filter(({ optional }) => !optional);
   const direct = await Promise.all(
     [...groupBy(required, ({ id }) => keyOf(id)).values()].map((uses) => problemWith(uses, world)),

@@ -1,3 +1,4 @@
+import { sidesOf } from '../model/action.ts';
 import { unique } from '../model/collections.ts';
 import { finding } from '../model/finding.ts';
 import { at, listAt, textAt, textsAt } from '../model/json.ts';
@@ -33,7 +34,8 @@ function privilegesOf(object: KubeObject | undefined): string[] {
   ];
 }
 
-export const podPrivilege: FindingRule = ({ original, updated }) => {
+export const podPrivilege: FindingRule = (action) => {
+  const { original, updated } = sidesOf(action);
   const held = privilegesOf(original);
   const gained = unique(privilegesOf(updated)).filter((privilege) => !held.includes(privilege));
   return gained.length > 0 ? [finding('privilege', `Its pods get ${enumerate(gained)}.`)] : [];

@@ -1,3 +1,4 @@
+import { sidesOf, type WriteAction } from '../model/action.ts';
 import { groupBy, oncePer, unique } from '../model/collections.ts';
 import { finding } from '../model/finding.ts';
 import { isKind, keyOf, qualifiedName } from '../model/identity.ts';
@@ -6,7 +7,6 @@ import { entriesOf, type Json, listAt, recordAt, textAt, textsAt } from '../mode
 import { RBAC_GROUP } from '../model/kinds.ts';
 import { ABSENT, foundValue } from '../model/lookup.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { Action } from '../model/plan.ts';
 import { roleOf } from '../model/rbac.ts';
 import { enumerate } from '../model/words.ts';
 import type { FindingRule, World } from './world.ts';
@@ -67,11 +67,8 @@ const subjectsOf = (binding: KubeObject | undefined): string[] =>
       `${textAt(subject, 'kind')} ${qualifiedName({ namespace: textAt(subject, 'namespace') ?? '', name: textAt(subject, 'name') ?? '' })}`,
   );
 
-async function byBinding(
-  { id, original }: Action,
-  binding: KubeObject,
-  world: World,
-): Promise<string | undefined> {
+async function byBinding(action: WriteAction, world: World): Promise<string | undefined> {
+  const [{ id, updated: binding }, { original }] = [action, sidesOf(action)];
   const roleId = roleOf(binding);
   const isSameRole = original !== undefined && keyOf(roleOf(original)) === keyOf(roleId);
   const [role, formerRole] = await Promise.all([
@@ -97,7 +94,8 @@ const newlyBoundRoles = oncePer(
   (world: World) => new Set(BINDINGS.flatMap(world.arriving).map((binding) => keyOf(roleOf(binding)))),
 );
 
-function byRole({ id, type, original }: Action, role: KubeObject, world: World): string | undefined {
+function byRole(action: WriteAction, world: World): string | undefined {
+  const [{ id, type, updated: role }, { original }] = [action, sidesOf(action)];
   const selectors = (object: KubeObject | undefined): string[] =>
     listAt(object, 'aggregationRule', 'clusterRoleSelectors').map(canonicalJson);
   if (selectors(role).some((selector) => !selectors(original).includes(selector)))
@@ -119,10 +117,9 @@ function byRole({ id, type, original }: Action, role: KubeObject, world: World):
 }
 
 export const rbacPrivilege: FindingRule = async (action, world) => {
-  const { id, updated } = action;
-  if (id.group !== RBAC_GROUP || !updated) return [];
-  const message = BINDINGS.some((kind) => isKind(id, kind))
-    ? await byBinding(action, updated, world)
-    : byRole(action, updated, world);
+  if (action.id.group !== RBAC_GROUP || action.type === 'Delete') return [];
+  const message = BINDINGS.some((kind) => isKind(action.id, kind))
+    ? await byBinding(action, world)
+    : byRole(action, world);
   return message ? [finding('privilege', message)] : [];
 };

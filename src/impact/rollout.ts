@@ -1,3 +1,4 @@
+import type { Action, Update } from '../model/action.ts';
 import { unique } from '../model/collections.ts';
 import { finding } from '../model/finding.ts';
 import { isKind } from '../model/identity.ts';
@@ -14,7 +15,6 @@ import {
 } from '../model/json.ts';
 import { DAEMON_SET, DEPLOYMENT, POD, STATEFUL_SET } from '../model/kinds.ts';
 import { foundValue } from '../model/lookup.ts';
-import type { Action } from '../model/plan.ts';
 import { parseQuantity } from '../model/quantity.ts';
 import { count, enumerate } from '../model/words.ts';
 import { containersOf, podTemplateOf } from '../model/workloads.ts';
@@ -31,7 +31,7 @@ const withExactQuantities = (value: Json, key = ''): Json =>
       ? value
       : mapValues(value, key === 'limits' || key === 'requests' ? parseQuantity : withExactQuantities);
 
-function changesTemplate({ id, original, updated, replace }: Action): boolean {
+function changesTemplate({ id, original, updated, replace }: Action<Update>): boolean {
   const [before, after] = [podTemplateOf(original), podTemplateOf(updated)];
   if (!before || !after) return false;
   const imagesOf = (pod: JsonObject): Json =>
@@ -43,7 +43,7 @@ function changesTemplate({ id, original, updated, replace }: Action): boolean {
   );
 }
 
-function heldBackBy({ updated, replace }: Action): string | undefined {
+function heldBackBy({ updated, replace }: Update): string | undefined {
   if (replace) return undefined;
   if (at(updated, 'spec', 'paused') === true) return 'once the Deployment is resumed';
   if (textAt(updated, 'spec', 'updateStrategy', 'type') === 'OnDelete')
@@ -57,7 +57,7 @@ export const restartsPods = (action: Action): boolean =>
   action.type === 'Create' || (action.type === 'Update' && changesTemplate(action) && !heldBackBy(action));
 
 export const rollout: FindingRule = async (action, { now, isSandbox }) => {
-  if (!action.live || !changesTemplate(action)) return [];
+  if (action.type !== 'Update' || !action.live || !changesTemplate(action)) return [];
   const pods = isSandbox
     ? undefined
     : foundValue(await podsOf(action.live, now))?.filter((pod) => !isFinished(pod));

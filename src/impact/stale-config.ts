@@ -7,9 +7,10 @@ import { restartsPods } from './rollout.ts';
 import { dataOf, namesOfUsers, usersOf } from './users.ts';
 import type { FindingRule } from './world.ts';
 
-export const staleConfig: FindingRule = async ({ id, type, original, updated }, world) => {
-  if (type !== 'Update' || !(isKind(id, CONFIG_MAP) || isKind(id, SECRET))) return [];
-  const [before, after] = [dataOf(original), dataOf(updated)];
+export const staleConfig: FindingRule = async (change, world) => {
+  const { id } = change;
+  if (change.type !== 'Update' || !(isKind(id, CONFIG_MAP) || isKind(id, SECRET))) return [];
+  const [before, after] = [dataOf(change.original), dataOf(change.updated)];
   const changed = new Set(
     Object.keys({ ...before, ...after }).filter((key) => !isEqual(at(before, key), at(after, key))),
   );

@@ -1,3 +1,4 @@
+import { sidesOf } from '../model/action.ts';
 import { unique } from '../model/collections.ts';
 import { finding } from '../model/finding.ts';
 import { at } from '../model/json.ts';
@@ -7,7 +8,8 @@ import { isEverywhere } from './pending.ts';
 import { dataOf, namesOfUsers, usersOf } from './users.ts';
 import type { FindingRule } from './world.ts';
 
-export const stillReferenced: FindingRule = async ({ id, type, original, updated }, world) => {
+export const stillReferenced: FindingRule = async (action, world) => {
+  const [{ id, type }, { original, updated }] = [action, sidesOf(action)];
   const after = dataOf(updated);
   const removedKeys = new Set(
     type === 'Update' ? Object.keys(dataOf(original)).filter((key) => at(after, key) === undefined) : [],

@@ -1,4 +1,5 @@
 // What a rule may look at: the cluster as it is, and as it will be after the plan.
+import { type Action, type Create, type Delete, isWrite, type Update } from '../model/action.ts';
 import { groupBy, indexBy, remember } from '../model/collections.ts';
 import type { Finding } from '../model/finding.ts';
 import { type GroupKind, idOf, keyOf, kindKey, named, type ObjectId } from '../model/identity.ts';
@@ -6,7 +7,7 @@ import { at, type Json, listAt } from '../model/json.ts';
 import { NAMESPACE } from '../model/kinds.ts';
 import { ABSENT, type Found, foundOrAbsent, foundValue, type Lookup } from '../model/lookup.ts';
 import type { KubeObject } from '../model/object.ts';
-import { type Action, type InventoryInfo, isWrite, type Plan } from '../model/plan.ts';
+import type { InventoryInfo, Plan } from '../model/plan.ts';
 
 export interface World {
   readonly now: Lookup;
@@ -20,8 +21,13 @@ export interface World {
   readonly inventory: InventoryInfo | null;
 }
 
+export type ChangeAction = Action<Create | Update | Delete>;
+
 /** A rule is asked about each Create, Update and Delete. */
-export type FindingRule = (action: Action, world: World) => Promise<readonly Finding[]> | readonly Finding[];
+export type FindingRule = (
+  action: ChangeAction,
+  world: World,
+) => Promise<readonly Finding[]> | readonly Finding[];
 
 export function worldOf({ actions, inventory }: Plan, now: Lookup, isSandbox: boolean): World {
   const [byKey, byKind] = [
@@ -36,8 +42,10 @@ export function worldOf({ actions, inventory }: Plan, now: Lookup, isSandbox: bo
   const isDoomed = (object: KubeObject): boolean =>
     isDeleted(idOf(object)) ||
     listAt(object, 'metadata', 'ownerReferences').some((owner) => deletedUids.has(at(owner, 'uid')));
-  const futureOf = ({ type, updated, live, desired }: Action): KubeObject | undefined =>
-    isWrite({ type }) ? updated : (live ?? (type === 'Error' ? desired : undefined));
+  const futureOf = (action: Action): KubeObject | undefined =>
+    isWrite(action)
+      ? action.updated
+      : (action.live ?? (action.type === 'Error' ? action.desired : undefined));
   const lists = new Map<string, Promise<Found<readonly KubeObject[]>>>();
 
   const after: Lookup = {
@@ -63,8 +71,6 @@ export function worldOf({ actions, inventory }: Plan, now: Lookup, isSandbox: bo
       }),
   };
   const arriving = (kind: GroupKind): KubeObject[] =>
-    (byKind.get(kindKey(kind)) ?? []).flatMap(({ type, updated }) =>
-      type === 'Create' && updated ? [updated] : [],
-    );
+    (byKind.get(kindKey(kind)) ?? []).flatMap((action) => (action.type === 'Create' ? [action.updated] : []));
   return { now, after, isSandbox, inventory, arriving, actionFor: (id) => byKey.get(keyOf(id)) };
 }

@@ -1,15 +1,11 @@
 // The inventory of cli-utils: a ConfigMap with one key for each object.
-import type { Cluster } from '../cluster/cluster.ts';
 import { UserError } from '../model/errors.ts';
 import { describeId, idOf, type ObjectId } from '../model/identity.ts';
 import { at, isEmpty, recordAt } from '../model/json.ts';
 import { CONFIG_MAP } from '../model/kinds.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { InventoryFormat } from './formats.ts';
-import { findInventoryObject, heldIn } from './inventory-object.ts';
-import type { Opened } from './inventory.ts';
-import { decodeKey, encodeKey, keyProblem } from './keys.ts';
-import type { Located, Reference } from './reference.ts';
+import type { InventoryFormat } from './format.ts';
+import { decodeKey, encodeKey } from './keys.ts';
 
 function membersOfConfigMap(inventoryObject: KubeObject): ObjectId[] {
   return Object.keys(recordAt(inventoryObject, 'data')).map((key) => {
@@ -37,19 +33,3 @@ export const CONFIG_MAP_FORMAT: InventoryFormat = {
   howToRemove: ({ namespace, name }, id) =>
     `remove the key "${encodeKey(id)}" with "kubectl edit configmap ${name} -n ${namespace}".`,
 };
-
-export async function openConfigMap(
-  reference: Reference,
-  { reader }: Cluster,
-  { manifests }: Located,
-): Promise<Opened> {
-  const { info, live } = await findInventoryObject(reader, CONFIG_MAP, reference);
-  const listed = recordAt(live, 'data');
-  return {
-    ...heldIn(CONFIG_MAP, info, live),
-    manifests,
-    template: reference.template,
-    members: live ? membersOfConfigMap(live) : [],
-    cannotList: (id) => (Object.hasOwn(listed, encodeKey(id)) ? undefined : keyProblem(id)),
-  };
-}

@@ -1,43 +1,19 @@
 // The kinds of inventory that kubeplan can write.
 import { UserError } from '../model/errors.ts';
-import { apiVersionOf, type ObjectId, qualifiedName, type Resource } from '../model/identity.ts';
+import { apiVersionOf, type ObjectId, qualifiedName } from '../model/identity.ts';
 import { stringifyJson } from '../model/json-text.ts';
 import { at, type JsonObject, recordAt } from '../model/json.ts';
 import { ID_LABEL, type KubeObject } from '../model/object.ts';
 import type { InventoryInfo } from '../model/plan.ts';
 import { count } from '../model/words.ts';
 import { CONFIG_MAP_FORMAT } from './configmap.ts';
+import type { InventoryFormat } from './format.ts';
 import { RESOURCE_GROUP_FORMAT } from './resourcegroup.ts';
-
-/** How an inventory is kept in its object. */
-export interface InventoryFormat {
-  readonly resource: Resource;
-  membersOf(inventoryObject: KubeObject): ObjectId[];
-  withMembers(inventoryObject: KubeObject, members: readonly ObjectId[]): KubeObject;
-  /** Tells members apart. Two objects with the same key are one entry. */
-  entryKey(id: ObjectId): string;
-  /** How a user removes one entry by hand, as the end of a sentence. */
-  howToRemove(inventory: InventoryInfo, id: ObjectId): string;
-}
 
 const FORMATS: Readonly<Record<string, InventoryFormat>> = {
   configmap: CONFIG_MAP_FORMAT,
   resourcegroup: RESOURCE_GROUP_FORMAT,
 };
-
-const DEPLOY_WITH: Readonly<Record<string, string>> = {
-  applyset: 'Use kubectl apply --prune --applyset.',
-  flux: 'Commit the change, and let Flux reconcile it.',
-  helm: 'Use helm upgrade, or helm uninstall.',
-};
-
-/** Throws for a type of inventory that only its own tool can keep up to date. */
-export function refuseUnwritable(type: string): void {
-  if (!FORMATS[type])
-    throw new UserError(
-      `an inventory of the type ${type} can be planned, and not applied. ${DEPLOY_WITH[type] ?? 'Upgrade kubeplan.'}`,
-    );
-}
 
 export const formatOf = (info: InventoryInfo): InventoryFormat | undefined => FORMATS[info.type];
 

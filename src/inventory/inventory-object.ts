@@ -1,18 +1,32 @@
 // Finds the ConfigMap or ResourceGroup that holds an inventory, and settles its id.
 import { createHash } from 'node:crypto';
-import { required } from '../cluster/failure.ts';
+import { type Address, addressOf } from '../cluster/paths.ts';
 import type { Reader } from '../cluster/reader.ts';
+import { required } from '../cluster/required.ts';
 import { UserError } from '../model/errors.ts';
-import { named, qualifiedName, type Resource } from '../model/identity.ts';
+import { qualifiedName, type Resource } from '../model/identity.ts';
 import { ID_LABEL, type KubeObject, labelOf } from '../model/object.ts';
 import type { InventoryInfo } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
-import type { Inventory } from './inventory.ts';
-import { annotationRules } from './ownership.ts';
-import type { Reference } from './reference.ts';
+import type { InventoryAddress } from './name.ts';
+
+export interface InventoryObject {
+  readonly info: InventoryInfo;
+  /** Absent if it does not exist yet. */
+  readonly live?: KubeObject;
+}
+
+export const newInventoryObject = ({
+  type,
+  namespace,
+  name,
+  template,
+}: InventoryAddress): InventoryObject => ({
+  info: { type, namespace, name, id: labelOf(template, ID_LABEL) ?? derivedId({ namespace, name }) },
+});
 
 /** The same for every run, so that one killed before it wrote the inventory still knows its own objects. */
-export function derivedId({ namespace, name }: Pick<Reference, 'namespace' | 'name'>): string {
+export function derivedId({ namespace, name }: Address): string {
   const readable = `${namespace}.${name}`;
   return readable.length <= 63
     ? readable
@@ -38,8 +52,8 @@ async function findById(
 export async function findInventoryObject(
   reader: Reader,
   resource: Resource,
-  reference: Reference,
-): Promise<{ info: InventoryInfo; live?: KubeObject }> {
+  reference: InventoryAddress,
+): Promise<InventoryObject> {
   const { type, namespace } = reference;
   const title = `${resource.kind} ${qualifiedName(reference)}`;
   const wantedId = labelOf(reference.template, ID_LABEL);
@@ -55,27 +69,7 @@ export async function findInventoryObject(
       `the inventory ${title} has the id "${liveId}", and the template has "${wantedId}". Fix the template's id or name.`,
     );
   }
-  return {
-    info: {
-      type,
-      namespace,
-      name: live?.metadata.name ?? reference.name,
-      id: liveId ?? wantedId ?? derivedId(reference),
-    },
-    live,
-  };
+  return live && liveId
+    ? { info: { type, namespace, name: addressOf(live).name, id: liveId }, live }
+    : newInventoryObject(reference);
 }
-
-/** What the inventories of cli-utils and kpt have in common. */
-export const heldIn = (
-  resource: Resource,
-  info: InventoryInfo,
-  live: KubeObject | undefined,
-): Omit<Inventory, 'members'> => ({
-  info,
-  live,
-  inventoryObject: named(resource, info.namespace, info.name),
-  sources: [{ resource, namespace: info.namespace, name: info.name }],
-  notices: [],
-  ...annotationRules(info.id),
-});

@@ -1,10 +1,12 @@
 import { once } from 'node:events';
 import { readFileSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import type { Templates } from '../deployers/helm/unpredictable-templates.ts';
 import { decodeText } from '../model/encoding.ts';
 import { fileError } from '../model/errors.ts';
 import { filesUnder } from './files.ts';
+
+/** The text of each template, by its path from the chart's root. */
+export type Templates = ReadonlyMap<string, string>;
 
 const isTemplate = (path: string): boolean => /(?:^|\/)(?:templates\/|values\.schema\.json$)/.test(path);
 const isSubchart = (path: string): boolean => /(?:^|\/)charts\/[^/]+\.tgz$/.test(path);

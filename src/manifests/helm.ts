@@ -1,6 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { doubtsAmong } from '../deployers/helm/unpredictable-templates.ts';
 import { remember } from '../model/collections.ts';
 import { UserError } from '../model/errors.ts';
 import { idOf } from '../model/identity.ts';
@@ -12,7 +11,7 @@ import { writePrivateFile } from '../system/private-file.ts';
 import { readChartFiles } from './chart-files.ts';
 import { parseRendered, withoutHooks } from './helm-output.ts';
 import { InputBudget } from './limits.ts';
-import type { Loaded } from './load.ts';
+import type { Manifests } from './load.ts';
 import type { KnownText } from './renderer-errors.ts';
 import { asLocalPath, renderWith } from './renderer.ts';
 
@@ -82,7 +81,11 @@ async function textKnownIn({ path: chart, values }: Chart): Promise<KnownText> {
 /** Helm reads a list flag as CSV. */
 const asField = (text: string): string => (/[",]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
 
-export async function renderChart(chart: Chart, cluster: Capabilities, budget: InputBudget): Promise<Loaded> {
+export async function renderChart(
+  chart: Chart,
+  cluster: Capabilities,
+  budget: InputBudget,
+): Promise<Manifests> {
   if (!existsSync(chart.path))
     throw new UserError(`there is no chart at ${chart.path}. Pass --chart a directory or an archive.`);
   const { release } = cluster;
@@ -123,6 +126,5 @@ export async function renderChart(chart: Chart, cluster: Capabilities, budget: I
     manifests: manifests.map((manifest) => ({ ...manifest, source: sourceOf(manifest) })),
     leftOut: [],
     notices: reuses ? [...notices, reused] : notices,
-    doubtAbout: release && doubtsAmong(await readChartFiles(chart.path)),
   };
 }

@@ -1,7 +1,7 @@
 import { basename, resolve } from 'node:path';
-import type { Capabilities, Chart } from './helm.ts';
+import type { Chart } from './helm.ts';
 import { InputBudget } from './limits.ts';
-import { type Loaded, loadFiles } from './load.ts';
+import { type FileReading, loadFiles, type Manifests } from './load.ts';
 
 /** Everything that a run reads. The kinds of input can be combined. */
 export interface Input {
@@ -9,8 +9,7 @@ export interface Input {
   readonly recursive: boolean;
   readonly kustomization?: string;
   readonly chart?: Chart;
-  /** A kpt package is then a directory like any other. */
-  readonly asKubectl?: boolean;
+
   /** It comes from a branch under review. */
   readonly untrusted?: boolean;
 }
@@ -33,24 +32,23 @@ export function mapPaths(
   };
 }
 
-/** `capabilities` is asked only for a chart, so that other input can be read before the cluster answers. */
+/** How a deployer reads its input. */
+export interface Reading extends FileReading {
+  renderChart(chart: Chart, budget: InputBudget): Promise<Manifests>;
+}
+
 export async function loadInput(
-  { files, recursive, kustomization, chart, asKubectl, untrusted }: Input,
-  capabilities: () => Promise<Capabilities>,
-): Promise<Loaded> {
+  { files, recursive, kustomization, chart, untrusted }: Input,
+  reading: Reading,
+): Promise<Manifests> {
   const budget = new InputBudget();
-  const read = await loadFiles(files, recursive, budget, !asKubectl);
+  const read = await loadFiles(files, recursive, budget, reading);
   const built = kustomization
     ? await (await import('./kustomize.ts')).renderKustomization(kustomization, budget, untrusted)
     : [];
-  const rendered =
-    chart && (await (await import('./helm.ts')).renderChart(chart, await capabilities(), budget));
-  return {
-    manifests: [...read.manifests, ...built, ...(rendered?.manifests ?? [])],
-    leftOut: read.leftOut,
-    doubtAbout: rendered?.doubtAbout,
-    notices: [...read.notices, ...(rendered?.notices ?? [])],
-  };
+  const rendered = chart && (await reading.renderChart(chart, budget));
+  const made = [...built, ...(rendered?.manifests ?? [])].filter(({ object }) => !reading.leavesOut(object));
+  return { manifests: [...read.manifests, ...made], leftOut: read.leftOut, notices: rendered?.notices ?? [] };
 }
 
 export const defaultRelease = (chart: string): string =>

@@ -6,23 +6,32 @@ import { fileError, UserError } from '../model/errors.ts';
 import type { Notice } from '../model/finding.ts';
 import type { Manifest } from '../model/object.ts';
 import { parseDocuments } from './documents.ts';
-import { findFiles, isKptPackage } from './files.ts';
+import { type FileList, findFiles } from './files.ts';
 import { InputBudget } from './limits.ts';
-import { manifestsOf } from './objects.ts';
+import { type LeavesOut, manifestsOf } from './objects.ts';
 
 export const STDIN = '-';
 
-export interface Loaded {
+export interface Manifests {
   readonly manifests: readonly Manifest[];
   /** Files in subdirectories that were not read for want of `-R`. */
   readonly leftOut: readonly string[];
   readonly notices: readonly Notice[];
-  /** For a chart's template, why Helm may render it otherwise. */
-  readonly doubtAbout?: (template: string) => string | undefined;
 }
 
-export const parseManifests = (text: string, file: string, budget?: InputBudget): Manifest[] =>
-  manifestsOf(parseDocuments(text, file, budget), file);
+export const parseManifests = (
+  text: string,
+  file: string,
+  budget?: InputBudget,
+  leavesOut?: LeavesOut,
+): Manifest[] => manifestsOf(parseDocuments(text, file, budget), file, leavesOut);
+
+/** How a deployer reads files. */
+export interface FileReading {
+  /** The files that one path stands for. */
+  filesOf(path: string, recursive: boolean): FileList;
+  readonly leavesOut: LeavesOut;
+}
 
 export async function readStream(
   stream: AsyncIterable<Buffer>,
@@ -56,15 +65,10 @@ export async function loadFiles(
   paths: readonly string[],
   recursive: boolean,
   budget = new InputBudget(),
-  knowsKpt = true,
-): Promise<Loaded> {
-  const found = await Promise.all(
-    paths.map(async (path) => {
-      if (path === STDIN) return { files: [STDIN], leftOut: [] };
-      return knowsKpt && isKptPackage(path)
-        ? { files: (await import('../deployers/kpt/files.ts')).kptFiles(path), leftOut: [] }
-        : findFiles(path, recursive);
-    }),
+  { filesOf = findFiles, leavesOut }: Partial<FileReading> = {},
+): Promise<Manifests> {
+  const found = paths.map((path) =>
+    path === STDIN ? { files: [STDIN], leftOut: [] } : filesOf(path, recursive),
   );
   const files = indexBy(
     found.flatMap(({ files }) => files),
@@ -79,7 +83,7 @@ export async function loadFiles(
     const bytes = await read().catch((error: unknown) => {
       throw error instanceof UserError ? error : fileError('read', name, error);
     });
-    manifests.push(parseManifests(decodeText(bytes), name, budget));
+    manifests.push(parseManifests(decodeText(bytes), name, budget, leavesOut));
   }
   return {
     manifests: manifests.flat(),

@@ -1,12 +1,9 @@
 import { UserError } from '../model/errors.ts';
 import { at, isList, isRecord, type Json, textAt } from '../model/json.ts';
-import { KPT_GROUP, KPTFILE, RESOURCE_GROUP } from '../model/kinds.ts';
 import {
-  annotationOf,
   describeSource,
   isKubeObject,
   type KubeObject,
-  LOCAL_CONFIG,
   type Manifest,
   type Source,
 } from '../model/object.ts';
@@ -42,7 +39,15 @@ function problemOf(value: Json): string | undefined {
   return isNamed ? undefined : `the ${textAt(value, 'kind')} has no metadata.name. Add it`;
 }
 
-function flatten(value: Json, source: Source, itemLines: readonly number[]): Manifest[] {
+/** Whether a deployer passes over this object. It need not be a valid one then. */
+export type LeavesOut = (value: Json) => boolean;
+
+function unwrap(
+  value: Json,
+  source: Source,
+  itemLines: readonly number[],
+  leavesOut: LeavesOut | undefined,
+): Manifest[] {
   const items = at(value, 'items');
   const kind = textAt(value, 'kind') ?? '';
   if (kind.endsWith('List') && (isList(items) || items === null || kind === 'List')) {
@@ -52,30 +57,24 @@ function flatten(value: Json, source: Source, itemLines: readonly number[]): Man
     const implied =
       kind === 'List' ? {} : { apiVersion: at(value, 'apiVersion'), kind: kind.slice(0, -'List'.length) };
     return (isList(items) ? items : []).flatMap((item, index) =>
-      flatten(
+      unwrap(
         isRecord(item) ? { ...implied, ...item } : item,
         { ...source, line: itemLines[index] ?? source.line },
         [],
+        leavesOut,
       ),
     );
   }
-  const marked = isRecord(value) ? at(value, 'metadata', 'annotations', LOCAL_CONFIG) : undefined;
-  // kpt marks its own files too, and they say which inventory is meant.
-  const isKpts = [KPTFILE, RESOURCE_GROUP].some(
-    (each) => kind === each.kind && textAt(value, 'apiVersion')?.startsWith(`${KPT_GROUP}/`),
-  );
-  if (
-    !isKpts &&
-    marked !== undefined &&
-    marked !== false &&
-    annotationOf(value as KubeObject, LOCAL_CONFIG) !== 'false'
-  )
-    return [];
+  if (leavesOut?.(value)) return [];
   const problem = explainNonManifest(value, source.file) ?? problemOf(value);
   if (problem) throw new UserError(`${describeSource(source)}: ${problem}.`);
   return [{ object: value as KubeObject, source }];
 }
 
-/** The objects in a file's documents: Lists are unwrapped, and `local-config` objects left out. */
-export const manifestsOf = (documents: readonly Document[], file: string): Manifest[] =>
-  documents.flatMap(({ value, line, itemLines }) => flatten(value, { file, line }, itemLines));
+/** The objects in a file's documents, with Lists unwrapped. */
+export const manifestsOf = (
+  documents: readonly Document[],
+  file: string,
+  leavesOut?: LeavesOut,
+): Manifest[] =>
+  documents.flatMap(({ value, line, itemLines }) => unwrap(value, { file, line }, itemLines, leavesOut));

@@ -33,6 +33,10 @@ export interface Notice {
   readonly message: string;
 }
 
+/** A list with the notice if the condition holds, for spreading into others. */
+export const noticeIf = (condition: unknown, code: string, message: string): Notice[] =>
+  condition ? [{ code, message }] : [];
+
 export const finding = (code: FindingCode, message: string): Finding => ({
   code,
   severity: FINDING_SEVERITY[code],

@@ -48,6 +48,7 @@ export const REPLICA_SET = namespaced('apps', 'ReplicaSet', 'replicasets');
 export const INGRESS = namespaced('networking.k8s.io', 'Ingress', 'ingresses');
 export const STORAGE_CLASS = clusterWide('storage.k8s.io', 'StorageClass', 'storageclasses');
 export const PRIORITY_CLASS = clusterWide('scheduling.k8s.io', 'PriorityClass', 'priorityclasses');
+export const RUNTIME_CLASS = clusterWide('node.k8s.io', 'RuntimeClass', 'runtimeclasses');
 export const ROLE = namespaced(RBAC_GROUP, 'Role', 'roles');
 export const CLUSTER_ROLE = clusterWide(RBAC_GROUP, 'ClusterRole', 'clusterroles');
 

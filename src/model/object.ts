@@ -27,12 +27,15 @@ export interface Manifest {
   readonly template?: string;
   /** Why the deployer may send something else than this, as a sentence. */
   readonly unverifiedReason?: string;
+  /** The paths, as the report prints them, of values that the deployer fills in anew. */
+  readonly unknownFields?: readonly string[];
 }
 
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 export const LOCAL_CONFIG = 'config.kubernetes.io/local-config';
 export const MUTATION = 'config.kubernetes.io/apply-time-mutation';
+export const OWNER_ANNOTATION = 'config.k8s.io/owning-inventory';
 export const ID_LABEL = 'cli-utils.sigs.k8s.io/inventory-id';
 
 export const describeSource = (source: Source): string => `${source.file}:${source.line}`;

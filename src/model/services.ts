@@ -1,7 +1,7 @@
+import { KNOWN_AFTER_APPLY } from './action.ts';
 import { unique } from './collections.ts';
 import { listAt, numberAt, textAt, textsAt } from './json.ts';
 import type { KubeObject } from './object.ts';
-import { KNOWN_AFTER_APPLY } from './plan.ts';
 
 /** The node ports that a Service holds or pins. */
 export const nodePortsOf = (service: KubeObject | undefined): number[] =>

@@ -2,8 +2,11 @@
 
 import type { Result } from '../cluster/failure.ts';
 import type { Presence } from '../cluster/read-by-identity.ts';
+import type { Rejection } from '../cluster/rejection.ts';
+import { type Action, hasReason, isWrite } from '../model/action.ts';
 import { crdOf } from '../model/crd.ts';
 import { isKind, keyOf, type ObjectId } from '../model/identity.ts';
+import { stringifyJson } from '../model/json-text.ts';
 import { isEqual, type Json, textAt } from '../model/json.ts';
 import {
   ADMISSION_GROUP,
@@ -19,10 +22,14 @@ import {
   SERVICE_ACCOUNT,
 } from '../model/kinds.ts';
 import { annotationOf, type KubeObject, MUTATION } from '../model/object.ts';
-import { type Action, isWrite } from '../model/plan.ts';
 import { nodePortsOf } from '../model/services.ts';
 import type { DesiredObject } from './desired-objects.ts';
-import type { PlannedAction } from './plan-object.ts';
+
+export interface PlannedAction {
+  readonly action: Action;
+  /** The rejection behind an Error. Another object of the change may turn out to remove its cause. */
+  readonly rejection?: Rejection;
+}
 
 interface Entry {
   readonly desiredObject: DesiredObject;
@@ -48,23 +55,32 @@ function influenceOf(changed: ObjectId): ((action: Action) => boolean) | undefin
     : undefined;
 }
 
-/** A refusal can have its cause in any object, a fault may have passed, and a mutation may read a status. */
-const isLasting = ({ action, refusal }: PlannedAction): boolean =>
-  !refusal &&
+/** A rejection can have its cause in any object, a fault may have passed, and a mutation may read a status. */
+const isLasting = ({ action, rejection }: PlannedAction): boolean =>
+  !rejection &&
   !annotationOf(action.desired, MUTATION) &&
-  !['unavailable', 'forbidden', 'dependency'].includes(action.reason ?? '');
+  !hasReason(action, 'unavailable', 'forbidden', 'dependency');
 
 const withoutSource = ({ source, ...rest }: DesiredObject): Json => rest as unknown as Json;
 const asksTheSame = (a: DesiredObject, b: DesiredObject): boolean =>
   isEqual(withoutSource(a), withoutSource(b));
 
 export class PlanCache {
+  #basis = '';
   #entries = new Map<string, Entry>();
   /** Objects that have left the package. */
   readonly presences = new Map<string, Presence>();
   readonly deletions = new Map<string, Result<KubeObject>>();
 
-  /** Takes the next plan's targets. A manifest that has changed, come or gone counts as a change to its object. */
+  /** Forgets everything if `basis`, which is what the cached answers took for granted, is not what it was. */
+  assume(basis: unknown): void {
+    const text = stringifyJson(basis);
+    if (text !== this.#basis)
+      for (const known of [this.#entries, this.presences, this.deletions]) known.clear();
+    this.#basis = text;
+  }
+
+  /** Takes the next plan's objects. A manifest that has changed, come or gone counts as a change to its object. */
   align(desiredObjects: ReadonlyMap<string, DesiredObject>): void {
     const before = this.#entries;
     this.#entries = new Map();
@@ -100,7 +116,7 @@ export class PlanCache {
     }
   }
 
-  /** Nothing keeps what is known about any other stray current. */
+  /** Drops what is known about former prune candidates: they are no longer watched, so it would go stale. */
   keepPruneCandidates(ids: readonly ObjectId[]): void {
     const keys = new Set(ids.map(keyOf));
     for (const known of [this.presences, this.deletions])

@@ -1,11 +1,20 @@
-import { safeWarning } from '../cluster/safe-message.ts';
+import { safeWarning } from '../cluster/server-words.ts';
 import { normalise } from '../diff/normalise.ts';
+import {
+  type ActionResult,
+  type Conflict,
+  type Create,
+  type Failed,
+  sidesOf,
+  type Unchanged,
+  type Update,
+  type Verified,
+} from '../model/action.ts';
 import { unique } from '../model/collections.ts';
 import { type Finding, finding } from '../model/finding.ts';
 import { isEqual } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { Conflict, ActionResult, Verified } from '../model/plan.ts';
-import { describeConflicts } from './refusal.ts';
+import { describeConflicts } from './rejected.ts';
 
 /** Create, Update or Unchanged, from the live object and what it would become. */
 export function classify(
@@ -13,7 +22,7 @@ export function classify(
   result: KubeObject,
   verified: Verified,
   findings: readonly Finding[] = [],
-): ActionResult {
+): Create | Update | Unchanged {
   const updated = normalise(result);
   if (!live) return { type: 'Create', verified, updated, findings };
   const original = normalise(live);
@@ -28,15 +37,18 @@ export const warningFindings = (warnings: readonly string[], sensitive: boolean)
   );
 
 /** `forced` is what the apply would do with --force-conflicts. If that fails too, both faults are told. */
-export function conflictResult(conflicts: readonly Conflict[], forced: ActionResult): ActionResult {
+export function conflictResult(conflicts: readonly Conflict[], forced: ActionResult): Failed {
   const advice = conflicts.some(({ manager }) => manager === 'clusterrole-aggregation-controller')
     ? 'The rules of an aggregated ClusterRole are filled in by the cluster: remove "rules" from the manifest.'
     : `Leave ${conflicts.length === 1 ? 'it' : 'them'} out of the manifest, or pass --force-conflicts to take over.`;
   const beyond = forced.type === 'Error' ? ` Forcing would fail as well: ${forced.message}` : '';
+  const { original, updated, unknown } = sidesOf(forced);
   return {
-    ...forced,
-    replace: undefined,
-    movesOwnership: undefined,
+    verified: forced.verified,
+    findings: forced.findings,
+    original,
+    updated,
+    unknown,
     type: 'Error',
     reason: 'conflict',
     message: `${describeConflicts(conflicts)}. ${advice}${beyond}`,

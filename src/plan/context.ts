@@ -1,39 +1,41 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import type { FieldRule } from '../diff/field-rules.ts';
-import type { Inventory } from '../inventory/inventory.ts';
-import type { Policy } from '../inventory/ownership.ts';
-import type { Action, ApplySettings } from '../model/plan.ts';
+import type { Action } from '../model/action.ts';
 import type { Selector } from '../model/selector.ts';
 import type { Secrecy } from '../secrets/secrecy.ts';
-import { PlanCache } from './cache.ts';
-import type { PendingWrites } from './dry-run/prerequisites.ts';
+import type { PlanCache } from './cache.ts';
 import type { Facts } from './facts.ts';
+import type { PendingWrites } from './pending-writes.ts';
+import type { Package } from './rules.ts';
 
-export interface PlanOptions extends ApplySettings, Secrecy {
+export interface PlanOptions extends Secrecy {
+  /** The inventory goes too. */
+  readonly destroy: boolean;
   /** The same identity is about to apply the plan. */
   readonly applying: boolean;
   readonly ignore: readonly FieldRule[];
   /** `changed` skips the dry-run where the live object proves that the apply would do nothing. */
   readonly verify: 'all' | 'changed';
-  readonly allowReplace: boolean;
-  readonly prune: boolean;
-  readonly policy: Policy;
   readonly selector: Selector;
-  /** As with kubectl's `-n`: a manifest that names another namespace is refused. */
+  /** As with kubectl's `-n`: a manifest that names another namespace than the package's is refused. */
   readonly enforceNamespace: boolean;
 }
 
-export interface BaseContext {
+/** What every step of one app's plan has. */
+export interface AppContext extends Package {
   readonly cluster: Cluster;
-  readonly inventory: Inventory;
   readonly options: PlanOptions;
   readonly facts: Facts;
   readonly cache: PlanCache;
 }
 
-export interface PlanContext extends BaseContext {
-  /** Empty in the first round of predictions. */
+/** What the plan of one object may know about the rest of the change. */
+export interface PlanContext extends AppContext {
+  /** Empty in the first round of dry-runs. */
   readonly pendingWrites: PendingWrites;
-  /** Undefined if the object is not in the change. Await it only for kinds whose own prediction awaits none. */
+  /**
+   * Undefined if the object is not in the change. Two objects that await each other deadlock, so only CRDs, Namespaces,
+   * ServiceAccounts and the sources of mutations, whose cycles are refused beforehand, may be awaited.
+   */
   plannedAction(key: string): Promise<Action> | undefined;
 }

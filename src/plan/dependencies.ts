@@ -1,24 +1,29 @@
 // What each object needs, and what follows when a need cannot be met.
+import { type Action, errorResult, isWrite, type Skip, skipResult, withResult } from '../model/action.ts';
 import { indexBy } from '../model/collections.ts';
 import { describeId, keyOf, named, type ObjectId } from '../model/identity.ts';
 import { NAMESPACE } from '../model/kinds.ts';
 import type { KubeObject } from '../model/object.ts';
-import { type Action, errorResult, isWrite, skipResult, withResult } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
 import { declaredDependencies, DEPENDS_ON } from './depends-on.ts';
-import { order } from './order.ts';
+import type { DeployerRules } from './rules.ts';
 
 export const namespaceKey = (namespace: string): string => keyOf(named(NAMESPACE, '', namespace));
 
+/** The keys of an object's Namespace and CRD, and of what it `depends-on` if its deployer reads that. */
 export const needsOf = (
   id: ObjectId,
   object: KubeObject | undefined,
   crd: ObjectId | undefined,
+  rules: DeployerRules,
 ): string[] => [
   ...(id.namespace ? [namespaceKey(id.namespace)] : []),
   ...(crd ? [keyOf(crd)] : []),
-  ...declaredDependencies(object).ids.map(keyOf),
+  ...(rules.isNative ? declaredDependencies(object).ids.map(keyOf) : []),
 ];
+
+export const needsFailed = (need: ObjectId): Skip =>
+  skipResult('dependency', `It needs ${describeId(need)}, which cannot be applied. Fix that first.`);
 
 function declarationProblem(action: Action, known: ReadonlySet<string>): string | undefined {
   const { ids, malformed } = declaredDependencies(action.desired);
@@ -37,11 +42,14 @@ function describeCycle(cycle: readonly Action[]): string {
 
 /**
  * Puts the applies in order. A bad `depends-on` or a cycle is an Error; an object whose need fails is a Skip.
- * `known` has the keys of everything in the package, and of what has left it but still exists. It is undefined for a
- * deployer that does not read `depends-on`.
+ * `known` has the keys of everything in the package, and of what has left it but still exists.
  */
-export function orderApplies(actions: readonly Action[], known: ReadonlySet<string> | undefined): Action[] {
-  const { ordered, cycles } = order(actions);
+export function orderApplies(
+  actions: readonly Action[],
+  known: ReadonlySet<string>,
+  rules: DeployerRules,
+): Action[] {
+  const { ordered, cycles } = rules.order(actions);
   const cycleOf = new Map(
     cycles.flatMap((cycle) => {
       const text = describeCycle(cycle);
@@ -57,7 +65,7 @@ export function orderApplies(actions: readonly Action[], known: ReadonlySet<stri
         action,
         errorResult('invalid', `Its dependencies form a cycle: ${cycle}. Remove one ${DEPENDS_ON}.`),
       );
-    const problem = known && declarationProblem(action, known);
+    const problem = rules.isNative && declarationProblem(action, known);
     if (problem) return withResult(action, errorResult('invalid', `${DEPENDS_ON}: ${problem}.`));
     if (!isWrite(action)) return action;
     const declared = declaredDependencies(action.desired).ids.map(keyOf);
@@ -69,15 +77,7 @@ export function orderApplies(actions: readonly Action[], known: ReadonlySet<stri
           (need?.type === 'Error' || (need?.type === 'Skip' && (need.reason !== 'ignored' || !need.live))) &&
           (!need.live || declared.includes(keyOf(need.id))),
       );
-    return failed
-      ? withResult(
-          action,
-          skipResult(
-            'dependency',
-            `It needs ${describeId(failed.id)}, which cannot be applied. Fix that first.`,
-          ),
-        )
-      : action;
+    return failed ? withResult(action, needsFailed(failed.id)) : action;
   };
   return ordered.map(({ node, stage }) => {
     const action = { ...judge(node), stage };

@@ -1,8 +1,8 @@
-// Turns manifests into targets: each with its identity, its namespace filled in and its resource found.
-import type { Cluster } from '../cluster/cluster.ts';
-import type { Mapping } from '../cluster/mapper.ts';
+// Turns manifests into desired objects: each with its identity, its namespace filled in and its resource found.
+import type { Mapper, Mapping } from '../cluster/mapper.ts';
 import { isPathSegment } from '../cluster/paths.ts';
 import { BOOKKEEPING } from '../diff/normalise.ts';
+import { errorResult, type Failed } from '../model/action.ts';
 import { indexBy, remember } from '../model/collections.ts';
 import { kindDefinedBy, resourceDefinedBy, servedVersion } from '../model/crd.ts';
 import { UserError } from '../model/errors.ts';
@@ -20,15 +20,13 @@ import {
 } from '../model/identity.ts';
 import { isEqual, without } from '../model/json.ts';
 import { CRD } from '../model/kinds.ts';
-import { describeSource, type KubeObject, type Manifest, type Source } from '../model/object.ts';
-import { errorResult, type ActionResult } from '../model/plan.ts';
+import { describeSource, type KubeObject, type Manifest } from '../model/object.ts';
 import { enumerate } from '../model/words.ts';
+import type { Package } from './rules.ts';
 
-export interface DesiredObject {
+export interface DesiredObject extends Manifest {
   readonly id: ObjectId;
   readonly version: string;
-  readonly source: Source;
-  readonly object: KubeObject;
   /** Where it is applied. The cluster may not serve this yet, if its CRD is in the package. */
   readonly resource?: Resource;
   /** Where the live object can be read today. */
@@ -36,21 +34,20 @@ export interface DesiredObject {
   /** The package's CRD for this kind. */
   readonly crd?: ObjectId;
   /** What is wrong with it, as far as that is known without the object's own requests. */
-  readonly problem?: ActionResult;
-  readonly unverifiedReason?: string;
+  readonly problem?: Failed;
   readonly findings: readonly Finding[];
 }
 
 const EXPORTED = [...BOOKKEEPING, 'deletionTimestamp', 'deletionGracePeriodSeconds'];
 
-export function unknownKind({ apiVersion, kind }: KubeObject, servedAs: Resource | undefined): ActionResult {
+export function unknownKind({ apiVersion, kind }: KubeObject, servedAs: Resource | undefined): Failed {
   const advice = servedAs
     ? `It serves ${kind} as ${apiVersionOf(servedAs)}: change the apiVersion.`
     : 'Check the spelling, or add its CRD to the package.';
   return errorResult('unknown-kind', `The cluster does not serve ${kind} in ${apiVersion}. ${advice}`);
 }
 
-function nameProblem({ metadata }: KubeObject): ActionResult | undefined {
+function nameProblem({ metadata }: KubeObject): Failed | undefined {
   if (!metadata.name)
     return errorResult(
       'invalid',
@@ -63,7 +60,7 @@ function nameProblem({ metadata }: KubeObject): ActionResult | undefined {
 }
 
 function toDesiredObject(
-  { object: written, source, unverifiedReason }: Manifest,
+  { object: written, ...manifest }: Manifest,
   mapping: Mapping,
   crd: KubeObject | undefined,
   defaultNamespace: string,
@@ -101,15 +98,14 @@ function toDesiredObject(
         : unknownKind(object, servedAs);
   const leftOut = `metadata.${enumerate(exported, 8)} came from a cluster and ${exported.length === 1 ? 'is' : 'are'} left out of the apply.`;
   return {
+    ...manifest,
     id: idOf(object),
     version,
-    source,
     object,
     resource,
     servedAs,
     crd: crd && idOf({ ...crd, metadata: { name: crd.metadata.name } }),
     problem: nameProblem(object) ?? kindProblem,
-    unverifiedReason,
     findings: exported.length > 0 ? [finding('exported-metadata', leftOut)] : [],
   };
 }
@@ -129,9 +125,8 @@ function withoutRepeats(desiredObjects: readonly DesiredObject[]): DesiredObject
 }
 
 export async function resolveDesiredObjects(
-  manifests: readonly Manifest[],
-  cluster: Cluster,
-  enforceNamespace: boolean,
+  { manifests, namespace }: Pick<Package, 'manifests' | 'namespace'>,
+  mapper: Mapper,
 ): Promise<DesiredObject[]> {
   const crds = indexBy(
     manifests.map(({ object }) => object).filter((object) => isKind(idOf(object), CRD)),
@@ -143,18 +138,10 @@ export async function resolveDesiredObjects(
       const { apiVersion, kind } = manifest.object;
       const { group, version } = splitApiVersion(apiVersion);
       const mapping = await remember(mappings, `${apiVersion} ${kind}`, () =>
-        cluster.mapper.find({ group, kind }, version),
+        mapper.find({ group, kind }, version),
       );
-      return toDesiredObject(manifest, mapping, crds.get(kindKey({ group, kind })), cluster.namespace);
+      return toDesiredObject(manifest, mapping, crds.get(kindKey({ group, kind })), namespace);
     }),
   );
-  const stray = enforceNamespace
-    ? desiredObjects.find(({ id, resource }) => resource?.namespaced && id.namespace !== cluster.namespace)
-    : undefined;
-  if (stray) {
-    throw new UserError(
-      `${describeSource(stray.source)}: ${describeId(stray.id)} is not in the namespace "${cluster.namespace}" that -n gives. Leave out -n, or the manifest's namespace.`,
-    );
-  }
   return withoutRepeats(desiredObjects);
 }

@@ -1,19 +1,17 @@
 // An ignored field gets its live value in the manifest itself. So the apply sends just what the plan showed.
 import { type FieldPath, spotsOf } from '../diff/field-path.ts';
 import { normalise } from '../diff/normalise.ts';
+import { flatten, skipResult } from '../model/action.ts';
 import { indexBy } from '../model/collections.ts';
 import { keyOf } from '../model/identity.ts';
 import { stringifyJson } from '../model/json-text.ts';
 import { entriesOf, isEqual, type Json, listAt, recordAt, setAt, toPointer, valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import { type Action, type ActionResult, type Plan, skipResult } from '../model/plan.ts';
+import type { Plan } from '../model/plan.ts';
 import { isSecret, SECRET_FIELDS } from '../secrets/secret-values.ts';
 import { applyLocally } from '../ssa/local-apply.ts';
 
-export const IGNORED: ActionResult = skipResult(
-  'ignored',
-  'An ignore rule in the config leaves this object alone.',
-);
+export const IGNORED = skipResult('ignored', 'An ignore rule in the config leaves this object alone.');
 
 /** A Secret's ignored key must not come back in through stringData. */
 function movedToData(manifest: KubeObject, path: FieldPath): { manifest: KubeObject; path: FieldPath } {
@@ -73,23 +71,14 @@ export function withLiveValues(
 
 /** Notes on each action what `unignored`, the same plan without ignore rules, says of its object, where that differs. */
 export function withUnignored(plan: Plan, unignored: Plan): Plan {
-  const verdictOf = ({
-    type,
-    verified,
-    reason,
-    replace,
-    original,
-    updated,
-    findings,
-  }: Action): ActionResult => ({ type, verified, reason, replace, original, updated, findings });
   const real = indexBy(unignored.actions, ({ id }) => keyOf(id));
   return {
     ...plan,
     actions: plan.actions.map((action) => {
-      const result = verdictOf(real.get(keyOf(action.id)) ?? action);
-      return stringifyJson(result) === stringifyJson(verdictOf(action))
+      const other = real.get(keyOf(action.id)) ?? action;
+      return stringifyJson(flatten(other)) === stringifyJson(flatten(action))
         ? action
-        : { ...action, unignored: result };
+        : { ...action, unignored: other };
     }),
   };
 }

@@ -1,19 +1,21 @@
-// Predicts every apply. Objects that were refused get another round once it is known what else the change brings.
+// Plans every apply. Objects that were rejected get another round once it is known what else the change brings.
 import { succeeded } from '../cluster/failure.ts';
 import { readMany } from '../cluster/read-many.ts';
+import { type Action, errorResult } from '../model/action.ts';
 import { remember } from '../model/collections.ts';
 import { keyOf } from '../model/identity.ts';
 import { MUTATION } from '../model/object.ts';
-import { type Action, errorResult } from '../model/plan.ts';
-import type { BaseContext, PlanContext } from './context.ts';
+import type { PlannedAction } from './cache.ts';
+import type { AppContext, PlanContext } from './context.ts';
 import type { DesiredObject } from './desired-objects.ts';
-import { type PendingWrites, pendingWritesOf, prerequisiteOf } from './dry-run/prerequisites.ts';
+import { prerequisiteOf } from './dry-run/prerequisites.ts';
 import { mutationCycles } from './mutations/resolve.ts';
-import { type PlannedAction, planObject } from './plan-object.ts';
+import { type PendingWrites, pendingWritesOf } from './pending-writes.ts';
+import { planObject } from './plan-object.ts';
 
 export async function planApplies(
   desiredObjects: ReadonlyMap<string, DesiredObject>,
-  base: BaseContext,
+  base: AppContext,
   onProgress?: (done: number, total: number) => void,
 ): Promise<Action[]> {
   const readable = [...desiredObjects].flatMap(([key, { id, servedAs, problem }]) =>
@@ -32,7 +34,7 @@ export async function planApplies(
       return desiredObject && firstRound(key, desiredObject).then(({ action }) => action);
     },
   });
-  const cyclic = base.inventory.mutates ? mutationCycles([...desiredObjects.values()]) : undefined;
+  const cyclic = base.rules.mutates ? mutationCycles([...desiredObjects.values()]) : undefined;
   const problem = errorResult(
     'invalid',
     `${MUTATION}: its value depends on itself. Remove one substitution of the cycle.`,
@@ -67,11 +69,11 @@ export async function planApplies(
     );
     const actions = all.map(({ action }) => action);
     const context = contextWith(pendingWritesOf(actions));
-    const retriable = all.filter(({ key, refusal, action }) => {
+    const retriable = all.filter(({ key, rejection, action }) => {
       const prerequisite =
-        refusal &&
+        rejection &&
         action.desired &&
-        prerequisiteOf(refusal, action.desired, action.live, context.pendingWrites);
+        prerequisiteOf(rejection, action.desired, action.live, context.pendingWrites);
       const attempt = `${key} ${prerequisite?.providers.map(({ id }) => keyOf(id)).join()}`;
       return prerequisite && !tried.has(attempt) && tried.add(attempt);
     });

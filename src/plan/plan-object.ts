@@ -1,51 +1,45 @@
-// Predicts what applying one manifest does.
-import type { Failure } from '../cluster/failure.ts';
+// Works out what applying one manifest does.
 import type { LiveRead } from '../cluster/read-many.ts';
 import { coversWhole } from '../diff/field-rules.ts';
-import { ownershipSkip } from '../inventory/ownership.ts';
-import { type Finding, finding } from '../model/finding.ts';
-import { describeId, keyOf } from '../model/identity.ts';
-import type { KubeObject } from '../model/object.ts';
 import {
-  type Action,
   type ActionResult,
   asUnverified,
   errorResult,
-  isWrite,
-  skipResult,
+  type Failed,
   withFindings,
-} from '../model/plan.ts';
+  type WriteRequest,
+} from '../model/action.ts';
+import { type Finding, finding } from '../model/finding.ts';
+import { keyOf, type ObjectId } from '../model/identity.ts';
+import type { KubeObject } from '../model/object.ts';
 import { isSensitive } from '../secrets/secrecy.ts';
 import { managedEntries } from '../ssa/managed-fields.ts';
 import { provesUnchanged } from '../ssa/proof.ts';
+import type { PlannedAction } from './cache.ts';
 import type { PlanContext } from './context.ts';
-import { needsOf } from './dependencies.ts';
+import { needsFailed, needsOf } from './dependencies.ts';
 import { type DesiredObject, unknownKind } from './desired-objects.ts';
 import { type Answer, askServer } from './dry-run/ask-server.ts';
-import { clientSideOf } from './dry-run/client-side.ts';
 import { isSchemaChanging, resultBySchema } from './dry-run/new-schema.ts';
 import { Raced } from './dry-run/races.ts';
-import { absorbedEntries } from './dry-run/removed-fields.ts';
 import type { DryRunInput } from './dry-run/result.ts';
 import { ownershipFindings } from './dry-run/staying-fields.ts';
 import { IGNORED } from './ignore.ts';
 import { manifestToSend } from './manifest-to-send.ts';
 import { sourceKeysOf } from './mutations/annotation.ts';
-import { unreadableResult } from './refusal.ts';
-
-export interface PlannedAction {
-  readonly action: Action;
-  /** The refusal behind an Error, which another object of the change may turn out to lift. */
-  readonly refusal?: Failure;
-}
+import { unreadableResult } from './rejected.ts';
 
 const MOST_READS = 8;
 
-async function terminating({ id, live, context }: DryRunInput): Promise<ActionResult | undefined> {
-  const namespaceObject = id.namespace ? await context.facts.namespace(id.namespace) : undefined;
+async function terminating(
+  id: ObjectId,
+  live: KubeObject | undefined,
+  { facts }: PlanContext,
+): Promise<Failed | undefined> {
+  const namespace = id.namespace ? await facts.namespace(id.namespace) : undefined;
   const what = live?.metadata.deletionTimestamp
     ? 'It'
-    : typeof namespaceObject === 'object' && namespaceObject.metadata.deletionTimestamp
+    : typeof namespace === 'object' && namespace.metadata.deletionTimestamp
       ? 'Its namespace'
       : undefined;
   return (
@@ -57,131 +51,122 @@ async function terminating({ id, live, context }: DryRunInput): Promise<ActionRe
   );
 }
 
-async function judge(desiredObject: DesiredObject, input: DryRunInput): Promise<Answer> {
-  const { live, desired, context } = input;
-  const { inventory, options } = context;
-  const mark = inventory.deployer?.skips?.(desired, live);
-  if (mark)
-    return {
-      result: skipResult('ignored', `${inventory.deployer?.name} leaves it alone because of "${mark}".`),
-    };
-  const obstacle =
-    (live && ownershipSkip(inventory, live, options.policy, 'apply')) ?? (await terminating(input));
+/** With `--verify changed`, whether the live object alone shows that the write would do nothing. */
+function isProvenUnchanged({ desired, live, request, context, unverifiedReason }: DryRunInput): boolean {
+  const { rules, options } = context;
+  return (
+    live !== undefined &&
+    options.verify === 'changed' &&
+    !unverifiedReason &&
+    provesUnchanged(desired, live, request.manager) &&
+    rules.absorbedManagers(managedEntries(live), live).length === 0 &&
+    rules.cleanUp(live) === live
+  );
+}
+
+async function answerFor(
+  { servedAs, version, crd: crdId }: DesiredObject,
+  input: DryRunInput,
+): Promise<Answer> {
+  const { id, live, desired, request, context } = input;
+  const obstacle = await terminating(id, live, context);
   if (obstacle) return { result: obstacle };
-  const isServed = desiredObject.servedAs?.version === desiredObject.version;
-  const crd = desiredObject.crd && (await context.plannedAction(keyOf(desiredObject.crd)));
-  if (isServed && !(crd && isSchemaChanging(crd, desiredObject.version))) {
-    const isProven =
-      live &&
-      options.verify === 'changed' &&
-      !input.unverifiedReason &&
-      provesUnchanged(desired, live, options.manager) &&
-      absorbedEntries(managedEntries(live), live, input).length === 0 &&
-      (inventory.deployer?.tidy?.(live) ?? live) === live;
-    if (!isProven) return askServer(input, options.force);
-    return {
-      result: { type: 'Unchanged', verified: 'local', findings: await ownershipFindings(input, live) },
-    };
-  }
-  if (!crd) return { result: unknownKind(desired, desiredObject.servedAs) };
-  if (crd.type === 'Error' || crd.type === 'Skip')
-    return {
-      result: skipResult(
-        'dependency',
-        `It needs ${describeId(crd.id)}, which cannot be applied. Fix that first.`,
-      ),
-    };
-  const result = await resultBySchema(input, crd, isServed, options.force);
+  const isServed = servedAs?.version === version;
+  const crd = crdId && (await context.plannedAction(keyOf(crdId)));
+  if (isServed && !(crd && isSchemaChanging(crd, version)))
+    return live && isProvenUnchanged(input)
+      ? { result: { type: 'Unchanged', verified: 'local', findings: await ownershipFindings(input, live) } }
+      : askServer(input);
+  if (!crd) return { result: unknownKind(desired, servedAs) };
+  if (crd.type === 'Error' || crd.type === 'Skip') return { result: needsFailed(crd.id) };
+  const result = await resultBySchema(input, crd, isServed);
+  const isPatched = live && request.type === 'patch';
   return {
-    result:
-      live && clientSideOf(input)
-        ? asUnverified(result, 'Its CRD changes too, so the client-side patch could not be tried.')
-        : result,
+    result: isPatched
+      ? asUnverified(result, 'Its CRD changes too, so the client-side patch could not be tried.')
+      : result,
   };
 }
 
+/** kubeplan's own apply takes an object over only when it is told to, so that needs no warning. */
 function takeoverFindings(
   live: KubeObject | undefined,
   { type }: ActionResult,
-  { inventory }: PlanContext,
+  { rules }: PlanContext,
 ): Finding[] {
-  const owner = live && type === 'Update' && inventory.deployer ? inventory.ownerOf(live) : undefined;
+  const owner = live && type === 'Update' && !rules.isNative ? rules.ownerOf(live) : undefined;
   return owner?.is === 'other'
     ? [finding('other-manager', `It belongs to ${owner.name}, and is taken over.`)]
     : [];
 }
+
+const TOO_BUSY = errorResult(
+  'unavailable',
+  'Something else keeps changing it, faster than it can be planned. Try again.',
+  'none',
+);
 
 export async function planObject(
   desiredObject: DesiredObject,
   first: LiveRead,
   context: PlanContext,
 ): Promise<PlannedAction> {
-  const { id, version, source, resource } = desiredObject;
+  const { id, version, source, resource, crd, servedAs } = desiredObject;
+  const { rules, options } = context;
   for (let read = first, reads = 1; ; reads++) {
     const live = read.ok ? read.value : undefined;
-    const { desired, hidden, problem, unverifiedReason, unknownIn } = await manifestToSend(
+    const { desired, ignoredFields, problem, unverifiedReason, unknownIn } = await manifestToSend(
       desiredObject,
       live,
       context,
     );
-    const { deployer, mutates } = context.inventory;
-    const conclude = ({ result, refusal, needs = [] }: Answer): PlannedAction => {
-      const unlistable =
-        isWrite(result) || result.type === 'Unchanged' ? context.inventory.cannotList?.(id) : undefined;
-      const findings = [...desiredObject.findings, ...takeoverFindings(live, result, context)];
-      const final = withFindings(
-        unlistable ? errorResult('invalid', unlistable) : asUnverified(result, unverifiedReason),
-        findings,
-      );
-      return {
-        action: {
-          id,
-          version,
-          source,
-          resource,
-          desired,
-          live,
-          hidden,
-          needs: [
-            ...needsOf(id, deployer ? undefined : desired, desiredObject.crd),
-            ...(mutates ? sourceKeysOf(desired) : []),
-            ...needs,
-          ],
-          stage: 0,
-          ...final,
-        },
-        refusal,
-      };
-    };
-    if (coversWhole(context.options.ignore, id)) return conclude({ result: IGNORED });
-    if (problem || !resource)
-      return conclude({ result: problem ?? unknownKind(desired, desiredObject.servedAs) });
-    const { options } = context;
+    const conclude = ({ result, rejection, needs = [] }: Answer, request?: WriteRequest): PlannedAction => ({
+      action: {
+        id,
+        version,
+        source,
+        resource,
+        desired,
+        request,
+        live,
+        ignoredFields,
+        needs: [
+          ...needsOf(id, desired, crd, rules),
+          ...(rules.mutates ? sourceKeysOf(desired) : []),
+          ...needs,
+        ],
+        stage: 0,
+        ...withFindings(asUnverified(result, unverifiedReason), [
+          ...desiredObject.findings,
+          ...takeoverFindings(live, result, context),
+        ]),
+      },
+      rejection,
+    });
+    if (coversWhole(options.ignore, id)) return conclude({ result: IGNORED });
+    if (problem || !resource) return conclude({ result: problem ?? unknownKind(desired, servedAs) });
     if (!read.ok) return conclude({ result: unreadableResult(read.failure, isSensitive(options, id)) });
+    const request = rules.request(desired, live);
+    if (request.type === 'Skip' || request.type === 'Error') return conclude({ result: request });
     const sensitive = isSensitive(options, id, [desired, live]);
     try {
       return conclude(
-        await judge(desiredObject, {
+        await answerFor(desiredObject, {
           id,
           resource,
           desired,
           live,
+          request,
           context,
           sensitive,
           unverifiedReason,
           unknownIn,
         }),
+        request,
       );
     } catch (error) {
       if (!(error instanceof Raced)) throw error;
-      if (reads === MOST_READS)
-        return conclude({
-          result: errorResult(
-            'unavailable',
-            'Something else keeps changing it, faster than it can be planned. Try again.',
-            'none',
-          ),
-        });
+      if (reads === MOST_READS) return conclude({ result: TOO_BUSY });
       read = error.read;
     }
   }

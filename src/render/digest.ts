@@ -1,12 +1,12 @@
 // Sorts a report for a reviewer: the riskiest first, and what repeats told once.
 import type { Change } from '../diff/changes.ts';
+import { blocksApply, deletesObject } from '../model/action.ts';
 import { groupBy } from '../model/collections.ts';
 import type { Severity } from '../model/finding.ts';
 import { isKind, keyOf } from '../model/identity.ts';
 import { stringifyJson } from '../model/json-text.ts';
 import { textAt } from '../model/json.ts';
 import { CRD } from '../model/kinds.ts';
-import { blocksApply, deletesObject } from '../model/plan.ts';
 import type { Report, ReportAction } from '../report/report.ts';
 import { MASK } from '../secrets/secret-values.ts';
 import { isWorthListing } from './phrases.ts';

@@ -1,12 +1,12 @@
 // The entries of a pull-request comment: one action, or one change that many share.
 import type { Change } from '../diff/changes.ts';
 import { splitLines } from '../diff/hunks.ts';
+import { blocksApply } from '../model/action.ts';
 import type { Severity } from '../model/finding.ts';
 import { describeId, isKind } from '../model/identity.ts';
 import type { Json } from '../model/json.ts';
 import { CRD } from '../model/kinds.ts';
 import { describeSource } from '../model/object.ts';
-import { blocksApply } from '../model/plan.ts';
 import { count, shorten } from '../model/words.ts';
 import type { ReportAction } from '../report/report.ts';
 import { changeLines } from './change-lines.ts';

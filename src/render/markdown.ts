@@ -1,8 +1,8 @@
 // A pull-request comment: the verdict, what needs attention, and then the diffs, folded.
+import { blocksApply } from '../model/action.ts';
 import { groupBy } from '../model/collections.ts';
 import { isKind } from '../model/identity.ts';
 import { CRD } from '../model/kinds.ts';
-import { blocksApply } from '../model/plan.ts';
 import { count, enumerate } from '../model/words.ts';
 import { podTemplateOf } from '../model/workloads.ts';
 import type { Report, ReportAction } from '../report/report.ts';

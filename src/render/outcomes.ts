@@ -1,6 +1,6 @@
 // What apply says as it goes, and at the end.
+import { type Action, type ActionType, isReplace } from '../model/action.ts';
 import { describeId } from '../model/identity.ts';
-import type { Action, ActionType } from '../model/plan.ts';
 import { SIGNS } from './style.ts';
 
 const PAST: Readonly<Record<ActionType, string>> = {
@@ -12,14 +12,15 @@ const PAST: Readonly<Record<ActionType, string>> = {
   Error: 'skipped',
 };
 
-export function progressLine({ type, id, outcome, message, replace }: Action): string {
+export function progressLine(action: Action): string {
+  const { type, id, execution: { outcome, message } = {} } = action;
   return outcome === 'done'
-    ? `${SIGNS[type]} ${replace ? 'replaced' : PAST[type]} ${describeId(id)}`
+    ? `${SIGNS[type]} ${isReplace(action) ? 'replaced' : PAST[type]} ${describeId(id)}`
     : `${SIGNS[outcome === 'failed' ? 'Error' : 'Skip']} ${outcome} ${describeId(id)}: ${message}`;
 }
 
-export function outcomeLine(actions: readonly Pick<Action, 'type' | 'outcome'>[]): string {
-  const words = actions.map(({ type, outcome }) =>
+export function outcomeLine(actions: readonly Action[]): string {
+  const words = actions.map(({ type, execution: { outcome } = {} }) =>
     outcome !== 'done' ? outcome : type === 'Unchanged' ? 'unchanged' : PAST[type],
   );
   const parts = ['created', 'updated', 'deleted', 'unchanged', 'skipped', 'failed'].map((word) => ({

@@ -1,6 +1,6 @@
 // Wording that the output formats share.
+import { blocksApply } from '../model/action.ts';
 import { qualifiedName } from '../model/identity.ts';
-import { blocksApply } from '../model/plan.ts';
 import { count } from '../model/words.ts';
 import type { Report, ReportAction } from '../report/report.ts';
 

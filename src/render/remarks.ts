@@ -1,6 +1,6 @@
 // A report as a flat list of things to say about places in files: what SARIF and workflow annotations share.
+import { blocksApply, deletesObject } from '../model/action.ts';
 import { describeId } from '../model/identity.ts';
-import { blocksApply, deletesObject } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
 import type { Report, ReportAction } from '../report/report.ts';
 import { verbOf } from './phrases.ts';

@@ -1,6 +1,6 @@
 import { Chalk, type ChalkInstance } from 'chalk';
+import type { ActionType } from '../model/action.ts';
 import type { Severity } from '../model/finding.ts';
-import type { ActionType } from '../model/plan.ts';
 
 export interface RenderOptions {
   readonly colour: boolean;

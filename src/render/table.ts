@@ -1,8 +1,8 @@
 // The default output: a table of actions, then the details of each, then a summary.
+import { KNOWN_AFTER_APPLY } from '../model/action.ts';
 import { describeId } from '../model/identity.ts';
 import { fromPointer } from '../model/json.ts';
 import { describeSource } from '../model/object.ts';
-import { KNOWN_AFTER_APPLY } from '../model/plan.ts';
 import { count, enumerate } from '../model/words.ts';
 import type { Report, ReportAction } from '../report/report.ts';
 import { changeLines } from './change-lines.ts';

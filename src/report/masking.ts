@@ -1,9 +1,9 @@
 import { spotsOf } from '../diff/field-path.ts';
 import { pathsFor } from '../diff/field-rules.ts';
+import type { Action, FlatResult } from '../model/action.ts';
 import type { ObjectId } from '../model/identity.ts';
 import { valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { Action, ActionResult } from '../model/plan.ts';
 import { maskSpots, type Pair, secretSpots } from '../secrets/mask.ts';
 import { isSensitive, type Secrecy, WITHHELD } from '../secrets/secrecy.ts';
 import { leavesOf, withoutValue } from '../secrets/secret-values.ts';
@@ -14,7 +14,7 @@ export interface Masking extends Partial<Secrecy> {
   readonly isStored?: boolean;
 }
 
-type Masked = ObjectId & Pick<Action, 'copiedSecrets'>;
+type Masked = ObjectId & Pick<Action, 'hiddenValues'>;
 
 export function maskPair(id: Masked, pair: Pair, { showSecrets, mask = [] }: Masking): Pair {
   if (showSecrets) return pair;
@@ -22,7 +22,7 @@ export function maskPair(id: Masked, pair: Pair, { showSecrets, mask = [] }: Mas
   // Inner spots first: an outer one may turn their list into a single mask.
   return maskSpots(
     pair,
-    [...secretSpots(pair), ...configured, ...(id.copiedSecrets ?? [])].sort(
+    [...secretSpots(pair), ...configured, ...(id.hiddenValues ?? [])].sort(
       (a, b) => b.before.length - a.before.length,
     ),
   );
@@ -39,7 +39,7 @@ const QUOTING_REASONS: readonly string[] = [
 ];
 
 /** Leaves out whole what a server said about an object that has become sensitive since the plan was made. */
-export function withoutServerWords<T extends ObjectId & ActionResult & Pick<Action, 'desired' | 'live'>>(
+export function withoutServerWords<T extends ObjectId & FlatResult & Pick<Action, 'desired' | 'live'>>(
   action: T,
   { showSecrets, mask = [], isStored }: Masking,
 ): T {
@@ -76,7 +76,7 @@ export function messageScrubber(
       spotsOf(path, object, undefined).flatMap(({ before }) => leavesOf(valueAt(object, before))),
     ),
   );
-  const copies = (showSecrets ? [] : (id.copiedSecrets ?? [])).flatMap(({ before, after }) =>
+  const copies = (showSecrets ? [] : (id.hiddenValues ?? [])).flatMap(({ before, after }) =>
     objects.flatMap((object) => [before, after].flatMap((place) => leavesOf(valueAt(object, place)))),
   );
   const spellings = [...values, ...copies]

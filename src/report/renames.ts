@@ -1,14 +1,14 @@
 // A generated ConfigMap or Secret gets a new name with its content, which makes one edit a Create and a Delete.
+import type { FlatResult } from '../model/action.ts';
 import { groupBy } from '../model/collections.ts';
 import { isKind, keyOf, type ObjectId } from '../model/identity.ts';
 import { CONFIG_MAP, SECRET } from '../model/kinds.ts';
-import type { ActionResult } from '../model/plan.ts';
 
 /** kustomize's suffix, or a hex digest. */
 const HASHED = /^(.+)-(?:[2456789bcdfghkmt]{10}|[\da-f]{8,64})$/;
 
 /** Pairs each such Create with the Delete that it succeeds, where there is just one of each. */
-export function renamesAmong<T extends ObjectId & ActionResult>(actions: readonly T[]): Map<T, T> {
+export function renamesAmong<T extends ObjectId & FlatResult>(actions: readonly T[]): Map<T, T> {
   const generated = actions.filter(
     (action) =>
       ['Create', 'Delete'].includes(action.type) &&

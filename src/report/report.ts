@@ -1,20 +1,18 @@
 // The public JSON report. Every output format is drawn from it, so nothing past here sees a Secret's value.
 import { type Change, changesBetween } from '../diff/changes.ts';
 import { type Operation, patchBetween } from '../diff/patch.ts';
-import type { Notice } from '../model/finding.ts';
-import { describeId, type ObjectId } from '../model/identity.ts';
-import { type Source, withMetadata } from '../model/object.ts';
 import {
   type Action,
   ACTION_TYPES,
-  type ActionResult,
   type ActionType,
   type ChangeCause,
-  type ClusterInfo,
-  type InventoryInfo,
+  type FlatResult,
   type Outcome,
-  type Plan,
-} from '../model/plan.ts';
+} from '../model/action.ts';
+import type { Notice } from '../model/finding.ts';
+import { describeId, type ObjectId } from '../model/identity.ts';
+import { type Source, withMetadata } from '../model/object.ts';
+import type { ClusterInfo, InventoryInfo, Plan } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
 import type { Pair } from '../secrets/mask.ts';
 import { isSecret, leavesOf, MASK } from '../secrets/secret-values.ts';
@@ -23,7 +21,7 @@ import { renamesAmong } from './renames.ts';
 
 export const REPORT_FORMAT_VERSION = 1;
 
-export interface ReportAction extends ObjectId, Omit<ActionResult, 'movesOwnership' | 'release'> {
+export interface ReportAction extends ObjectId, FlatResult {
   readonly outcome?: Outcome;
   readonly cause?: ChangeCause;
   readonly renamedFrom?: string;
@@ -47,16 +45,16 @@ export interface Report {
 
 export interface Reporting extends Masking {
   /** The messages of the gates that an unmasked action trips. */
-  readonly gate?: (action: ObjectId & ActionResult) => readonly string[];
+  readonly gate?: (action: ObjectId & FlatResult) => readonly string[];
 }
 
-const summarise = (actions: readonly Pick<ActionResult, 'type'>[]): Summary =>
+const summarise = (actions: readonly Pick<FlatResult, 'type'>[]): Summary =>
   Object.fromEntries(
     ACTION_TYPES.map((type) => [type.toLowerCase(), actions.filter((action) => action.type === type).length]),
   ) as Summary;
 
 /** An action of a plan, or of a report that was read back. */
-type Unmasked = ReportAction & Pick<Action, 'desired' | 'live' | 'copiedSecrets' | 'unignored'>;
+type Unmasked = ReportAction & Pick<Action, 'desired' | 'live' | 'hiddenValues' | 'unignored'>;
 
 function differenceOf(
   action: Unmasked,
@@ -81,7 +79,7 @@ function differenceOf(
     return { renamedFrom: predecessor.name, changes: action.changes };
   }
   const pair = maskPair(
-    { ...action, copiedSecrets: [action, predecessor].flatMap(({ copiedSecrets = [] }) => copiedSecrets) },
+    { ...action, hiddenValues: [action, predecessor].flatMap(({ hiddenValues = [] }) => hiddenValues) },
     { original: withMetadata(predecessor.original, { name: action.name }), updated: action.updated },
     masking,
   );
@@ -175,4 +173,7 @@ export function remask(
 }
 
 export const toReport = (plan: Plan, reporting: Reporting): Report =>
-  remask({ ...plan, actions: plan.actions.map((action) => ({ ...action, ...action.id })) }, reporting);
+  remask(
+    { ...plan, actions: plan.actions.map((action) => ({ ...action, ...action.id, ...action.execution })) },
+    reporting,
+  );

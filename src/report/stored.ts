@@ -1,14 +1,12 @@
 // Reads a JSON report or a saved plan back.
 import reportSchema from '../../schemas/report.schema.json';
 import savedPlanSchema from '../../schemas/saved-plan.schema.json';
-import { parseFieldPath } from '../diff/field-path.ts';
-import type { ObjectFilter } from '../diff/field-rules.ts';
 import { UserError } from '../model/errors.ts';
 import { tryParseJson } from '../model/json-text.ts';
-import { isList, isRecord, type Json, listAt, numberAt, textsAt } from '../model/json.ts';
+import { isList, isRecord, type Json, numberAt } from '../model/json.ts';
 import { schemaProblem } from '../model/schema-problem.ts';
 import { type Report, REPORT_FORMAT_VERSION } from './report.ts';
-import { checksumOf, PLAN_FORMAT_VERSION, SAVED_PLAN_KIND, type SavedPlan } from './saved-plan.ts';
+import { decodePlan, PLAN_FORMAT_VERSION, SAVED_PLAN_KIND, type SavedPlan } from './saved-plan.ts';
 
 export type Stored =
   { readonly is: 'report'; readonly report: Report } | ({ readonly is: 'plan' } & SavedPlan);
@@ -44,16 +42,7 @@ export function parseStored(text: string, file: string): Stored {
   if (isTooDeep(document)) throw damaged('it is nested too deeply');
   const problem = schemaProblem(isPlan ? savedPlanSchema : reportSchema, document, [reportSchema]);
   if (problem) throw damaged(problem);
-  if (!isPlan) return { is: 'report', report: document as unknown as Report };
-  const { clusterUid, plan } = document;
-  if (document.sha256 !== checksumOf({ clusterUid, plan })) throw damaged('its checksum does not match');
-  const mask = listAt(plan, 'mask').map((rule) => ({
-    ...(rule as ObjectFilter),
-    paths: textsAt(rule, 'paths').map((text) => {
-      const path = parseFieldPath(text);
-      if (path) return path;
-      throw damaged('a mask has no valid path');
-    }),
-  }));
-  return { is: 'plan', ...({ clusterUid, plan } as unknown as SavedPlan), mask };
+  return isPlan
+    ? { is: 'plan', ...decodePlan(document, damaged) }
+    : { is: 'report', report: document as unknown as Report };
 }

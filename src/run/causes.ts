@@ -1,10 +1,14 @@
 // Tells what a branch does from the drift that was there before it.
+import { type Action, type ChangeCause, flatten } from '../model/action.ts';
 import { indexBy } from '../model/collections.ts';
 import { keyOf } from '../model/identity.ts';
 import { isEqual, type Json } from '../model/json.ts';
-import type { Action, ChangeCause, Plan } from '../model/plan.ts';
+import type { Plan } from '../model/plan.ts';
 
-const outcomeOf = ({ type, reason, updated }: Action): Json => [type, reason ?? null, updated ?? null];
+function outcomeOf(action: Action): Json {
+  const { type, reason, updated } = flatten(action);
+  return [type, reason ?? null, updated ?? null];
+}
 
 function causeOf(action: Action, atBase: Action | undefined): ChangeCause {
   if (!atBase || atBase.type === 'Unchanged') return 'change';

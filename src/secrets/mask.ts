@@ -1,3 +1,4 @@
+import type { Spot } from '../model/action.ts';
 import {
   at,
   entriesOf,
@@ -7,7 +8,6 @@ import {
   mapValues,
   recordAt,
   setAt,
-  type Step,
   valueAt,
 } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
@@ -16,12 +16,6 @@ import { isSecret, MASK, mentionsSecret, SECRET_FIELDS, secretSpellings } from '
 export interface Pair {
   readonly original?: KubeObject;
   readonly updated?: KubeObject;
-}
-
-/** A value to hide, by its place on each side: the index of a list item may differ between them. */
-export interface Spot {
-  readonly before: readonly Step[];
-  readonly after: readonly Step[];
 }
 
 /** Hides values, and still shows which of them change. A map keeps its keys. */

@@ -1,6 +1,7 @@
 // Whether an object is still the one that a plan saw, or already the one that it predicted.
 import { type Change, changesBetween } from '../diff/changes.ts';
 import { normalise } from '../diff/normalise.ts';
+import { KNOWN_AFTER_APPLY } from '../model/action.ts';
 import { idOf, isKind } from '../model/identity.ts';
 import { canonicalJson } from '../model/json-text.ts';
 import {
@@ -16,7 +17,6 @@ import {
 } from '../model/json.ts';
 import { CLUSTER_ROLE } from '../model/kinds.ts';
 import { annotationOf, type KubeObject, withMarks } from '../model/object.ts';
-import { KNOWN_AFTER_APPLY } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
 import { applyLocally } from './local-apply.ts';
 

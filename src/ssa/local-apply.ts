@@ -1,5 +1,6 @@
 // Server-side apply, worked out here for when the server cannot be asked. It knows no defaults and no admission.
 // Which lists merge by key, and which maps are replaced whole, is read from the live object's field sets.
+import type { Conflict } from '../model/action.ts';
 import { indexBy } from '../model/collections.ts';
 import {
   at,
@@ -15,7 +16,6 @@ import {
   without,
 } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { Conflict } from '../model/plan.ts';
 import { isSecret, withoutStringData } from '../secrets/secret-values.ts';
 import { fieldOf, itemOf, listIndexOf, within, withoutFields } from './field-sets.ts';
 import { clientSideEntries, isApplyBy, managedEntries, type ManagedEntry } from './managed-fields.ts';

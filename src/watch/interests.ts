@@ -1,12 +1,12 @@
 // Decides what to watch so that a plan stays current.
 
 import { isPathSegment } from '../cluster/paths.ts';
-import type { InventorySource } from '../inventory/inventory.ts';
 import { groupBy, unique } from '../model/collections.ts';
 import { kindDefinedBy } from '../model/crd.ts';
 import { apiVersionOf, isKind, type ObjectId, type Resource } from '../model/identity.ts';
 import { CRD, isBuiltInGroup, NAMESPACE } from '../model/kinds.ts';
 import type { KubeObject } from '../model/object.ts';
+import type { InventorySource } from '../plan/rules.ts';
 
 /** One collection to watch. */
 export interface Interest extends Omit<InventorySource, 'name'> {

@@ -2,22 +2,24 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../cluster/cluster.ts';
-import { Unreachable } from '../cluster/failure.ts';
+import { Unreachable } from '../cluster/required.ts';
+import { type Action, hasReason } from '../model/action.ts';
 import { indexBy } from '../model/collections.ts';
 import { orUserError, UserError } from '../model/errors.ts';
 import type { Notice } from '../model/finding.ts';
 import { isKind, keyOf } from '../model/identity.ts';
 import { CRD } from '../model/kinds.ts';
-import type { Action, Plan } from '../model/plan.ts';
-import { Replanner, type Wish } from './replanner.ts';
+import { withNotices } from '../model/plan.ts';
+import type { PlannedApp } from '../run/plan-app.ts';
+import { Replanner, type WatchedApp } from './replanner.ts';
 
-export interface Surroundings<W extends Wish> {
+export interface Surroundings {
   /** Reads the input. */
-  load(cluster: Cluster): Promise<W>;
+  load(cluster: Cluster): Promise<WatchedApp>;
   /** The cluster, with the kinds that it serves now. */
   rediscover(): Promise<Cluster>;
   /** Gets the plan after every round, also when it is the same as before. */
-  show(plan: Plan, wish: W): Promise<void>;
+  show(planned: PlannedApp): Promise<void>;
 }
 
 /** Events this close together lead to one plan. */
@@ -29,21 +31,21 @@ const BLIP_MS = 300;
 const LONGEST_RETRY_MS = 5000;
 
 /** A plan that follows the cluster and the files. */
-export class LivePlan<W extends Wish> {
-  readonly #around: Surroundings<W>;
+export class LivePlan {
+  readonly #around: Surroundings;
   readonly #replanner: Replanner;
   readonly #timers = new Map<string, NodeJS.Timeout>();
   readonly #due = { files: false, kinds: false, plan: false };
   #cluster: Cluster;
   /** The newest input, or why it cannot be read. */
-  #latest: W | UserError | undefined;
-  #good: { readonly plan: Plan; readonly wish: W } | undefined;
+  #latest: WatchedApp | UserError | undefined;
+  #good: { readonly planned: PlannedApp; readonly app: WatchedApp } | undefined;
   #trouble: Notice | undefined;
   #retries = 0;
   #woken = false;
   #wake = (): void => undefined;
 
-  constructor(cluster: Cluster, around: Surroundings<W>) {
+  constructor(cluster: Cluster, around: Surroundings) {
     [this.#cluster, this.#around] = [cluster, around];
     this.#replanner = new Replanner(cluster.reader, {
       onChange: (id, { shapesInput }) => {
@@ -70,9 +72,9 @@ export class LivePlan<W extends Wish> {
   }
 
   /** Makes the first plan. With no good plan to fall back on, a fault is thrown. */
-  async start(wish: W): Promise<void> {
-    this.#latest = wish;
-    await this.#planFor(wish);
+  async start(app: WatchedApp): Promise<void> {
+    this.#latest = app;
+    await this.#planFor(app);
     await this.#show();
   }
 
@@ -100,7 +102,7 @@ export class LivePlan<W extends Wish> {
     const latest = this.#latest;
     const fault = !latest || latest instanceof UserError ? latest : await orUserError(this.#planFor(latest));
     if (!fault) return undefined;
-    const earlier = this.#good?.wish;
+    const earlier = this.#good?.app;
     if (fault instanceof Unreachable || !earlier || earlier === latest) return this.#staleBy(fault);
     const again = await orUserError(this.#planFor(earlier));
     if (again) this.#retry();
@@ -110,13 +112,13 @@ export class LivePlan<W extends Wish> {
     };
   }
 
-  async #planFor(wish: W): Promise<undefined> {
-    const plan = await this.#replanner.plan(wish, this.#cluster);
-    this.#good = { plan, wish };
+  async #planFor(app: WatchedApp): Promise<undefined> {
+    const planned = await this.#replanner.plan(app, this.#cluster);
+    this.#good = { planned, app };
     const { missesKind, blindToCrds } = this.#replanner.observers;
-    const awaitsNoEvent = ({ reason }: Action): boolean =>
-      reason === 'unavailable' || (reason === 'unknown-kind' && blindToCrds);
-    if (missesKind || plan.actions.some(awaitsNoEvent)) this.#retry();
+    const awaitsNoEvent = (action: Action): boolean =>
+      hasReason(action, 'unavailable') || (hasReason(action, 'unknown-kind') && blindToCrds);
+    if (missesKind || planned.plan.actions.some(awaitsNoEvent)) this.#retry();
     else this.#retries = 0;
     return undefined;
   }
@@ -128,13 +130,13 @@ export class LivePlan<W extends Wish> {
 
   async #show(): Promise<void> {
     if (!this.#good) return;
-    const { plan, wish } = this.#good;
+    const { plan, config } = this.#good.planned;
     const { staleness } = this.#replanner.observers;
     const notices = indexBy(
       [this.#trouble ?? [], staleness ? staleNotice(staleness) : []].flat(),
       ({ code }) => code,
     );
-    await this.#around.show({ ...plan, notices: [...plan.notices, ...notices.values()] }, wish);
+    await this.#around.show({ plan: withNotices(plan, [...notices.values()]), config });
   }
 
   #retry(): void {

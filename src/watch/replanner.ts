@@ -1,36 +1,29 @@
 import type { Cluster } from '../cluster/cluster.ts';
-import { lookupIn } from '../cluster/lookup.ts';
 import { Reader } from '../cluster/reader.ts';
-import { withImpact } from '../impact/impact.ts';
-import type { Deployer, Opened } from '../inventory/inventory.ts';
-import { openInventory } from '../inventory/open.ts';
-import type { Located } from '../inventory/reference.ts';
+import type { RenderedApp } from '../deployers/deployer.ts';
 import { keyOf, type ObjectId } from '../model/identity.ts';
-import { stringifyJson } from '../model/json-text.ts';
-import type { Plan } from '../model/plan.ts';
 import { PlanCache } from '../plan/cache.ts';
-import type { PlanOptions } from '../plan/context.ts';
 import { resolveDesiredObjects } from '../plan/desired-objects.ts';
-import { makePlan } from '../plan/planner.ts';
-import { pruneCandidates } from '../plan/prune/plan-prunes.ts';
+import { pruneCandidates } from '../plan/prune/candidates.ts';
+import type { Package } from '../plan/rules.ts';
+import type { PreparedApp } from '../run/environment.ts';
+import { planApp, type PlannedApp, type PlanSettings } from '../run/plan-app.ts';
 import { interestsIn } from './interests.ts';
 import type { Listener } from './observer.ts';
 import { Observers } from './observers.ts';
 
-/** The input, as one reading of the files gave it. */
-export interface Wish {
-  readonly input: Located;
-  optionsFor(deployer: Deployer | undefined): PlanOptions;
+/** The app and the config, as one reading of the files gave them. */
+export interface WatchedApp {
+  readonly rendered: RenderedApp;
+  readonly settings: PlanSettings;
 }
 
 /** Makes one plan after another, and asks the server again only about what has changed in between. */
 export class Replanner {
   readonly observers: Observers;
-  #cache = new PlanCache();
-  /** What the memo's predictions took for granted. */
-  #basis = '';
+  readonly #cache = new PlanCache();
   #changed = new Map<string, ObjectId>();
-  #opened: { readonly input: Located; readonly inventory: Opened } | undefined;
+  #read: { readonly rendered: RenderedApp; readonly package: Package } | undefined;
   #inventoryChanged = false;
 
   constructor(reader: Reader, listener: Listener) {
@@ -54,45 +47,36 @@ export class Replanner {
     this.#changed.set(keyOf(id), id);
   }
 
-  async plan({ input, optionsFor }: Wish, cluster: Cluster): Promise<Plan> {
-    const first = await this.#observe(input, cluster);
-    // The inventory is read before it can be watched, so a new watch means one more reading.
-    const inventory = this.#inventoryChanged ? await this.#observe(input, cluster) : first;
-    const [{ manifests }, options] = [inventory, optionsFor(inventory.deployer)];
-
-    const basis = stringifyJson([options, inventory.info, inventory.revision]);
-    if (basis !== this.#basis) this.#cache = new PlanCache();
-    this.#basis = basis;
-    this.#cache.forget([...this.#changed.values()]);
-    this.#changed.clear();
-    return withImpact(
-      await makePlan({ manifests, cluster, inventory, options, cache: this.#cache }),
-      lookupIn(cluster),
-    );
+  plan({ rendered, settings }: WatchedApp, cluster: Cluster): Promise<PlannedApp> {
+    const prepare = async (): Promise<PreparedApp> => {
+      const first = await this.#observe(rendered, cluster);
+      // The inventory is read before it can be watched, so a new watch means one more reading.
+      const current = this.#inventoryChanged ? await this.#observe(rendered, cluster) : first;
+      this.#cache.forget([...this.#changed.values()]);
+      this.#changed.clear();
+      return { cluster, package: current, cache: this.#cache, finish: (plan) => plan };
+    };
+    return planApp(rendered, { type: 'live', prepare }, settings);
   }
 
-  async #observe(input: Located, cluster: Cluster): Promise<Opened> {
-    const inventory = await this.#inventory(input, cluster);
-    const desiredObjects = await resolveDesiredObjects(inventory.manifests, cluster, false);
+  async #observe(rendered: RenderedApp, cluster: Cluster): Promise<Package> {
+    const read = await this.#packageOf(rendered, cluster);
+    const desired = await resolveDesiredObjects(read, cluster.mapper);
     const candidates = await Promise.all(
-      pruneCandidates(inventory.members, desiredObjects).map(async (id) => {
+      pruneCandidates(read.inventory.members, desired).map(async (id) => {
         const mapping = await cluster.mapper.find(id);
         return { id, resource: mapping.state === 'served' ? mapping.resource : undefined };
       }),
     );
-    const objects = [
-      ...desiredObjects.map(({ id, servedAs }) => ({ id, resource: servedAs })),
-      ...candidates,
-    ];
-    await this.observers.follow(interestsIn(objects, inventory.sources));
-    return inventory;
+    const objects = [...desired.map(({ id, servedAs }) => ({ id, resource: servedAs })), ...candidates];
+    await this.observers.follow(interestsIn(objects, read.inventory.sources));
+    return read;
   }
 
-  async #inventory(input: Located, cluster: Cluster): Promise<Opened> {
-    if (this.#opened?.input === input && !this.#inventoryChanged) return this.#opened.inventory;
-    [this.#opened, this.#inventoryChanged] = [undefined, false];
-    const inventory = await openInventory(input, cluster);
-    this.#opened = { input, inventory };
-    return inventory;
+  async #packageOf(rendered: RenderedApp, cluster: Cluster): Promise<Package> {
+    if (this.#read?.rendered === rendered && !this.#inventoryChanged) return this.#read.package;
+    [this.#read, this.#inventoryChanged] = [undefined, false];
+    this.#read = { rendered, package: await rendered.readInventory(cluster) };
+    return this.#read.package;
   }
 }

@@ -1,6 +1,6 @@
 import { delimiter, join } from 'node:path';
 import fc from 'fast-check';
-import { describe, expect, inject, it } from 'vitest';
+import { describe, expect, inject, it, test } from 'vitest';
 import { toYaml } from '../../src/render/yaml.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import {
@@ -51,7 +51,8 @@ async function openRelease(major) {
   return { lab, helm, chart, upgrade, plan };
 }
 
-describe.each([3, 4].filter((major) => inject('helm')[major]))('a release of Helm %i', (major) => {
+describe.each([3, 4])('a release of Helm %i', (major) => {
+  const it = test.runIf(inject('helm')[major]);
   it('is planned as the install and the upgrade then turn out', async () => {
     const { lab, chart, upgrade, plan } = await openRelease(major);
     const group = `${lab.ns}.example.com`;

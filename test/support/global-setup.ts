@@ -6,18 +6,18 @@ import { runProgram } from '../../src/system/program.ts';
 import { cacheDirectory, findBinaries, findConda, findProgram, pathOf } from '../../src/sandbox/binaries.ts';
 import { startControlPlane } from '../../src/sandbox/control-plane.ts';
 
-/** The directory of a Helm of this major version, installed once if conda is there. Tests that need it skip without. */
-async function helm(version) {
-  const onPath = findProgram('helm', pathOf(process.env));
-  if (
-    onPath &&
-    (await runProgram(onPath, ['version', '--short'])).stdout.toString().startsWith(`v${version[0]}`)
-  )
-    return dirname(onPath);
-  const [prefix, conda] = [join(cacheDirectory(process.env), `helm-${version}`), findConda(process.env)];
-  if (conda && !existsSync(prefix))
-    await installWithConda(conda, [`kubernetes-helm=${version}`], prefix, process.env);
+/** The directory with these conda-forge packages' programs, installed once. Empty without conda: tests that need them skip. */
+async function installed(name, ...packages) {
+  const [prefix, conda] = [join(cacheDirectory(process.env), name), findConda(process.env)];
+  if (conda && !existsSync(prefix)) await installWithConda(conda, packages, prefix, process.env);
   return existsSync(prefix) ? join(prefix, 'bin') : '';
+}
+
+async function helm(major) {
+  const onPath = findProgram('helm', pathOf(process.env));
+  const isRight =
+    onPath && (await runProgram(onPath, ['version', '--short'])).stdout.toString().startsWith(`v${major}`);
+  return isRight ? dirname(onPath) : installed(`helm-${major}`, `kubernetes-helm=${major}`);
 }
 
 export default async function setup({ provide }) {
@@ -25,6 +25,8 @@ export default async function setup({ provide }) {
   const kubectl = findProgram('kubectl', [binaries.directory, ...pathOf(process.env)]);
   if (!kubectl) throw new Error('The tests compare plans with what kubectl does. Put kubectl on PATH.');
   provide('helm', { 3: await helm('3'), 4: await helm('4') });
+  const server = (version) => installed(`server-${version}`, `kubernetes-server=${version}`);
+  provide('olderServers', { '1.29': await server('1.29'), '1.31': await server('1.31') });
   // Tests run their own webhooks on loopback.
   const plane = await startControlPlane(binaries, { allowEgress: true });
   provide('kubeconfig', plane.kubeconfig);

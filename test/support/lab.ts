@@ -28,8 +28,8 @@ export const uniqueName = (prefix) => `${prefix}-${randomBytes(4).toString('hex'
 export const eventually = (read, timeout = 20_000) => expect.poll(read, { timeout, interval: 50 });
 
 /** A control plane for one test, which may then change the whole cluster. */
-export async function ownPlane(options = {}) {
-  const plane = await startControlPlane(inject('binaries'), options);
+export async function ownPlane(options = {}, binaries = inject('binaries')) {
+  const plane = await startControlPlane(binaries, options);
   onTestFinished(() => plane.stop());
   return plane;
 }

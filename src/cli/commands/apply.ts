@@ -2,24 +2,25 @@ import { execute } from '../../apply/execute.ts';
 import { refreshPlan } from '../../apply/freshness.ts';
 import type { ApplyEvent } from '../../apply/stages.ts';
 import { Writer } from '../../cluster/changes.ts';
-import { connect, type Session } from '../../cluster/connect.ts';
 import type { Config } from '../../config/config.ts';
-import { resolveKinds } from '../../config/kind-spellings.ts';
-import { refuseUnwritable } from '../../inventory/formats.ts';
-import { parseReference } from '../../inventory/reference.ts';
+import { refuseUnwritable } from '../../deployers/registry.ts';
+import { blocksApply, isChange, leavesInventory, needsWrite } from '../../model/action.ts';
 import { parseDurationMs } from '../../model/duration.ts';
 import { UserError } from '../../model/errors.ts';
 import { describeId } from '../../model/identity.ts';
-import { blocksApply, isChange, type Plan } from '../../model/plan.ts';
 import { enumerate } from '../../model/words.ts';
 import { outcomeLine, progressLine } from '../../render/outcomes.ts';
 import { toReport } from '../../report/report.ts';
+import type { Environment } from '../../run/environment.ts';
+import { liveEnvironment } from '../../run/live.ts';
+import { loadApp, planApp, type PlannedApp } from '../../run/plan-app.ts';
+import { configForStored, reportingOf } from '../../run/report.ts';
+import { appOf, connectOptionsOf, type PlanFlags } from '../app.ts';
 import { confirm, requireTerminal } from '../confirm.ts';
 import { EXIT, exitCodeOf } from '../exit-codes.ts';
 import { type CheckFlags, flagName, type OutputFlags } from '../flags.ts';
 import { printReport } from '../output.ts';
-import { type PlanFlags, planLoaded, readAndConnect, settingsFor } from '../planning.ts';
-import { configForStored, reportingOf, type Settings, settle } from '../settings.ts';
+import { planSettingsOf, type Settings, settle } from '../settings.ts';
 import { readStored } from '../stored-file.ts';
 import { note, print } from '../terminal.ts';
 
@@ -49,13 +50,12 @@ const DECIDED_BY_THE_PLAN = [
   'namespace',
 ] as const;
 
-interface Prepared {
-  readonly plan: Plan;
-  readonly session: Session;
-  readonly config: Config;
-}
-
-async function fromFile(file: string, flags: Flags, config: Config): Promise<Prepared> {
+async function fromFile(
+  file: string,
+  flags: Flags,
+  config: Config,
+  environment: Environment,
+): Promise<PlannedApp> {
   const extra =
     DECIDED_BY_THE_PLAN.find((name) => flags[name] !== undefined) ??
     (flags.prune === false ? 'noPrune' : undefined);
@@ -66,23 +66,23 @@ async function fromFile(file: string, flags: Flags, config: Config): Promise<Pre
     throw new UserError(
       `${file} is a JSON report, which cannot be applied. Save a plan with "kubeplan plan --out FILE".`,
     );
-  if (stored.plan.inventory) refuseUnwritable(stored.plan.inventory.type);
-  const session = await connect(flags);
+  refuseUnwritable(stored.plan.inventory);
+  const cluster = await environment.cluster();
   return {
-    session,
-    config: configForStored(resolveKinds(config, session.cluster.mapper.kinds), stored),
+    config: configForStored(config, stored, cluster.mapper.kinds),
     plan: stored.plan.actions.some(blocksApply)
       ? stored.plan
-      : await refreshPlan(stored.plan, stored.clusterUid, session.cluster),
+      : await refreshPlan(stored.plan, stored.clusterUid, cluster),
   };
 }
 
-async function fromInput(settings: Settings<Flags>): Promise<Prepared> {
-  const { inventory } = settings.flags;
-  if (inventory) refuseUnwritable(parseReference(inventory, 'default').type);
-  const { loaded, session } = await readAndConnect(settings.flags);
-  const resolved = settingsFor(settings, session.cluster, loaded.manifests);
-  return { session, config: resolved.config, plan: await planLoaded(loaded, session.cluster, resolved) };
+async function fromInput(settings: Settings<Flags>, environment: Environment): Promise<PlannedApp> {
+  const app = appOf(settings.flags);
+  refuseUnwritable(app.inventory);
+  return planApp(await loadApp(app, environment), environment, {
+    ...planSettingsOf(settings),
+    applying: true,
+  });
 }
 
 function showProgress(event: ApplyEvent): void {
@@ -95,13 +95,17 @@ function showProgress(event: ApplyEvent): void {
 
 /** Also `destroy`, which is an apply of nothing. */
 export async function run(given: Flags): Promise<number> {
-  const settings = await settle({ ...given, applying: true });
+  const settings = await settle(given);
   const { flags } = settings;
   const timeoutMs = parseDurationMs(flags.timeout ?? '5m') || Infinity;
-  const { plan, session, config } = await (flags.plan === undefined
-    ? fromInput(settings)
-    : fromFile(flags.plan, given, settings.config));
-  const reporting = { ...reportingOf({ flags, config }), isStored: flags.plan !== undefined };
+  const environment = liveEnvironment(connectOptionsOf(flags));
+  const { plan, config } = await (flags.plan === undefined
+    ? fromInput(settings, environment)
+    : fromFile(flags.plan, given, settings.config, environment));
+  const reporting = {
+    ...reportingOf(config, flags.showSecrets === true),
+    isStored: flags.plan !== undefined,
+  };
   const report = toReport(plan, reporting);
   const asks = !flags.yes && flags.plan === undefined;
   // A program reads one document from stdout: the report with the outcomes, at the end.
@@ -122,13 +126,13 @@ export async function run(given: Flags): Promise<number> {
   if (asks) requireTerminal();
   const changesObjects =
     plan.settings.destroy ||
-    plan.actions.some((action) => isChange(action) || action.release || action.movesOwnership);
+    plan.actions.some((action) => isChange(action) || leavesInventory(action) || needsWrite(action));
   if (asks && changesObjects)
     await confirm(
       `${plan.settings.destroy ? 'Destroy this' : 'Apply this plan'} in ${plan.cluster.context || plan.cluster.server}?`,
     );
 
-  const { cluster, transport } = session;
+  const { cluster, transport } = await environment.session();
   const executed = await execute({
     plan,
     cluster,

@@ -4,21 +4,23 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Cluster } from '../../cluster/cluster.ts';
 import { NO_CONFIG } from '../../config/config.ts';
-import { lastAppliedPruneCandidates } from '../../deployers/kubectl/last-applied-prune.ts';
+import type { App } from '../../deployers/deployer.ts';
 import { normalise } from '../../diff/normalise.ts';
-import { UNOWNED } from '../../inventory/ownership.ts';
+import { type Action, blocksApply, sidesOf } from '../../model/action.ts';
 import { UserError } from '../../model/errors.ts';
-import { describeId, idOf, splitApiVersion } from '../../model/identity.ts';
+import { describeId } from '../../model/identity.ts';
 import type { Json } from '../../model/json.ts';
 import { type KubeObject, withMetadata } from '../../model/object.ts';
-import { type Action, blocksApply } from '../../model/plan.ts';
-import type { PlanOptions } from '../../plan/context.ts';
+import { sendWrite } from '../../plan/write.ts';
 import { diffFileName } from '../../render/unified.ts';
 import { toYaml } from '../../render/yaml.ts';
+import { liveEnvironment } from '../../run/live.ts';
+import { loadApp, planApp } from '../../run/plan-app.ts';
 import { maskSpots, type Pair, secretSpots } from '../../secrets/mask.ts';
 import { scratchDirectory } from '../../system/cleanup.ts';
+import { appOf, connectOptionsOf, type PlanFlags } from '../app.ts';
 import { EXIT } from '../exit-codes.ts';
-import { optionsOf, type PlanFlags, planWithProgress, readAndConnect } from '../planning.ts';
+import { planSettingsOf } from '../settings.ts';
 import { note } from '../terminal.ts';
 
 export interface Flags extends Omit<PlanFlags, 'prune'> {
@@ -43,20 +45,17 @@ function whole(
   );
 }
 
-async function sidesOf(
-  { type, live, updated, desired, resource }: Action,
-  cluster: Cluster,
-  options: PlanOptions,
-  flags: Flags,
-): Promise<Pair> {
+async function filesOf(action: Action, cluster: Cluster, flags: Flags): Promise<Pair> {
+  const { type, live, desired, resource, request } = action;
+  const { updated } = sidesOf(action);
   const pair = {
     original: live && normalise(live),
     updated: type === 'Unchanged' && live ? normalise(live) : updated,
   };
   const masked = maskSpots(pair, flags.showSecrets ? [] : secretSpots(pair));
   const answer =
-    flags.showManagedFields && resource && desired
-      ? await cluster.dryRun.apply(resource, desired, options)
+    flags.showManagedFields && resource && desired && request
+      ? await sendWrite(cluster.dryRun, { request, resource, body: desired, live })
       : undefined;
   const [before, after] = flags.showManagedFields
     ? [live?.metadata.managedFields, answer?.ok ? answer.value.metadata.managedFields : undefined]
@@ -85,47 +84,27 @@ function runDiff(directories: readonly string[]): number {
 }
 
 export async function run(given: Flags): Promise<number> {
-  const flags = { ...given, asKubectl: true, filename: given.filename?.flatMap((list) => list.split(',')) };
-  const {
-    loaded,
-    session: { cluster },
-  } = await readAndConnect(flags);
-  const options = optionsOf({ flags, config: NO_CONFIG });
-  const { actions } = await planWithProgress({
-    manifests: loaded.manifests,
-    cluster,
-    inventory: UNOWNED,
-    options,
-  });
-  const strays = flags.prune
-    ? await lastAppliedPruneCandidates(
-        cluster,
-        actions.map(({ id }) => id),
-        options.selector,
-        flags.pruneAllowlist,
-        flags.namespace !== undefined,
-      )
-    : [];
-  const pruned = strays.map((live): Action => ({
-    type: 'Delete',
-    id: idOf(live),
-    ...splitApiVersion(live.apiVersion),
-    live,
-    verified: 'local',
-    findings: [],
-    needs: [],
-    stage: 0,
-  }));
+  const flags = { ...given, filename: given.filename?.flatMap((list) => list.split(',')) };
+  const plain = appOf(flags);
+  const app: App = {
+    ...plain,
+    deployer: 'kubectl',
+    overrides: { ...plain.overrides, prune: flags.prune, pruneAllowlist: flags.pruneAllowlist },
+  };
+  const environment = liveEnvironment(connectOptionsOf(flags));
+  const settings = { ...planSettingsOf({ flags, config: NO_CONFIG }), impact: false };
+  const { actions } = (await planApp(await loadApp(app, environment), environment, settings)).plan;
+  const cluster = await environment.cluster();
 
   const [live, merged] = ['LIVE-', 'MERGED-'].map((prefix) => scratchDirectory(prefix).path) as [
     string,
     string,
   ];
   await Promise.all(
-    [...actions, ...pruned]
+    actions
       .filter(({ type }) => type !== 'Error' && type !== 'Skip')
       .map(async (action) => {
-        const { original, updated } = await sidesOf(action, cluster, options, flags);
+        const { original, updated } = await filesOf(action, cluster, flags);
         const name = diffFileName({ ...action.id, version: action.version });
         for (const [directory, object] of [
           [live, original],
@@ -134,10 +113,12 @@ export async function run(given: Flags): Promise<number> {
           writeFileSync(join(directory, name), object ? toYaml(object) : '', { mode: 0o600 });
       }),
   );
-  for (const { id, message, findings } of actions) {
+  for (const action of actions) {
+    const { id, findings } = action;
     for (const warning of findings.filter(({ code }) => code === 'server-warning'))
       note(`Warning: ${warning.message}`);
-    if (message) note(`Error: ${describeId(id)}: ${message}`);
+    if (action.type === 'Error' || action.type === 'Skip')
+      note(`Error: ${describeId(id)}: ${action.message}`);
   }
   const code = runDiff([live, merged]);
   return code !== EXIT.noPlan && actions.some(blocksApply) ? EXIT.failed : code;

@@ -2,7 +2,8 @@ import { randomInt, randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { resolveAccess } from '../../cluster/access.ts';
-import { locateInventory } from '../../inventory/reference.ts';
+import { KPT_READING } from '../../deployers/kpt/files.ts';
+import { findTemplate } from '../../deployers/native/template.ts';
 import { findFiles } from '../../manifests/files.ts';
 import { loadFiles } from '../../manifests/load.ts';
 import { unique } from '../../model/collections.ts';
@@ -28,7 +29,9 @@ const HEADER = `# The inventory of this package. kubeplan records in it what was
 /** What can be read of the package. A kustomize directory, say, is no reason to refuse it a template. */
 async function readableManifests(directory: string): Promise<Manifest[]> {
   const files = findFiles(directory, true).files;
-  const loaded = await Promise.allSettled(files.map((file) => loadFiles([file], false)));
+  const loaded = await Promise.allSettled(
+    files.map((file) => loadFiles([file], false, undefined, KPT_READING)),
+  );
   return loaded.flatMap((result) => (result.status === 'fulfilled' ? result.value.manifests : []));
 }
 
@@ -46,8 +49,7 @@ function chooseNamespace(manifests: readonly Manifest[], flags: Flags): string {
 
 export async function run(directory: string, flags: Flags): Promise<number> {
   const manifests = await readableManifests(directory);
-  const located = locateInventory(undefined, manifests, 'default');
-  const existing = located.reference && manifests.find((manifest) => !located.manifests.includes(manifest));
+  const existing = findTemplate(manifests).template;
   if (existing)
     throw new UserError(
       `${describeSource(existing.source)} is an inventory template already. A new one would lose track of its objects.`,

@@ -9,6 +9,7 @@ import { resolvePod } from '../../references/pod.ts';
 import { podsOf } from '../../references/workloads.ts';
 import { renderJson } from '../../render/json.ts';
 import { renderTree } from '../../render/tree.ts';
+import { connectOptionsOf } from '../app.ts';
 import { EXIT } from '../exit-codes.ts';
 import type { ClusterFlags } from '../flags.ts';
 import { print } from '../terminal.ts';
@@ -31,7 +32,7 @@ export async function run(argument: string, flags: Flags): Promise<number> {
   const [, word, name] = /^([^/]+)\/([^/]+)$/.exec(argument) ?? [];
   if (!word || !name)
     throw new UserError(`cannot read "${argument}". Write KIND/NAME, such as deployment/web.`);
-  const { cluster } = await connect(flags);
+  const { cluster } = await connect(connectOptionsOf(flags));
   const resource = cluster.mapper.named(word);
   if (!resource) throw new UserError(`the cluster has no kind "${word}". Check the spelling.`);
   const id = named(resource, resource.namespaced ? cluster.namespace : '', name);

@@ -1,53 +1,30 @@
 import { Writer } from '../../cluster/changes.ts';
-import { type Cluster, openCluster } from '../../cluster/cluster.ts';
+import { rediscover } from '../../cluster/connect.ts';
 import { bindingLine } from '../../hooks/binding.ts';
 import { Operator } from '../../hooks/operator.ts';
 import { CONFIG_NAME } from '../../manifests/files.ts';
 import { inputFiles } from '../../manifests/input-files.ts';
-import { loadInput } from '../../manifests/input.ts';
-import type { Loaded } from '../../manifests/load.ts';
 import { messageOf, UserError } from '../../model/errors.ts';
 import { stringifyJson } from '../../model/json-text.ts';
 import { WATCH_FORMATS } from '../../render/render.ts';
 import { toReport } from '../../report/report.ts';
+import { type Environment, NO_PROGRESS } from '../../run/environment.ts';
+import { liveEnvironment } from '../../run/live.ts';
+import { loadApp } from '../../run/plan-app.ts';
+import { reportingOf } from '../../run/report.ts';
 import { pollFiles } from '../../system/poll.ts';
 import { writePrivateFile } from '../../system/private-file.ts';
 import { LivePlan } from '../../watch/live-plan.ts';
-import type { Wish } from '../../watch/replanner.ts';
+import type { WatchedApp } from '../../watch/replanner.ts';
+import { appOf, connectOptionsOf, type PlanFlags } from '../app.ts';
 import { EXIT } from '../exit-codes.ts';
 import type { CheckFlags, OutputFlags } from '../flags.ts';
 import { type View, viewFor } from '../live-view.ts';
-import {
-  capabilitiesOf,
-  inputOf,
-  optionsOf,
-  type PlanFlags,
-  readAndConnect,
-  refuseEmpty,
-  settingsFor,
-  wantedOf,
-  withInputNotices,
-} from '../planning.ts';
-import { reportingOf, type Settings, settle } from '../settings.ts';
+import { planSettingsOf, type Settings, settle } from '../settings.ts';
 
 export interface Flags extends PlanFlags, OutputFlags, CheckFlags {
   readonly hooks?: string;
   readonly dump?: string;
-}
-
-interface Reading extends Wish {
-  readonly settings: Settings<Flags>;
-  readonly loaded: Loaded;
-}
-
-function readingOf(given: Settings<Flags>, loaded: Loaded, cluster: Cluster): Reading {
-  const settings = settingsFor(given, cluster, loaded.manifests);
-  return {
-    settings,
-    loaded,
-    input: wantedOf(loaded, cluster.namespace, settings.flags),
-    optionsFor: (deployer) => optionsOf(settings, deployer),
-  };
 }
 
 /** Resolves on a signal, or when the reader of the output has gone. */
@@ -78,22 +55,31 @@ export async function run(given: Flags): Promise<number> {
   process.on('SIGUSR2', () => describeHooks(operator, given.dump, view));
 
   const watch = async (): Promise<never> => {
-    let live: LivePlan<Reading> | undefined = undefined;
+    let live: LivePlan | undefined = undefined;
     let editedEarly = false;
-    let files = inputFiles(inputOf(settings.flags));
+    let files = inputFiles(appOf(settings.flags).input);
     pollFiles(
       () => [given.config ?? CONFIG_NAME, ...files()],
       () => (live ? live.filesChanged() : (editedEarly = true)),
     );
 
-    const { loaded, session } = await readAndConnect(settings.flags);
+    const environment = liveEnvironment(connectOptionsOf(settings.flags));
+    const load = async (current: Settings<Flags>, now: Environment): Promise<WatchedApp> => {
+      const app = appOf(current.flags);
+      files = inputFiles(app.input);
+      return {
+        rendered: await loadApp(app, now),
+        settings: { ...planSettingsOf(current), progress: NO_PROGRESS },
+      };
+    };
+    const first = await load(settings, environment);
+    const session = await environment.session();
     const { access, transport, cluster } = session;
-    const rediscover = (): Promise<Cluster> => openCluster(access, transport);
     if (given.hooks) {
       operator = new Operator(given.hooks, {
         access,
         cluster,
-        rediscover,
+        rediscover: () => rediscover(session),
         writer: new Writer(transport),
         log: view.log,
       });
@@ -101,21 +87,11 @@ export async function run(given: Flags): Promise<number> {
     }
 
     let shown = '';
-    live = new LivePlan<Reading>(cluster, {
-      rediscover,
-      async load(now) {
-        const fresh = await settle(given);
-        const input = inputOf(fresh.flags);
-        files = inputFiles(input);
-        const read = await loadInput(input, () => capabilitiesOf(now, fresh.flags));
-        refuseEmpty(read, fresh.flags);
-        return readingOf(fresh, read, now);
-      },
-      async show(plan, reading) {
-        const [whole, reporting] = [
-          withInputNotices(plan, reading.loaded, reading.settings.config),
-          reportingOf(reading.settings),
-        ];
+    live = new LivePlan(cluster, {
+      rediscover: () => rediscover(session),
+      load: async (now) => load(await settle(given), { ...environment, cluster: async () => now }),
+      async show({ plan: whole, config }) {
+        const reporting = reportingOf(config, given.showSecrets === true);
         const report = toReport(whole, reporting);
         const text = stringifyJson(report);
         if (text === shown) return;
@@ -129,7 +105,7 @@ export async function run(given: Flags): Promise<number> {
       },
     });
     if (editedEarly) live.filesChanged();
-    await live.start(readingOf(settings, loaded, cluster));
+    await live.start(first);
     return Promise.race([live.follow(), ...(operator ? [operator.run()] : [])]);
   };
 

@@ -1,4 +1,5 @@
-import { type Failure, isCertificateFault, isTransient } from '../failure.ts';
+import { type Failure, isCertificateFault } from '../failure.ts';
+import { isTransient } from '../rejection.ts';
 
 const MOST_ATTEMPTS = 6;
 const MOST_THROTTLED_ATTEMPTS = 10;

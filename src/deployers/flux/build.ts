@@ -1,5 +1,6 @@
 // What a Kustomization's spec does to the manifests before they are applied, and which of that is not modelled.
 
+import { pathsWhere } from '../../diff/changes.ts';
 import type { Notice } from '../../model/finding.ts';
 import { type GroupKind, idOf, isKind, qualifiedName } from '../../model/identity.ts';
 import { stringifyJson } from '../../model/json-text.ts';
@@ -127,13 +128,16 @@ export function buildAsFlux(
       asUnverified.length > 0
         ? `Flux may alter it through ${enumerate(asUnverified)}, which kubeplan does not carry out.`
         : undefined;
-    return { ...manifest, object, unverifiedReason };
+    const unknownFields = unverifiedReason
+      ? pathsWhere(object, (text) => FLUX_PLACEHOLDER.test(text))
+      : undefined;
+    return { ...manifest, object, unverifiedReason, unknownFields };
   });
   const message = `The Kustomization uses ${enumerate([...features])}, which kubeplan does not carry out. The objects concerned are marked as unverified.`;
   return { manifests, notices: features.size > 0 ? [{ code: 'not-modelled', message }] : [] };
 }
 
-export function doubtAboutPrune(
+export function unverifiedPrune(
   spec: JsonObject,
   manifests: readonly Manifest[],
   live: KubeObject,

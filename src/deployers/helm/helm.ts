@@ -1,105 +1,109 @@
-// A Helm release as an inventory: the deployed revision's manifest, and the rules of `helm upgrade --install`.
-
+// A Helm release: its inventory is the manifest of the deployed revision.
 import type { Cluster } from '../../cluster/cluster.ts';
-import type { Opened } from '../../inventory/inventory.ts';
-import { inNamespaceOf, type Located, type Reference } from '../../inventory/reference.ts';
+import { addressIn, type InventoryName } from '../../inventory/name.ts';
+import { readChartFiles } from '../../manifests/chart-files.ts';
 import { parseRendered, withoutHooks } from '../../manifests/helm-output.ts';
+import { renderChart } from '../../manifests/helm.ts';
+import { loadInput } from '../../manifests/input.ts';
 import { indexBy } from '../../model/collections.ts';
+import { noticeIf } from '../../model/finding.ts';
 import { idOf, keyOf, type ObjectId, qualifiedName } from '../../model/identity.ts';
-import { annotationOf, type KubeObject, labelOf, type Manifest, withMarks } from '../../model/object.ts';
+import type { KubeObject, Manifest } from '../../model/object.ts';
 import { count } from '../../model/words.ts';
+import type { Package } from '../../plan/rules.ts';
+import { type Deployer, namespaceOf } from '../deployer.ts';
+import { capabilitiesOf, plainReading } from '../reading.ts';
 import { readRelease, storageOf } from './release.ts';
-
-const MANAGED_BY = 'app.kubernetes.io/managed-by';
-const [RELEASE_NAME, RELEASE_NAMESPACE] = ['meta.helm.sh/release-name', 'meta.helm.sh/release-namespace'];
-const POLICY = 'helm.sh/resource-policy';
+import { helmRules } from './rules.ts';
+import { unpredictableAmong } from './unpredictable-templates.ts';
 
 /** Helm creates these on install if they are missing. They are no part of the release, and never upgraded. */
 const isFromCrds = ({ template = '' }: Manifest): boolean => /^(?:charts\/[^/]+\/)*crds\//.test(template);
 
-export async function openHelm(
-  reference: Reference,
-  { reader, mapper }: Cluster,
-  input: Located,
-): Promise<Opened> {
-  const { type, namespace, name } = reference;
-  const release = await readRelease(reference, reader);
-  const idIn = (object: KubeObject): ObjectId => {
-    const id = idOf(inNamespaceOf(reference, object));
-    return mapper.preferred(id)?.namespaced === false ? { ...id, namespace: '' } : id;
-  };
-  const deployed = indexBy(
-    parseRendered(release?.manifest ?? '', `the manifest of the Helm release ${name}`),
-    ({ object }) => keyOf(idIn(object)),
-  );
-  const deployedAs = (object: KubeObject): Manifest | undefined => deployed.get(keyOf(idIn(object)));
-
-  const { manifests, notices } = withoutHooks(input.manifests);
-  const crds = new Set(manifests.filter(isFromCrds).map(({ object }) => keyOf(idIn(object))));
-  const isCrd = (object: KubeObject): boolean => crds.has(keyOf(idIn(object)));
-  const remarks = [
-    !release && {
-      code: 'new-inventory',
-      message: `There is no release ${qualifiedName(reference)}, so this is the plan of an install.`,
-    },
-    release &&
-      crds.size > 0 && {
-        code: 'helm-crds',
-        message: `Helm does not upgrade the chart's crds/, so ${count(crds.size, 'object')} there ${crds.size === 1 ? 'is' : 'are'} no part of the plan.`,
+export const helm: Deployer = {
+  async render(app, site) {
+    const { chart } = app.input;
+    const address = addressIn(await namespaceOf(app, site), app.inventory as InventoryName);
+    const { type, namespace, name } = address;
+    const loaded = await loadInput(app.input, {
+      ...plainReading(app, site),
+      async renderChart(given, budget) {
+        const cluster = await site.cluster();
+        const deployed = site.deployed === 'record' ? await readRelease(address, cluster.reader) : undefined;
+        const release = {
+          name,
+          exists: deployed !== undefined || site.deployed === 'yes',
+          values: deployed?.values ?? {},
+        };
+        return renderChart(given, { ...capabilitiesOf(cluster, namespace), release }, budget);
       },
-  ].filter((notice) => typeof notice === 'object');
+    });
+    const reasonFor = unpredictableAmong(chart ? await readChartFiles(chart.path) : new Map());
+    const { manifests, notices } = withoutHooks(loaded.manifests);
 
-  return {
-    info: { type, namespace, name, id: qualifiedName(reference) },
-    revision: String(release?.revision),
-    members: [...deployed.values()].map(({ object }) => idIn(object)),
-    sources: [storageOf(reference)],
-    notices: [...remarks, ...notices],
-    manifests: manifests
-      .filter((manifest) => !release || !isFromCrds(manifest))
-      .map((manifest) => ({
-        ...manifest,
-        object: inNamespaceOf(reference, manifest.object),
-        unverifiedReason: input.doubtAbout?.(manifest.template ?? ''),
-      })),
-    mark: (object) =>
-      isCrd(object)
-        ? object
-        : withMarks(withMarks(object, 'labels', { [MANAGED_BY]: 'Helm' }), 'annotations', {
-            [RELEASE_NAME]: name,
-            [RELEASE_NAMESPACE]: namespace,
-          }),
-    // Helm asks who owns an object only when it is new to the release.
-    ownerOf(live) {
-      const owner = {
-        name: annotationOf(live, RELEASE_NAME) ?? '',
-        namespace: annotationOf(live, RELEASE_NAMESPACE) ?? '',
+    const packageOf = (
+      deployed: readonly Manifest[] | undefined,
+      isServerSide: boolean,
+      { mapper }: Cluster,
+    ): Package => {
+      const idIn = (object: KubeObject): ObjectId => {
+        const id = idOf(object);
+        return {
+          ...id,
+          namespace: mapper.preferred(id)?.namespaced === false ? '' : id.namespace || namespace,
+        };
       };
-      const isNamed = qualifiedName(owner) === qualifiedName(reference);
-      if (deployedAs(live) || (isNamed && labelOf(live, MANAGED_BY) === 'Helm')) return { is: 'us' };
-      return owner.name && !isNamed
-        ? { is: 'other', name: `the Helm release ${qualifiedName(owner)}` }
-        : { is: 'nobody' };
-    },
-    keptBy(live) {
-      // An upgrade reads the policy from the live object, and an uninstall from the stored manifest.
-      const policy = annotationOf(input.destroy ? deployedAs(live)?.object : live, POLICY);
-      return policy === 'keep' || (input.destroy && policy !== undefined)
-        ? `${POLICY}: ${policy}`
-        : undefined;
-    },
-    deployer: {
-      name: 'Helm',
-      manager: 'helm',
-      force: release?.isServerSide === false,
-      takesOver: false,
-      skips: (manifest, live) => (live && isCrd(manifest) ? 'crds/' : undefined),
-      absorbs: () => [],
-      clientSide: (manifest) =>
-        release?.isServerSide === false
-          ? { previous: deployedAs(manifest)?.object ?? manifest, ignoresDrift: true }
-          : undefined,
-      doubtAboutPrune: (live) => input.doubtAbout?.(deployedAs(live)?.template ?? ''),
-    },
-  };
-}
+      const byKey = indexBy(deployed ?? [], ({ object }) => keyOf(idIn(object)));
+      const deployedAs = (object: KubeObject): Manifest | undefined => byKey.get(keyOf(idIn(object)));
+      const crds = new Set(manifests.filter(isFromCrds).map(({ object }) => keyOf(idIn(object))));
+      const facts = {
+        namespace,
+        name,
+        isServerSide,
+        deployedAs,
+        isFromCrds: (object: KubeObject) => crds.has(keyOf(idIn(object))),
+      };
+      return {
+        manifests: manifests
+          .filter((manifest) => !deployed || !isFromCrds(manifest))
+          .map((manifest) => ({ ...manifest, unverifiedReason: reasonFor(manifest.template ?? '') })),
+        namespace,
+        inventory: {
+          info: { type, namespace, name, id: qualifiedName(address) },
+          members: [...byKey.values()].map(({ object }) => idIn(object)),
+          sources: [storageOf(address)],
+        },
+        rules: {
+          ...helmRules(facts, app),
+          unverifiedPrune: (live) => reasonFor(deployedAs(live)?.template ?? ''),
+        },
+        notices: [
+          ...noticeIf(
+            !deployed,
+            'new-inventory',
+            `There is no release ${qualifiedName(address)}, so this is the plan of an install.`,
+          ),
+          ...noticeIf(
+            deployed && crds.size > 0,
+            'helm-crds',
+            `Helm does not upgrade the chart's crds/, so ${count(crds.size, 'object')} there ${crds.size === 1 ? 'is' : 'are'} no part of the plan.`,
+          ),
+          ...notices,
+        ],
+      };
+    };
+    return {
+      ...loaded,
+      app,
+      async readInventory(cluster) {
+        const release = await readRelease(address, cluster.reader);
+        const deployed =
+          release && parseRendered(release.manifest, `the manifest of the Helm release ${name}`);
+        const read = packageOf(deployed, release?.isServerSide ?? true, cluster);
+        return { ...read, inventory: { ...read.inventory, revision: String(release?.revision) } };
+      },
+      assumeInventory: async (previous, cluster) =>
+        packageOf(previous?.length ? previous.filter((each) => !isFromCrds(each)) : undefined, true, cluster),
+    };
+  },
+};

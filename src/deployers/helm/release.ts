@@ -1,17 +1,16 @@
 // Reads a release from Helm's storage: a Secret, or with HELM_DRIVER a ConfigMap, for each revision.
 
 import { gunzipSync } from 'node:zlib';
-import { required } from '../../cluster/failure.ts';
-import { addressOf } from '../../cluster/paths.ts';
+import { type Address, addressOf } from '../../cluster/paths.ts';
 import { Reader } from '../../cluster/reader.ts';
-import type { InventorySource } from '../../inventory/inventory.ts';
-import type { Reference } from '../../inventory/reference.ts';
+import { required } from '../../cluster/required.ts';
 import { UserError } from '../../model/errors.ts';
 import { describeId, idOf, qualifiedName } from '../../model/identity.ts';
 import { parseJson } from '../../model/json-text.ts';
 import { isRecord, type Json, type JsonObject, numberAt, recordAt, textAt } from '../../model/json.ts';
 import { CONFIG_MAP, SECRET } from '../../model/kinds.ts';
 import { type KubeObject, labelOf } from '../../model/object.ts';
+import type { InventorySource } from '../../plan/rules.ts';
 import { isSecret } from '../../secrets/secret-values.ts';
 
 export interface Release {
@@ -25,7 +24,7 @@ export interface Release {
 
 const MOST_BYTES = 256 * 2 ** 20;
 
-export const storageOf = ({ namespace, name }: Reference): InventorySource => ({
+export const storageOf = ({ namespace, name }: Address): InventorySource => ({
   resource: /^configmaps?$/.test(process.env.HELM_DRIVER ?? '') ? CONFIG_MAP : SECRET,
   namespace,
   labelSelector: `owner=helm,name=${name}`,
@@ -60,7 +59,7 @@ function decode(stored: KubeObject | undefined): Json | undefined {
   }
 }
 
-export async function readRelease(reference: Reference, reader: Reader): Promise<Release | undefined> {
+export async function readRelease(reference: Address, reader: Reader): Promise<Release | undefined> {
   const title = `the Helm release ${qualifiedName(reference)}`;
   const { resource, namespace, labelSelector } = storageOf(reference);
   const { items } = required(

@@ -1,7 +1,5 @@
 // Finds the templates of a chart that `helm template` cannot render as an upgrade will.
-
-/** The text of each template, by its path from the chart's root. */
-export type Templates = ReadonlyMap<string, string>;
+import type { Templates } from '../../manifests/chart-files.ts';
 
 const CAUSES: readonly (readonly [RegExp, string])[] = [
   [/(?<![\w.$])lookup\s/, 'looks up objects in the cluster'],
@@ -37,7 +35,7 @@ function unitsOf(path: string, text: string): Unit[] {
 }
 
 /** Gives, for a template's path, what it does that cannot be foreseen, itself or through what it includes. */
-export function doubtsAmong(templates: Templates): (path: string) => string | undefined {
+export function unpredictableAmong(templates: Templates): (path: string) => string | undefined {
   const units = [...templates].flatMap(([path, text]) => unitsOf(path, text));
   const causes = new Map<string, string>();
   for (const { name, code } of units) {

@@ -1,7 +1,7 @@
 // Where a kpt package names its inventory: in a ResourceGroup, or in its Kptfile.
 
 import { dirname, join, resolve, sep } from 'node:path';
-import type { Reference } from '../../inventory/reference.ts';
+import type { InventoryName } from '../../inventory/name.ts';
 import { UserError } from '../../model/errors.ts';
 import { apiVersionOf, DNS_NAME, idOf, isKind } from '../../model/identity.ts';
 import { isEmpty, recordAt, textAt, without } from '../../model/json.ts';
@@ -26,11 +26,7 @@ function isOfSubpackage(manifest: Manifest, kpts: readonly Manifest[]): boolean 
 }
 
 /** `kpts` are all of kpt's own objects in the input. */
-export function asKptTemplate(
-  manifest: Manifest,
-  kpts: readonly Manifest[],
-  defaultNamespace: string,
-): Reference | undefined {
+export function asKptTemplate(manifest: Manifest, kpts: readonly Manifest[]): InventoryName | undefined {
   const { object, source } = manifest;
   const [isKptfile, section] = [isKind(idOf(object), KPTFILE), recordAt(object, 'inventory')];
   if ((isKptfile && isEmpty(section)) || isOfSubpackage(manifest, kpts)) return undefined;
@@ -46,7 +42,7 @@ export function asKptTemplate(
   };
   return {
     type: 'resourcegroup',
-    namespace: String(namespace || defaultNamespace),
+    namespace: namespace ? String(namespace) : undefined,
     name,
     template: { apiVersion: apiVersionOf(RESOURCE_GROUP), kind: RESOURCE_GROUP.kind, metadata },
   };

@@ -2,9 +2,9 @@
 
 import { createHash } from 'node:crypto';
 import type { Cluster } from '../../cluster/cluster.ts';
-import { required } from '../../cluster/failure.ts';
 import { Mapper } from '../../cluster/mapper.ts';
-import type { Reference } from '../../inventory/reference.ts';
+import { required } from '../../cluster/required.ts';
+import type { InventoryAddress } from '../../inventory/name.ts';
 import { UserError } from '../../model/errors.ts';
 import { describeId, kindKey, named, type ObjectId, type Resource } from '../../model/identity.ts';
 import { CONFIG_MAP, SECRET } from '../../model/kinds.ts';
@@ -23,7 +23,7 @@ interface Parent {
 
 /** Unless its resource is named, a Secret, or else a ConfigMap that is a parent. */
 export async function findParent(
-  { parent, namespace, name }: Reference,
+  { parent, namespace, name }: InventoryAddress,
   { reader, mapper }: Cluster,
 ): Promise<Parent> {
   const read = async (resource: Resource): Promise<Parent> => {

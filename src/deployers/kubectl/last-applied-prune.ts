@@ -1,11 +1,14 @@
-// What `kubectl diff --prune` shows as deleted: objects from client-side apply that are not in the input.
+// The inventory of `kubectl apply --prune`: every object of certain kinds that has the last-applied annotation.
 import type { Cluster } from '../../cluster/cluster.ts';
-import { required } from '../../cluster/failure.ts';
+import { required } from '../../cluster/required.ts';
 import { unique } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
-import { idOf, keyOf, type ObjectId } from '../../model/identity.ts';
+import { idOf } from '../../model/identity.ts';
 import { annotationOf, type KubeObject, LAST_APPLIED } from '../../model/object.ts';
-import { type Selector, selects } from '../../model/selector.ts';
+import { selects } from '../../model/selector.ts';
+import { resolveDesiredObjects } from '../../plan/desired-objects.ts';
+import type { Inventory, Package } from '../../plan/rules.ts';
+import type { App } from '../deployer.ts';
 
 const DEFAULT_KINDS = [
   'ConfigMap',
@@ -29,19 +32,16 @@ const DEFAULT_KINDS = [
     'apps/v1/StatefulSet',
   );
 
-export async function lastAppliedPruneCandidates(
+export async function readLastApplied(
+  { overrides, destination }: App,
+  wanted: Package,
   cluster: Cluster,
-  wanted: readonly ObjectId[],
-  selector: Selector,
-  allowlist: readonly string[] | undefined,
-  namespacedOnly: boolean,
-): Promise<KubeObject[]> {
-  const keys = new Set(wanted.map(keyOf));
-  const keep = (object: KubeObject): boolean =>
-    annotationOf(object, LAST_APPLIED) !== undefined &&
-    selects(selector, object) &&
-    !keys.has(keyOf(idOf(object)));
-  const lists = (allowlist ?? DEFAULT_KINDS).flatMap((entry) => {
+): Promise<Inventory> {
+  const { selector = [], pruneAllowlist: allowlist } = overrides;
+  const applied = (await resolveDesiredObjects(wanted, cluster.mapper)).filter(({ object }) =>
+    selects(selector, object),
+  );
+  const sources = (allowlist ?? DEFAULT_KINDS).flatMap((entry) => {
     const [group = '', , kind = ''] = entry.split('/');
     const resource = cluster.mapper.preferred({ group: group === 'core' ? '' : group, kind });
     if (!resource)
@@ -49,15 +49,21 @@ export async function lastAppliedPruneCandidates(
         `--prune-allowlist: the cluster does not serve "${entry}". Write GROUP/VERSION/KIND, with "core" for the core group.`,
       );
     const namespaces = resource.namespaced
-      ? unique(wanted.map(({ namespace }) => namespace)).filter(Boolean)
-      : namespacedOnly && !allowlist
+      ? unique(applied.map(({ id }) => id.namespace)).filter(Boolean)
+      : destination.namespace !== undefined && !allowlist
         ? []
         : [''];
-    return namespaces.map(
-      async (namespace) =>
-        required(await cluster.reader.list(resource, namespace, { keep }), `list ${resource.plural} to prune`)
-          .items,
-    );
+    return namespaces.map((namespace) => ({ resource, namespace }));
   });
-  return (await Promise.all(lists)).flat();
+  const keep = (object: KubeObject): boolean =>
+    annotationOf(object, LAST_APPLIED) !== undefined && selects(selector, object);
+  const lists = await Promise.all(
+    sources.map(async ({ resource, namespace }) =>
+      required(
+        await cluster.reader.list(resource, namespace, { keep, metadataOnly: true }),
+        `list ${resource.plural} to prune`,
+      ),
+    ),
+  );
+  return { info: null, sources, members: lists.flatMap(({ items }) => items.map(idOf)) };
 }

@@ -1,23 +1,30 @@
 // Admission that changes within the plan: today's dry-run was judged by rules that the apply may not meet.
+import {
+  type Action,
+  isReplace,
+  isWrite,
+  sidesOf,
+  withFindings,
+  type WriteAction,
+} from '../../model/action.ts';
 import { indexBy } from '../../model/collections.ts';
 import { finding } from '../../model/finding.ts';
 import { describeId, type GroupKind, isKind, keyOf, kindKey } from '../../model/identity.ts';
 import { at, isEqual, type Json, listAt, textAt, textsAt, without } from '../../model/json.ts';
 import {
   ADMISSION_GROUP,
-  PVC,
   INGRESS,
   LIMIT_RANGE,
   NAMESPACE,
   POD,
+  PVC,
   SERVICE_ACCOUNT,
 } from '../../model/kinds.ts';
 import { annotationOf, type KubeObject, labelOf } from '../../model/object.ts';
-import { type Action, isWrite, withFindings } from '../../model/plan.ts';
 import { selectorFrom, selects } from '../../model/selector.ts';
 import { enumerate } from '../../model/words.ts';
-import { serviceAccountOf, podTemplateOf } from '../../model/workloads.ts';
-import type { BaseContext } from '../context.ts';
+import { podTemplateOf, serviceAccountOf } from '../../model/workloads.ts';
+import type { AppContext } from '../context.ts';
 import { namespaceKey } from '../dependencies.ts';
 
 const ENFORCE = 'pod-security.kubernetes.io/enforce';
@@ -35,20 +42,23 @@ export const ADMISSION_KINDS: readonly GroupKind[] = [
 const levelOf = (namespace: KubeObject | undefined): number =>
   LEVELS.indexOf(labelOf(namespace, ENFORCE) ?? 'privileged');
 
-export const isRelaxed = ({ original, updated }: Action): boolean => levelOf(updated) < levelOf(original);
+export const isRelaxed = (action: WriteAction): boolean =>
+  levelOf(action.updated) < levelOf(sidesOf(action).original);
 
 /** Whether more than the object's metadata changes. A Namespace's rules are its labels. */
-export const changesRules = ({ id, original, updated }: Action): boolean =>
-  isKind(id, NAMESPACE) || !isEqual(without(original ?? {}, 'metadata'), without(updated ?? {}, 'metadata'));
+export const changesRules = (action: WriteAction): boolean =>
+  isKind(action.id, NAMESPACE) ||
+  !isEqual(without(sidesOf(action).original ?? {}, 'metadata'), without(action.updated, 'metadata'));
 
-type Covers = (action: Action, namespace: KubeObject | undefined) => boolean;
+type Covers = (action: WriteAction, namespace: KubeObject | undefined) => boolean;
 
 /** A webhook's, policy's or binding's match rules. Conditions in CEL are taken to match. */
 function matcher(match: Json | undefined, rules: readonly Json[] | undefined): Covers {
   const has = (rule: Json, key: string, value: string): boolean =>
     textsAt(rule, key).some((word) => word === value || word === '*' || word === '*/*');
-  return ({ id, type, replace, resource, original, updated }, namespace) => {
-    const operation = type === 'Create' || replace ? 'CREATE' : 'UPDATE';
+  return (action, namespace) => {
+    const [{ id, type, resource }, { original, updated }] = [action, sidesOf(action)];
+    const operation = type === 'Create' || isReplace(action) ? 'CREATE' : 'UPDATE';
     const isMatch = (rule: Json): boolean =>
       has(rule, 'apiGroups', id.group) &&
       has(rule, 'resources', resource?.plural ?? '') &&
@@ -85,11 +95,11 @@ const CLASS_USERS: Readonly<Record<string, readonly [GroupKind, string]>> = {
 
 /** Which objects a changing one has a say on; undefined if it is no admission rule, or its rules stay. */
 async function coverageOf(
-  action: Action,
+  action: WriteAction,
   all: ReadonlyMap<string, Action>,
-  { cluster }: BaseContext,
+  { cluster }: AppContext,
 ): Promise<Covers | undefined> {
-  const { id, original, updated, resource } = action;
+  const [{ id, resource }, { original, updated }] = [action, sidesOf(action)];
   const versions = [original, updated].filter((object) => object !== undefined);
   const [user, field] = CLASS_USERS[kindKey(id)] ?? [];
   if (user && field && isDefaultClass(original) !== isDefaultClass(updated))
@@ -112,7 +122,7 @@ async function coverageOf(
       other.type === 'Create' &&
       isKind(other.id, POD) &&
       other.id.namespace === id.namespace &&
-      serviceAccountOf(other.updated ?? {}) === id.name;
+      serviceAccountOf(other.updated) === id.name;
   if (id.group !== ADMISSION_GROUP || !resource) return undefined;
 
   const matchers = await Promise.all(
@@ -145,7 +155,7 @@ async function coverageOf(
 
 export async function markChangedAdmission(
   actions: readonly Action[],
-  context: BaseContext,
+  context: AppContext,
 ): Promise<readonly Action[]> {
   const all = indexBy(actions, ({ id }) => keyOf(id));
   const coverages = await Promise.all(
@@ -157,8 +167,9 @@ export async function markChangedAdmission(
     actions.map(async (action) => {
       if (!isWrite(action)) return action;
       const live = action.id.namespace ? await context.facts.namespace(action.id.namespace) : undefined;
+      const planned = all.get(namespaceKey(action.id.namespace));
       const namespace =
-        all.get(namespaceKey(action.id.namespace))?.updated ?? (typeof live === 'object' ? live : undefined);
+        (planned && sidesOf(planned).updated) ?? (typeof live === 'object' ? live : undefined);
       const rules = changing.filter(({ covers }) => covers?.(action, namespace));
       const names = enumerate(rules.map(({ rule }) => describeId(rule.id)));
       return rules.length === 0

@@ -1,13 +1,21 @@
 // Node ports and cluster IPs. A dry-run reserves nothing, and checks neither the port range nor taken addresses.
+import {
+  type Action,
+  errorResult,
+  hasReason,
+  isWrite,
+  withFindings,
+  withResult,
+  type WriteAction,
+} from '../../model/action.ts';
 import { indexBy } from '../../model/collections.ts';
 import { type Finding, finding } from '../../model/finding.ts';
 import { describeId, idOf, isKind, keyOf, type ObjectId } from '../../model/identity.ts';
 import { SERVICE } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { type Action, errorResult, isWrite, withFindings, withResult } from '../../model/plan.ts';
 import { clusterIpsOf, nodePortsOf } from '../../model/services.ts';
 import { asSentence } from '../../model/words.ts';
-import type { BaseContext } from '../context.ts';
+import type { AppContext } from '../context.ts';
 
 const DEFAULT_PORTS = { first: 30000, last: 32767 };
 
@@ -17,10 +25,10 @@ const holdingsOf = (service: KubeObject | undefined): string[] => [
   ...clusterIpsOf(service).map((ip) => `cluster IP ${ip}`),
 ];
 
-const claimsOf = ({ live, updated }: Action): string[] =>
+const claimsOf = ({ live, updated }: { live?: KubeObject; updated?: KubeObject }): string[] =>
   holdingsOf(updated).filter((claim) => !holdingsOf(live).includes(claim));
 
-function rangeFindings({ live, updated }: Action): Finding[] {
+function rangeFindings({ live, updated }: WriteAction): Finding[] {
   const outside = nodePortsOf(updated).filter(
     (port) => !nodePortsOf(live).includes(port) && (port < DEFAULT_PORTS.first || port > DEFAULT_PORTS.last),
   );
@@ -36,7 +44,7 @@ function rangeFindings({ live, updated }: Action): Finding[] {
 export async function checkCollisions(
   actions: readonly Action[],
   pruned: readonly Action[],
-  { cluster }: BaseContext,
+  { cluster }: AppContext,
 ): Promise<readonly Action[]> {
   const services = actions.filter(({ id }) => isKind(id, SERVICE));
   const pinsAddress = (action: Action): boolean =>
@@ -67,9 +75,9 @@ export async function checkCollisions(
 
   return actions.map((action) => {
     if (!isKind(action.id, SERVICE)) return action;
-    const isRefused = action.reason === 'collision';
+    const isRefused = hasReason(action, 'collision');
     const claims = isRefused
-      ? claimsOf({ ...action, updated: action.desired })
+      ? claimsOf({ live: action.live, updated: action.desired })
       : isWrite(action)
         ? claimsOf(action)
         : [];

@@ -1,25 +1,25 @@
 // What a changed schema does to the objects that exist already.
 import { conform, schemaOf } from '../../crd/conform.ts';
+import { type Action, isChange, type Update, withFindings } from '../../model/action.ts';
 import { resourceDefinedBy, servedVersion, servedVersions, storageVersion } from '../../model/crd.ts';
 import { type Finding, finding } from '../../model/finding.ts';
 import { idOf, isKind, keyOf, qualifiedName } from '../../model/identity.ts';
 import { isEqual, textAt } from '../../model/json.ts';
 import { CRD } from '../../model/kinds.ts';
-import { type Action, isChange, withFindings } from '../../model/plan.ts';
 import { asSentence, count, enumerate } from '../../model/words.ts';
-import type { BaseContext } from '../context.ts';
+import type { AppContext } from '../context.ts';
 
 async function impactOn(
-  crd: Action,
+  crd: Update,
   version: string,
   handled: ReadonlySet<string>,
-  { cluster }: BaseContext,
+  { cluster }: AppContext,
 ): Promise<Finding[]> {
   const [before, after] = [
     schemaOf(servedVersion(crd.original, version)),
     schemaOf(servedVersion(crd.updated, version)),
   ];
-  if (!crd.original || isEqual(before, after)) return [];
+  if (isEqual(before, after)) return [];
   const listed = await cluster.reader.list(resourceDefinedBy(crd.original, version), '', {
     keep: (object) => !handled.has(keyOf(idOf(object))),
   });
@@ -73,19 +73,17 @@ async function impactOn(
 export async function markCrdImpact(
   actions: readonly Action[],
   pruned: readonly Action[],
-  context: BaseContext,
+  context: AppContext,
 ): Promise<readonly Action[]> {
   if (!actions.some(({ id, type }) => type === 'Update' && isKind(id, CRD))) return actions;
   const handled = new Set([...actions, ...pruned].filter(isChange).map(({ id }) => keyOf(id)));
   return Promise.all(
     actions.map(async (action) => {
-      if (action.type !== 'Update' || !isKind(action.id, CRD) || !action.original) return action;
+      if (action.type !== 'Update' || !isKind(action.id, CRD)) return action;
       const stayServed = servedVersions(action.original)
         .map((entry) => textAt(entry, 'name') ?? '')
         .filter((name) => servedVersion(action.updated, name));
-      const version =
-        stayServed.find((name) => action.original && name === storageVersion(action.original)) ??
-        stayServed[0];
+      const version = stayServed.find((name) => name === storageVersion(action.original)) ?? stayServed[0];
       return version ? withFindings(action, await impactOn(action, version, handled, context)) : action;
     }),
   );

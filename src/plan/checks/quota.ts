@@ -1,15 +1,22 @@
 // Each dry-run sees a quota as it is today. This adds up the whole change, against the quota as it will be.
 import type { Failure } from '../../cluster/failure.ts';
+import {
+  type Action,
+  errorResult,
+  isWrite,
+  withFindings,
+  withResult,
+  type WriteAction,
+} from '../../model/action.ts';
 import { groupBy, indexBy, unique } from '../../model/collections.ts';
 import { finding } from '../../model/finding.ts';
 import { isKind } from '../../model/identity.ts';
 import { at, entriesOf, recordAt, setAt } from '../../model/json.ts';
 import { QUOTA } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { type Action, errorResult, isWrite, withFindings, withResult } from '../../model/plan.ts';
 import { formatQuantity, parseQuantity } from '../../model/quantity.ts';
 import { asSentence } from '../../model/words.ts';
-import type { BaseContext } from '../context.ts';
+import type { AppContext } from '../context.ts';
 import { isInScope, usageOf } from './usage.ts';
 
 interface QuotaUsage {
@@ -17,7 +24,7 @@ interface QuotaUsage {
   readonly used: Map<string, bigint>;
 }
 
-function growthOf({ resource, live, updated, id }: Action): [string, bigint][] {
+function growthOf({ resource, live, updated, id }: WriteAction): [string, bigint][] {
   if (!resource || !id.namespace) return [];
   const before = usageOf(live, resource);
   return [...usageOf(updated, resource)]
@@ -29,7 +36,7 @@ function growthOf({ resource, live, updated, id }: Action): [string, bigint][] {
 async function quotasIn(
   namespace: string,
   planned: readonly Action[],
-  { cluster }: BaseContext,
+  { cluster }: AppContext,
 ): Promise<QuotaUsage[] | Failure> {
   const listed = await cluster.reader.list(QUOTA, namespace);
   if (!listed.ok && listed.failure.status !== 403) return listed.failure;
@@ -38,7 +45,7 @@ async function quotasIn(
     ({ metadata }) => metadata.name ?? '',
   );
   const incoming = indexBy(
-    planned.filter(isWrite).flatMap(({ updated }) => updated ?? []),
+    planned.filter(isWrite).map(({ updated }) => updated),
     ({ metadata }) => metadata.name ?? '',
   );
   return [...new Map([...live, ...incoming])].map(([name, quota]) => ({
@@ -53,9 +60,9 @@ async function quotasIn(
   }));
 }
 
-function charge(action: Action, quotas: readonly QuotaUsage[]): Action {
+function charge(action: WriteAction, quotas: readonly QuotaUsage[]): Action {
   const growth = growthOf(action);
-  const charged = quotas.filter(({ quota }) => action.updated && isInScope(quota, action.updated));
+  const charged = quotas.filter(({ quota }) => isInScope(quota, action.updated));
   for (const { quota, used } of charged) {
     for (const [resource, amount] of growth) {
       const [hard, total] = [at(quota, 'spec', 'hard', resource), (used.get(resource) ?? 0n) + amount];
@@ -72,9 +79,9 @@ function charge(action: Action, quotas: readonly QuotaUsage[]): Action {
 /** `actions` are in apply order. What an update or a prune gives back is counted too late to help. */
 export async function checkQuotas(
   actions: readonly Action[],
-  context: BaseContext,
+  context: AppContext,
 ): Promise<readonly Action[]> {
-  const growing = new Set(actions.filter((action) => isWrite(action) && growthOf(action).length > 0));
+  const growing = new Set<Action>(actions.filter((action) => isWrite(action) && growthOf(action).length > 0));
   const planned = groupBy(
     actions.filter(({ id }) => isKind(id, QUOTA)),
     ({ id }) => id.namespace,
@@ -87,7 +94,7 @@ export async function checkQuotas(
   );
   return actions.map((action) => {
     const found = growing.has(action) ? quotas.get(action.id.namespace) : undefined;
-    if (!found) return action;
+    if (!found || !isWrite(action)) return action;
     return Array.isArray(found)
       ? charge(action, found)
       : withFindings(action, [

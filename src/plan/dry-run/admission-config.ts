@@ -1,17 +1,14 @@
 // No admission policy can confine writes to admission configuration, so the identity from `kubeplan rbac` may only
 // read it. Its difference is then worked out locally.
-import type { Failure } from '../../cluster/failure.ts';
+import type { Rejection } from '../../cluster/rejection.ts';
 import type { ObjectId } from '../../model/identity.ts';
 import { isList, isRecord, type Json, type JsonObject, mapValues, recordAt } from '../../model/json.ts';
 import { ADMISSION_GROUP } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { PlanOptions } from '../context.ts';
 
-export const isUncheckable = (id: ObjectId, failure: Failure, options: PlanOptions): boolean =>
-  id.group === ADMISSION_GROUP &&
-  !options.applying &&
-  failure.status === 403 &&
-  / cannot \w+ resource /.test(failure.message);
+export const isUncheckable = (id: ObjectId, rejection: Rejection, options: PlanOptions): boolean =>
+  id.group === ADMISSION_GROUP && !options.applying && rejection.type === 'rbac';
 
 export const NO_RIGHT = 'This identity may not dry-run admission configuration.';
 

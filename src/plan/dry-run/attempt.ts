@@ -4,31 +4,30 @@ import { isEqual, isList, isRecord, type Json, setAt, textAt } from '../../model
 import { RBAC_GROUP } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
+import { AmbiguousPatch } from '../../ssa/three-way.ts';
 import { namespaceKey } from '../dependencies.ts';
-import { isMissingNamespace, serverWords } from '../refusal.ts';
+import { sendWrite } from '../write.ts';
 import { isUncheckable, NO_RIGHT, withAdmissionDefaults } from './admission-config.ts';
-import { clientSideOf, tryClientSide } from './client-side.ts';
 import { tryInNewNamespace } from './new-namespace.ts';
 import { prerequisiteOf } from './prerequisites.ts';
 import { unraced } from './races.ts';
 import { type DryRunInput, type DryRunResult, localResult, toDryRunResult } from './result.ts';
 import { tryStandIn } from './stand-in.ts';
 
-async function ask(input: DryRunInput, body: KubeObject, force: boolean): Promise<DryRunResult> {
-  const { id, resource, context } = input;
-  const [way, { manager }] = [clientSideOf(input), context.options];
-  const dryRun = way
-    ? await tryClientSide(input, body, way)
-    : toDryRunResult(
-        await unraced(await context.cluster.dryRun.apply(resource, body, { manager, force }), input),
-        input,
-        'server',
-      );
-  const lacksNamespace =
-    !dryRun.ok &&
-    isMissingNamespace(dryRun.failure) &&
-    context.plannedAction(namespaceKey(id.namespace)) !== undefined;
-  return lacksNamespace ? tryInNewNamespace(input, body) : dryRun;
+async function ask(input: DryRunInput, body: KubeObject): Promise<DryRunResult> {
+  const { id, resource, live, request, context } = input;
+  try {
+    const answer = await sendWrite(context.cluster.dryRun, { request, resource, body, live });
+    const dryRun = toDryRunResult(await unraced(answer, input), input, 'server');
+    const awaitsNamespace =
+      !dryRun.ok &&
+      dryRun.rejection.type === 'missing-namespace' &&
+      context.plannedAction(namespaceKey(id.namespace)) !== undefined;
+    return awaitsNamespace ? tryInNewNamespace(input, body) : dryRun;
+  } catch (error) {
+    if (!(error instanceof AmbiguousPatch)) throw error;
+    return localResult(input, body, `${error.message}, which a client-side patch can mix up.`);
+  }
 }
 
 /** The server gives a binding's references their API group. */
@@ -45,14 +44,19 @@ function withBindingDefaults(body: KubeObject): KubeObject {
   };
 }
 
-export async function attempt(input: DryRunInput, body: KubeObject, force: boolean): Promise<DryRunResult> {
-  const dryRun = await ask(input, body, force);
+export async function attempt(input: DryRunInput, body: KubeObject): Promise<DryRunResult> {
+  const dryRun = await ask(input, body);
   if (dryRun.ok) return dryRun;
-  if (/does not support dry run/.test(dryRun.failure.message))
-    return localResult(input, body, serverWords(dryRun.failure, input.sensitive).replace(/^a/, 'The a'));
-  if (isUncheckable(input.id, dryRun.failure, input.context.options))
+  const { rejection } = dryRun;
+  if (rejection.type === 'no-dry-run')
+    return localResult(
+      input,
+      body,
+      `The admission webhook "${rejection.names[0]}" does not support dry run.`,
+    );
+  if (isUncheckable(input.id, rejection, input.context.options))
     return localResult(input, withAdmissionDefaults(body), NO_RIGHT);
-  const prerequisite = prerequisiteOf(dryRun.failure, body, input.live, input.context.pendingWrites);
+  const prerequisite = prerequisiteOf(rejection, body, input.live, input.context.pendingWrites);
   if (!prerequisite) return dryRun;
 
   const { providers, substitution, elsewhere } = prerequisite;
@@ -60,7 +64,7 @@ export async function attempt(input: DryRunInput, body: KubeObject, force: boole
   let outcome: DryRunResult = localResult(input, withBindingDefaults(body), `${why}.`);
   if (elsewhere) outcome = await tryStandIn(input, body, why);
   else if (substitution && !isEqual(substitution.body, body)) {
-    const inner = await attempt(input, substitution.body, force);
+    const inner = await attempt(input, substitution.body);
     if (inner.ok)
       outcome = {
         ...inner,
@@ -68,7 +72,8 @@ export async function attempt(input: DryRunInput, body: KubeObject, force: boole
         verified: inner.verified === 'none' ? 'none' : 'stand-in',
       };
     // The substitute's own need, the `default` account, is not the object's.
-    else if (!/service account \S+\/default:/.test(inner.failure.message)) outcome = inner;
+    else if (inner.rejection.type !== 'missing-reference' || inner.rejection.name !== 'default')
+      outcome = inner;
   }
   return outcome.ok
     ? { ...outcome, needs: [...outcome.needs, ...providers.map(({ id }) => keyOf(id))] }

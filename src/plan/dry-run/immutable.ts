@@ -1,15 +1,11 @@
-// The API has no code for "immutable", only wordings. And it often names a whole `spec` for one changed field.
-import type { Failure } from '../../cluster/failure.ts';
+// Finds the field behind a rejection as immutable: the server often names a whole `spec` for one changed field.
 import { changesBetween } from '../../diff/changes.ts';
 import { normalise } from '../../diff/normalise.ts';
+import { KNOWN_AFTER_APPLY } from '../../model/action.ts';
 import { unique } from '../../model/collections.ts';
 import { idOf, isKind, kindKey, type ObjectId } from '../../model/identity.ts';
 import { CRD, NAMESPACE, PV, PVC } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { KNOWN_AFTER_APPLY } from '../../model/plan.ts';
-
-const WORDINGS =
-  /immutable|cannot change roleRef|may not change|may not be changed|updates to .* are forbidden|cannot be (?:changed|modified|updated)|self == oldSelf|pod updates may not/i;
 
 /** What may change, under the fields that the server names too widely. */
 const MUTABLE: Readonly<Record<string, RegExp>> = {
@@ -22,12 +18,6 @@ const MUTABLE: Readonly<Record<string, RegExp>> = {
 /** Deleting one of these destroys more than the object. */
 export const isIrreplaceable = (id: ObjectId): boolean =>
   [NAMESPACE, CRD, PV, PVC].some((kind) => isKind(id, kind));
-
-/** The fields that the server refuses to change. A policy's or webhook's denial is not that, whatever its words. */
-export const immutableFields = ({ status, causes, message }: Failure): string[] =>
-  status === 422 && !/denied (?:the )?request/.test(message)
-    ? unique(causes.filter((cause) => WORDINGS.test(cause.message)).map(({ field }) => field))
-    : [];
 
 const bare = (path: string): string => `${path.replace(/\[[^\]]*\]/g, '').toLowerCase()}.`;
 const isRelated = (a: string, b: string): boolean =>

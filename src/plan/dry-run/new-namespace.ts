@@ -3,7 +3,7 @@ import { isKind, keyOf, named } from '../../model/identity.ts';
 import { POD, SERVICE_ACCOUNT } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { serviceAccountOf } from '../../model/workloads.ts';
-import type { DryRunInput, DryRunResult } from './result.ts';
+import { type DryRunInput, type DryRunResult, rejected } from './result.ts';
 import { tryStandIn } from './stand-in.ts';
 import { asDefaultAccount } from './substitutions.ts';
 
@@ -12,7 +12,7 @@ export async function tryInNewNamespace(input: DryRunInput, body: KubeObject): P
   const { id, resource, context } = input;
   // The refused dry-run has shown the right to patch there, but not the right to create.
   const denial = await context.facts.denialOf('create', resource, id.namespace);
-  if (denial) return { ok: false, failure: denial, verified: 'server' };
+  if (denial) return rejected(denial, 'server');
   const why = `Its namespace ${id.namespace} arrives in the same change`;
   if (!isKind(id, POD)) return tryStandIn(input, body, why);
 
@@ -22,7 +22,7 @@ export async function tryInNewNamespace(input: DryRunInput, body: KubeObject): P
   const account = await context.plannedAction(key);
   if (!account && name !== 'default') {
     const message = `The ServiceAccount "${name}" is not in the package, so the new namespace will not have it. Add it.`;
-    return { ok: false, failure: failureOf(403, { message }, ''), verified: 'local' };
+    return rejected(failureOf(403, { message }, ''), 'local');
   }
   const substitution = asDefaultAccount(body, account?.desired);
   const dryRun = await tryStandIn(input, substitution.body, why);

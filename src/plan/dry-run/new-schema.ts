@@ -1,31 +1,43 @@
 // Predicts a custom resource whose CRD is new, or changes its schema, in the same change.
-import { type Failure, isManifestFault } from '../../cluster/failure.ts';
+import type { Failure } from '../../cluster/failure.ts';
+import type { Rejection } from '../../cluster/rejection.ts';
 import { conform, schemaOf } from '../../crd/conform.ts';
 import { metadataProblems } from '../../crd/metadata.ts';
 import type { Violation } from '../../crd/validate.ts';
 import { normalise } from '../../diff/normalise.ts';
+import {
+  type Action,
+  type ActionResult,
+  errorResult,
+  isWrite,
+  sidesOf,
+  withFindings,
+} from '../../model/action.ts';
 import { unique } from '../../model/collections.ts';
 import { servedVersion } from '../../model/crd.ts';
 import { finding } from '../../model/finding.ts';
 import { describeId } from '../../model/identity.ts';
 import { at, isEqual, textAt, valueAt, without } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { type Action, type ActionResult, errorResult, isWrite, withFindings } from '../../model/plan.ts';
 import { isAtLeast } from '../../model/version.ts';
 import { enumerate } from '../../model/words.ts';
 import { applyLocally } from '../../ssa/local-apply.ts';
 import { classify, conflictResult } from '../classify.ts';
 import { namespaceKey } from '../dependencies.ts';
-import { rejectedResult } from '../refusal.ts';
+import { rejectedResult } from '../rejected.ts';
 import { attempt } from './attempt.ts';
-import type { DryRunInput } from './result.ts';
+import { type DryRunInput, forced, mayConflict } from './result.ts';
 
 const RATCHETING_SINCE = 30;
+const BY_SCHEMA: readonly Rejection['type'][] = ['invalid', 'immutable', 'malformed', 'old-managed-fields'];
 
 /** Whether today's server would judge this version by another schema than the apply will. */
 export const isSchemaChanging = (crd: Action, version: string): boolean =>
   isWrite(crd) &&
-  !isEqual(schemaOf(servedVersion(crd.original, version)), schemaOf(servedVersion(crd.updated, version)));
+  !isEqual(
+    schemaOf(servedVersion(sidesOf(crd).original, version)),
+    schemaOf(servedVersion(crd.updated, version)),
+  );
 
 /** What stands in the way, apart from the schema. The server cannot be asked about a kind that it does not have. */
 async function obstacleTo({ id, resource, live, context }: DryRunInput): Promise<ActionResult | undefined> {
@@ -50,17 +62,15 @@ async function obstacleTo({ id, resource, live, context }: DryRunInput): Promise
 /** Today's dry-run still knows about rights, conflicts and admission. A refusal by the old schema means nothing. */
 async function askToday(
   input: DryRunInput,
-  force: boolean,
   crd: Action,
   local: KubeObject,
 ): Promise<{ refusal?: Failure; mutated?: KubeObject }> {
-  const dryRun = await attempt(input, input.desired, force);
-  if (!dryRun.ok)
-    return isManifestFault(dryRun.failure) ||
-      (dryRun.failure.status === 422 && !/denied (?:the )?request/.test(dryRun.failure.message))
-      ? {}
-      : { refusal: dryRun.failure };
-  const expected = conform(local, schemaOf(servedVersion(crd.original, input.resource.version))).object;
+  const dryRun = await attempt(input, input.desired);
+  if (!dryRun.ok) return BY_SCHEMA.includes(dryRun.rejection.type) ? {} : { refusal: dryRun.failure };
+  const expected = conform(
+    local,
+    schemaOf(servedVersion(sidesOf(crd).original, input.resource.version)),
+  ).object;
   return dryRun.verified === 'none' || isEqual(normalise(expected), normalise(dryRun.result))
     ? {}
     : { mutated: dryRun.result };
@@ -70,10 +80,9 @@ export async function resultBySchema(
   input: DryRunInput,
   crd: Action,
   isServed: boolean,
-  force: boolean,
 ): Promise<ActionResult> {
   const { resource, desired, context } = input;
-  const definition = crd.updated ?? crd.live;
+  const definition = sidesOf(crd).updated ?? crd.live;
   const version = servedVersion(definition, resource.version);
   const schema = schemaOf(version);
   const title = `the incoming ${describeId(crd.id)}`;
@@ -90,12 +99,12 @@ export async function resultBySchema(
     input.live !== undefined &&
     !isServed &&
     textAt(definition, 'spec', 'conversion', 'strategy') === 'Webhook';
-  const local = applyLocally(live, desired, context.options.manager);
-  if (local.conflicts.length > 0 && !force)
-    return conflictResult(local.conflicts, await resultBySchema(input, crd, isServed, true));
+  const local = applyLocally(live, desired, input.request.manager);
+  if (local.conflicts.length > 0 && mayConflict(input))
+    return conflictResult(local.conflicts, await resultBySchema(forced(input), crd, isServed));
   const obstacle = isServed ? undefined : await obstacleTo(input);
   if (obstacle) return obstacle;
-  const today = isServed ? await askToday(input, force, crd, local.object) : {};
+  const today = isServed ? await askToday(input, crd, local.object) : {};
   if (today.refusal) return rejectedResult(today.refusal, input.sensitive);
 
   const hasOwnStatus = at(version, 'subresources', 'status') !== undefined;

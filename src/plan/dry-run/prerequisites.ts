@@ -1,7 +1,8 @@
-// Refusals that another object of the same change will lift. Only a Create or Update counts: a prune comes last.
-import type { Failure } from '../../cluster/failure.ts';
-import { groupBy, indexBy } from '../../model/collections.ts';
-import { type GroupKind, idOf, isKind, keyOf, kindKey, named, type ObjectId } from '../../model/identity.ts';
+// Rejections that go away once another object of the same change is applied. Only a Create or Update counts, because
+// prunes come last.
+import type { Rejection } from '../../cluster/rejection.ts';
+import type { Action, WriteAction } from '../../model/action.ts';
+import { idOf, isKind, keyOf, named } from '../../model/identity.ts';
 import { at, listAt, recordAt, textAt } from '../../model/json.ts';
 import {
   LIMIT_RANGE,
@@ -16,27 +17,13 @@ import {
   STORAGE_CLASS,
 } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { type Action, isWrite } from '../../model/plan.ts';
 import { parseQuantity } from '../../model/quantity.ts';
 import { roleOf } from '../../model/rbac.ts';
 import { nodePortsOf } from '../../model/services.ts';
-import { serviceAccountOf } from '../../model/workloads.ts';
 import { ADMISSION_KINDS, changesRules, isRelaxed } from '../checks/admission.ts';
-import { isMissingNamespace } from '../refusal.ts';
+import type { PendingWrites } from '../pending-writes.ts';
 import type { Substitution } from './result.ts';
 import { asDefaultAccount, atPresentSize, withoutNodePorts, withoutPriorityClass } from './substitutions.ts';
-
-/** The Creates and Updates of the change, as far as they are known. */
-export interface PendingWrites {
-  get(id: ObjectId): Action | undefined;
-  ofKind(kind: GroupKind): readonly Action[];
-}
-
-export function pendingWritesOf(actions: readonly Action[]): PendingWrites {
-  const writes = actions.filter(isWrite);
-  const [byKey, byKind] = [indexBy(writes, ({ id }) => keyOf(id)), groupBy(writes, ({ id }) => kindKey(id))];
-  return { get: (id) => byKey.get(keyOf(id)), ofKind: (kind) => byKind.get(kindKey(kind)) ?? [] };
-}
 
 export interface Prerequisite {
   /** What has to be applied first. */
@@ -47,132 +34,102 @@ export interface Prerequisite {
   readonly elsewhere?: boolean;
 }
 
-type Rule = (
-  failure: Failure,
-  body: KubeObject,
-  live: KubeObject | undefined,
-  pendingWrites: PendingWrites,
-) => Prerequisite | undefined;
-
 const by = (
-  provider: Action | undefined,
-  more?: (provider: Action) => Omit<Prerequisite, 'providers'>,
+  provider: WriteAction | undefined,
+  more?: (provider: WriteAction) => Omit<Prerequisite, 'providers'>,
 ): Prerequisite | undefined => provider && { providers: [provider], ...more?.(provider) };
-const namespaceOf = (body: KubeObject): string => body.metadata.namespace ?? '';
 
-const serviceAccount: Rule = ({ message }, body, _live, pendingWrites) => {
-  if (!/error looking up service account/.test(message)) return undefined;
-  const name = serviceAccountOf(body);
-  return by(pendingWrites.get(named(SERVICE_ACCOUNT, namespaceOf(body), name)), ({ updated }) =>
-    name === 'default' ? {} : { substitution: asDefaultAccount(body, updated) },
-  );
-};
+/** Only an Update can relax a rule. What the new rule will say cannot be known, so nothing is checked. */
+function byChangedRule(candidates: readonly WriteAction[]): Prerequisite | undefined {
+  const providers = candidates.filter((action) => action.type === 'Update' && changesRules(action));
+  return providers.length > 0 ? { providers } : undefined;
+}
 
-const priorityClass: Rule = ({ message }, body, _live, pendingWrites) =>
-  by(
-    pendingWrites.get(named(PRIORITY_CLASS, '', /no PriorityClass with name (\S+)/.exec(message)?.[1] ?? '')),
-    ({ updated }) => ({ substitution: withoutPriorityClass(body, updated) }),
-  );
-
-const runtimeClass: Rule = ({ message }, _body, _live, pendingWrites) =>
-  by(
-    pendingWrites.get(
-      named(
-        { group: 'node.k8s.io', kind: 'RuntimeClass' },
-        '',
-        /RuntimeClass "(.*?)" not found/.exec(message)?.[1] ?? '',
-      ),
-    ),
-  );
-
-/** To check a binding for escalation the server reads its role: 404 if that is new, 403 if it is being narrowed. */
-const role: Rule = (failure, body, _live, pendingWrites) => {
-  const isAboutRole =
-    (failure.status === 404 && !isMissingNamespace(failure)) ||
-    /attempting to grant RBAC/.test(failure.message);
-  if (!isAboutRole || idOf(body).group !== RBAC_GROUP) return undefined;
-  return by(pendingWrites.get(roleOf(body)));
-};
-
-const storageClass: Rule = ({ message }, body, live, pendingWrites) => {
-  const provider = /must support resize/.test(message)
-    ? pendingWrites.get(named(STORAGE_CLASS, '', textAt(live, 'spec', 'storageClassName') ?? ''))
-    : undefined;
-  return at(provider?.updated, 'allowVolumeExpansion') === true
-    ? by(provider, () => ({ substitution: atPresentSize(body, live) }))
-    : undefined;
-};
-
-const amounts = (list = ''): Map<string, bigint> =>
-  new Map(list.split(',').map((pair) => [pair.split('=')[0] ?? '', parseQuantity(pair.split('=')[1])]));
-
-const quota: Rule = ({ message }, body, live, pendingWrites) => {
-  const [, name = '', requested, used] =
-    /exceeded quota: (\S+), requested: (\S+), used: (\S+),/.exec(message) ??
-    /failed quota: (\S+): must specify/.exec(message) ??
-    [];
-  const provider = pendingWrites.get(named(QUOTA, namespaceOf(body), name));
-  const [hard, usage] = [recordAt(provider?.updated, 'spec', 'hard'), amounts(used)];
-  const isEnough = requested
-    ? [...amounts(requested)].every(
-        ([resource, amount]) =>
-          at(hard, resource) === undefined ||
-          amount + (usage.get(resource) ?? 0n) <= parseQuantity(hard[resource]),
-      )
-    : Object.keys(hard).every((resource) => !message.includes(`${resource} for`));
-  // Another namespace would not apply this one's limits to a Pod or claim.
-  return isEnough
-    ? by(provider, () => ({ elsewhere: !live && ![POD, PVC].some((kind) => isKind(idOf(body), kind)) }))
-    : undefined;
-};
-
-const freedPort: Rule = ({ message }, body, _live, pendingWrites) => {
-  if (!/port is already allocated/.test(message)) return undefined;
-  const freedBy = ({ live, updated }: Action): number[] =>
+function byFreedPort(body: KubeObject, pending: PendingWrites): Prerequisite | undefined {
+  const freedBy = ({ live, updated }: WriteAction): number[] =>
     nodePortsOf(live).filter(
       (port) => nodePortsOf(body).includes(port) && !nodePortsOf(updated).includes(port),
     );
-  const providers = pendingWrites
+  const providers = pending
     .ofKind(SERVICE)
     .filter((action) => keyOf(action.id) !== keyOf(idOf(body)) && freedBy(action).length > 0);
   return providers.length > 0
     ? { providers, substitution: withoutNodePorts(body, providers.flatMap(freedBy)) }
     : undefined;
-};
+}
 
-/** The rule that refuses the object today is itself being changed. What it will say then cannot be known. */
-const changedAdmission: Rule = ({ message }, body, _live, pendingWrites) => {
-  const quoted = [...message.matchAll(/(?:webhook|ValidatingAdmissionPolicy|binding) ["'](.*?)["']/g)].map(
-    ([, name]) => name,
-  );
-  const namesOf = ({ id, live }: Action): (string | undefined)[] =>
-    live?.webhooks ? listAt(live, 'webhooks').map((webhook) => textAt(webhook, 'name')) : [id.name];
-  const candidates = [
-    ...ADMISSION_KINDS.flatMap((kind) => pendingWrites.ofKind(kind)).filter((action) =>
-      namesOf(action).some((name) => quoted.includes(name)),
-    ),
-    ...(/violates PodSecurity/.test(message)
-      ? pendingWrites
-          .ofKind(NAMESPACE)
-          .filter((action) => action.id.name === namespaceOf(body) && isRelaxed(action))
-      : []),
-    ...(/usage per \w+ is|limit to request ratio per/.test(message)
-      ? pendingWrites.ofKind(LIMIT_RANGE).filter(({ id }) => id.namespace === namespaceOf(body))
-      : []),
-  ];
-  const providers = candidates.filter((action) => action.type === 'Update' && changesRules(action));
-  return providers.length > 0 ? { providers } : undefined;
-};
+function allows(
+  quota: KubeObject | undefined,
+  rejection: Rejection & { type: 'quota' | 'quota-unspecified' },
+): boolean {
+  const hard = recordAt(quota, 'spec', 'hard');
+  return rejection.type === 'quota'
+    ? [...rejection.requested].every(
+        ([resource, amount]) =>
+          at(hard, resource) === undefined ||
+          amount + (rejection.used.get(resource) ?? 0n) <= parseQuantity(hard[resource]),
+      )
+    : rejection.resources.every((resource) => at(hard, resource) === undefined);
+}
 
-const RULES = [
-  serviceAccount,
-  priorityClass,
-  runtimeClass,
-  role,
-  storageClass,
-  quota,
-  freedPort,
-  changedAdmission,
-];
-
-export const prerequisiteOf: Rule = (...facts) => RULES.map((rule) => rule(...facts)).find(Boolean);
+export function prerequisiteOf(
+  rejection: Rejection,
+  body: KubeObject,
+  live: KubeObject | undefined,
+  pending: PendingWrites,
+): Prerequisite | undefined {
+  const id = idOf(body);
+  switch (rejection.type) {
+    case 'missing-reference': {
+      const { kind, name } = rejection;
+      const isAccount = isKind(kind, SERVICE_ACCOUNT);
+      return by(pending.get(named(kind, isAccount ? id.namespace : '', name)), ({ updated }) => ({
+        substitution: isKind(kind, PRIORITY_CLASS)
+          ? withoutPriorityClass(body, updated)
+          : isAccount && name !== 'default'
+            ? asDefaultAccount(body, updated)
+            : undefined,
+      }));
+    }
+    // To check a binding for escalation the server reads its role, which may be new, or about to be narrowed.
+    case 'not-found':
+    case 'escalation':
+      return id.group === RBAC_GROUP ? by(pending.get(roleOf(body))) : undefined;
+    case 'not-expandable': {
+      const provider = pending.get(named(STORAGE_CLASS, '', textAt(live, 'spec', 'storageClassName') ?? ''));
+      return at(provider?.updated, 'allowVolumeExpansion') === true
+        ? by(provider, () => ({ substitution: atPresentSize(body, live) }))
+        : undefined;
+    }
+    case 'quota':
+    case 'quota-unspecified': {
+      const provider = pending.get(named(QUOTA, id.namespace, rejection.name));
+      // Another namespace would not apply this one's LimitRange to a Pod or PVC.
+      const elsewhere = !live && !isKind(id, POD) && !isKind(id, PVC);
+      return allows(provider?.updated, rejection) ? by(provider, () => ({ elsewhere })) : undefined;
+    }
+    case 'port-taken':
+      return byFreedPort(body, pending);
+    case 'admission':
+    case 'webhook-failed': {
+      const namesOf = (rule: WriteAction): (string | undefined)[] =>
+        rule.live?.webhooks
+          ? listAt(rule.live, 'webhooks').map((webhook) => textAt(webhook, 'name'))
+          : [rule.id.name];
+      const rules = ADMISSION_KINDS.flatMap((kind) => pending.ofKind(kind));
+      return byChangedRule(
+        rules.filter((rule) => namesOf(rule).some((name) => name && rejection.names.includes(name))),
+      );
+    }
+    case 'pod-security':
+      return byChangedRule(
+        pending.ofKind(NAMESPACE).filter((action) => action.id.name === id.namespace && isRelaxed(action)),
+      );
+    case 'limit-range':
+      return byChangedRule(
+        pending.ofKind(LIMIT_RANGE).filter((action) => action.id.namespace === id.namespace),
+      );
+    default:
+      return undefined;
+  }
+}

@@ -24,9 +24,13 @@ export async function probeContent(
         : [{ op: value === undefined ? 'remove' : 'add', path: toPointer(path), value }];
     },
   );
-  const { cluster, options } = input.context;
+  const { cluster } = input.context;
   return unraced(
-    await cluster.dryRun.patch(input.resource, input.id, { type: 'json', body, manager: options.manager }),
+    await cluster.dryRun.patch(input.resource, input.id, {
+      type: 'json',
+      body,
+      manager: input.request.manager,
+    }),
     input,
   );
 }

@@ -19,6 +19,8 @@ export async function unraced(
   answer: Result<KubeObject>,
   { id, resource, desired, live, context }: DryRunInput,
 ): Promise<Result<KubeObject>> {
+  if (!answer.ok && !live && answer.failure.reason === 'AlreadyExists')
+    throw new Raced(await context.cluster.reader.get(resource, id));
   if (!answer.ok || answer.value.metadata.resourceVersion === live?.metadata.resourceVersion) return answer;
   const now = await context.cluster.reader.get(resource, id);
   if (now.ok && !live && !now.value && answer.status === 201) return answer;

@@ -5,10 +5,9 @@ import { finding } from '../../model/finding.ts';
 import { isEqual } from '../../model/json.ts';
 import { type KubeObject, withMetadata } from '../../model/object.ts';
 import { withoutFields } from '../../ssa/field-sets.ts';
-import { clientSideEntries, managedEntries, type ManagedEntry } from '../../ssa/managed-fields.ts';
-import { clientSideOf } from './client-side.ts';
+import { managedEntries } from '../../ssa/managed-fields.ts';
 import { probeContent } from './probe.ts';
-import type { Accepted, DryRunInput, DryRunResult } from './result.ts';
+import { type Accepted, type DryRunInput, type DryRunResult, rejected } from './result.ts';
 
 /** Puts `stripped` to the server in place of the trial's result, so that defaults come back. */
 async function withRemovals(
@@ -23,7 +22,7 @@ async function withRemovals(
       ...dryRun,
       result: withMetadata(answer.value, { managedFields: dryRun.result.metadata.managedFields }),
     };
-  if (dryRun.verified === 'server') return { ...answer, verified: 'server' };
+  if (dryRun.verified === 'server') return rejected(answer.failure, 'server');
   const why =
     'Fields that an earlier client-side apply set are removed. The server may put some of them back as defaults.';
   return {
@@ -34,22 +33,16 @@ async function withRemovals(
   };
 }
 
-/** The entries whose fields the apply takes for its own. */
-export const absorbedEntries = (
-  entries: readonly ManagedEntry[],
-  result: KubeObject,
-  { context }: DryRunInput,
-): ManagedEntry[] => context.inventory.deployer?.absorbs?.(entries, result) ?? clientSideEntries(entries);
-
 export async function afterMigration(dryRun: Accepted, input: DryRunInput): Promise<DryRunResult> {
   const entries = managedEntries(dryRun.result);
-  const migrating = absorbedEntries(entries, dryRun.result, input);
-  const tidied = input.context.inventory.deployer?.tidy?.(dryRun.result) ?? dryRun.result;
+  const { rules } = input.context;
+  const migrating = rules.absorbedManagers(entries, dryRun.result);
+  const tidied = rules.cleanUp(dryRun.result);
   // A result that was worked out locally has the removals already.
   if (
     (migrating.length === 0 && tidied === dryRun.result) ||
     dryRun.verified === 'none' ||
-    clientSideOf(input)
+    input.request.type !== 'apply'
   )
     return dryRun;
   const kept = entries.filter((entry) => !migrating.includes(entry)).map(({ fieldsV1 }) => fieldsV1 ?? {});

@@ -1,14 +1,14 @@
 // What becomes of an object whose update the server refuses for an immutable field.
 import { normalise } from '../../diff/normalise.ts';
 import { withUnknowns } from '../../diff/unknown.ts';
+import { type ActionResult, errorResult } from '../../model/action.ts';
 import { isKind } from '../../model/identity.ts';
 import { SERVICE } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { type ActionResult, errorResult } from '../../model/plan.ts';
 import { nodePortsOf } from '../../model/services.ts';
 import { enumerate } from '../../model/words.ts';
 import { applyLocally } from '../../ssa/local-apply.ts';
-import { rejectedResult } from '../refusal.ts';
+import { rejectedResult } from '../rejected.ts';
 import { changedImmutables, isIrreplaceable } from './immutable.ts';
 import { type DryRunInput, type DryRunResult, localResult, toDryRunResult } from './result.ts';
 import { underFreeName, withoutNodePorts } from './substitutions.ts';
@@ -20,13 +20,13 @@ async function tryFresh(input: DryRunInput): Promise<DryRunResult> {
   const ports = withoutNodePorts(desired, nodePortsOf(isKind(input.id, SERVICE) ? live : undefined));
   const alias = underFreeName(ports.body);
   const dryRun = toDryRunResult(
-    await context.cluster.dryRun.create(resource, alias.body, context.options.manager),
+    await context.cluster.dryRun.create(resource, alias.body, input.request.manager),
     input,
     'stand-in',
   );
   if (dryRun.ok) return { ...dryRun, result: ports.restore(alias.restore(dryRun.result)) };
   // Quota is checked last, so the object is valid; and the old one will have made room.
-  if (/exceeded quota/.test(dryRun.failure.message))
+  if (dryRun.rejection.type === 'quota')
     return localResult(
       { ...input, live: undefined },
       desired,
@@ -45,17 +45,16 @@ export async function immutableResult(
   input: DryRunInput,
   live: KubeObject,
   named: readonly string[],
+  mayReplace: boolean,
 ): Promise<ActionResult> {
   const { id, resource, desired, context } = input;
-  const { deployer } = context.inventory;
-  const isForced = deployer?.replaces?.(desired, live) === true;
-  const mayReplace = isForced || context.options.allowReplace;
-  const fresh = isIrreplaceable(id) && !isForced ? undefined : await tryFresh(input);
+  const { rules } = context;
+  const fresh = isIrreplaceable(id) && !mayReplace ? undefined : await tryFresh(input);
   const refusal = fresh && !fresh.ok ? rejectedResult(fresh.failure, input.sensitive) : undefined;
   if (refusal && (refusal.reason === 'invalid' || mayReplace)) return refusal;
 
   const successor = fresh?.ok ? withUnknowns(fresh.result, desired, undefined) : undefined;
-  const merged = applyLocally(live, desired, context.options.manager).object;
+  const merged = applyLocally(live, desired, input.request.manager).object;
   const fields = `${enumerate(changedImmutables(named, live, merged, successor?.object))} cannot be changed in place.`;
   const difference = {
     original: normalise(live),
@@ -64,7 +63,7 @@ export async function immutableResult(
   };
   if (!fresh?.ok || !mayReplace) {
     const advice = fresh
-      ? `Undo the change, or ${deployer ? `have the object deleted, so that ${deployer.name} creates it again` : 'pass --allow-replace to delete the object and create it again'}.`
+      ? `Undo the change, or ${rules.isNative ? 'pass --allow-replace to delete the object and create it again' : `have the object deleted, so that ${rules.name} creates it again`}.`
       : `Undo the change: a ${id.kind} is never replaced, because of what would be lost with it.`;
     return { ...errorResult('immutable', `${fields} ${advice}`, 'server'), ...difference };
   }

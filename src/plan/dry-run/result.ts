@@ -1,24 +1,25 @@
-// The terms in which the ways of predicting one apply talk to each other.
+// What goes into the dry-run of one object, and what comes out.
 import type { Failure, Result } from '../../cluster/failure.ts';
+import { type Rejection, rejectionOf } from '../../cluster/rejection.ts';
+import type { Verified, WriteRequest } from '../../model/action.ts';
 import { type Finding, finding } from '../../model/finding.ts';
 import type { ObjectId, Resource } from '../../model/identity.ts';
 import type { Step } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { Verified } from '../../model/plan.ts';
 import { applyLocally } from '../../ssa/local-apply.ts';
 import { warningFindings } from '../classify.ts';
 import type { PlanContext } from '../context.ts';
 
-/** The object being planned. */
 export interface DryRunInput {
   readonly id: ObjectId;
   readonly resource: Resource;
   readonly desired: KubeObject;
   readonly live: KubeObject | undefined;
+  readonly request: WriteRequest;
   readonly context: PlanContext;
   /** It holds hidden values, which the server's messages about it may quote. */
   readonly sensitive: boolean;
-  /** Why something else than `desired` may be sent. A refusal then proves nothing. */
+  /** Why something else than `desired` may be sent. A rejection then proves nothing. */
   readonly unverifiedReason?: string;
   /** The places in a result whose values are filled in only at apply time. */
   readonly unknownIn?: (result: KubeObject) => Step[][];
@@ -34,19 +35,27 @@ export interface Accepted {
   readonly needs: readonly string[];
 }
 
-export interface Refused {
+export interface Rejected {
   readonly ok: false;
   readonly failure: Failure;
+  readonly rejection: Rejection;
   readonly verified: Verified;
 }
 
-export type DryRunResult = Accepted | Refused;
+export type DryRunResult = Accepted | Rejected;
 
 /** A changed manifest that the server can judge today, and the way back from its result. */
 export interface Substitution {
   readonly body: KubeObject;
   restore(result: KubeObject): KubeObject;
 }
+
+export const rejected = (failure: Failure, verified: Verified): Rejected => ({
+  ok: false,
+  failure,
+  rejection: rejectionOf(failure),
+  verified,
+});
 
 export const toDryRunResult = (
   answer: Result<KubeObject>,
@@ -61,13 +70,20 @@ export const toDryRunResult = (
         findings: warningFindings(answer.warnings, sensitive),
         needs: [],
       }
-    : { ...answer, verified };
+    : rejected(answer.failure, verified);
 
 /** The result as far as it can be worked out without the server. `why` is a sentence. */
-export const localResult = ({ live, context }: DryRunInput, body: KubeObject, why: string): Accepted => ({
+export const localResult = ({ live, request }: DryRunInput, body: KubeObject, why: string): Accepted => ({
   ok: true,
-  result: applyLocally(live, body, context.options.manager).object,
+  result: applyLocally(live, body, request.manager).object,
   verified: 'none',
   findings: [finding('unverified', `${why} The server's defaults and checks are missing here.`)],
   needs: [],
 });
+
+/** The same object as --force-conflicts would send it. */
+export const forced = (input: DryRunInput): DryRunInput =>
+  input.request.type === 'apply' ? { ...input, request: { ...input.request, force: true } } : input;
+
+/** Only a server-side apply that is not forced can meet a field conflict. */
+export const mayConflict = ({ request }: DryRunInput): boolean => request.type === 'apply' && !request.force;

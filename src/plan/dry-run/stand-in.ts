@@ -1,9 +1,10 @@
 // Tries a new object in an existing namespace, when its own cannot take it yet.
+import { isNamespaceWarning } from '../../cluster/rejection.ts';
+import { serverWords } from '../../cluster/server-words.ts';
 import { unique } from '../../model/collections.ts';
 import { idOf, isKind } from '../../model/identity.ts';
-import { POD } from '../../model/kinds.ts';
+import { POD, SERVICE_ACCOUNT } from '../../model/kinds.ts';
 import { annotationOf, type KubeObject, withMetadata } from '../../model/object.ts';
-import { serverWords } from '../refusal.ts';
 import { type DryRunInput, type DryRunResult, localResult, toDryRunResult } from './result.ts';
 import { underFreeName, withPlaceholders } from './substitutions.ts';
 
@@ -15,18 +16,19 @@ const LIMIT_RANGER = 'kubernetes.io/limit-ranger';
  */
 async function createIn(host: string, body: KubeObject, input: DryRunInput): Promise<DryRunResult> {
   const { resource, context } = input;
-  const create = async (object: KubeObject): Promise<DryRunResult> =>
-    toDryRunResult(
-      await context.cluster.dryRun.create(
-        resource,
-        withMetadata(object, { namespace: host }),
-        context.options.manager,
-      ),
-      input,
-      'stand-in',
+  const create = async (object: KubeObject): Promise<DryRunResult> => {
+    const answer = await context.cluster.dryRun.create(
+      resource,
+      withMetadata(object, { namespace: host }),
+      input.request.manager,
     );
+    const own = answer.ok
+      ? { ...answer, warnings: answer.warnings.filter((text) => !isNamespaceWarning(text)) }
+      : answer;
+    return toDryRunResult(own, input, 'stand-in');
+  };
   const first = await create(body);
-  if (first.ok || first.failure.reason !== 'AlreadyExists') return first;
+  if (first.ok || first.rejection.type !== 'already-exists') return first;
   const alias = underFreeName(body);
   const second = await create(alias.body);
   return second.ok ? { ...second, result: alias.restore(second.result) } : second;
@@ -35,15 +37,16 @@ async function createIn(host: string, body: KubeObject, input: DryRunInput): Pro
 /** Whether the answer is about the host (its rights, quota, limits or policies) rather than about the object. */
 function isAboutHost(dryRun: DryRunResult, body: KubeObject): boolean {
   if (dryRun.ok) return annotationOf(dryRun.result, LIMIT_RANGER) !== annotationOf(body, LIMIT_RANGER);
-  const { status, message } = dryRun.failure;
-  if (/no PriorityClass with name|RuntimeClass .* not found/.test(message)) return false;
+  const { rejection, failure } = dryRun;
+  if (rejection.type === 'missing-reference') return isKind(rejection.kind, SERVICE_ACCOUNT);
   // A host's default limit can also make a Pod's own request invalid.
-  const mayBeLimit = isKind(idOf(body), POD) && /resources\.(?:requests|limits)/.test(message);
+  if (rejection.type === 'invalid')
+    return (
+      isKind(idOf(body), POD) &&
+      rejection.fields.some((field) => /resources\.(?:requests|limits)/.test(field))
+    );
   return (
-    status === 403 ||
-    status === 404 ||
-    mayBeLimit ||
-    /denied (?:the )?request|does not support dry run/.test(message)
+    [403, 404].includes(failure.status) || rejection.type === 'admission' || rejection.type === 'no-dry-run'
   );
 }
 
@@ -56,15 +59,9 @@ export async function tryStandIn(input: DryRunInput, body: KubeObject, why: stri
   )) {
     const dryRun = await createIn(host, secret.body, input);
     if (!isAboutHost(dryRun, body)) {
-      if (!dryRun.ok) return dryRun;
-      const findings = dryRun.findings.filter(
-        ({ message }) => !/PodSecurity|ValidatingAdmissionPolicy/.test(message),
-      );
-      return {
-        ...dryRun,
-        findings,
-        result: withMetadata(secret.restore(dryRun.result), { namespace: id.namespace }),
-      };
+      return dryRun.ok
+        ? { ...dryRun, result: withMetadata(secret.restore(dryRun.result), { namespace: id.namespace }) }
+        : dryRun;
     }
     if (!dryRun.ok) refusals.add(serverWords(dryRun.failure, input.sensitive));
   }

@@ -9,9 +9,7 @@ import { isSecret } from '../../secrets/secret-values.ts';
 import { overlap } from '../../ssa/field-sets.ts';
 import { type Leftover, leftoversOf } from '../../ssa/leftovers.ts';
 import { isApplyBy, managedEntries, type ManagedEntry } from '../../ssa/managed-fields.ts';
-import { clientSideOf } from './client-side.ts';
 import { probeContent } from './probe.ts';
-import { absorbedEntries } from './removed-fields.ts';
 import type { DryRunInput } from './result.ts';
 
 /** The control plane's own writes are how a cluster works, not something left behind. */
@@ -55,12 +53,12 @@ async function withoutDefaults(
 
 /** `result` has the field sets as they will be after the apply. */
 export async function ownershipFindings(input: DryRunInput, result: KubeObject): Promise<Finding[]> {
-  if (clientSideOf(input)) return [];
-  const { manager } = input.context.options;
+  const { type, manager } = input.request;
+  if (type !== 'apply') return [];
   const entries = managedEntries(result);
   const ours = entries.find((entry) => isApplyBy(entry, manager))?.fieldsV1 ?? {};
   const leaving = [
-    ...absorbedEntries(entries, result, input),
+    ...input.context.rules.absorbedManagers(entries, result),
     ...entries.filter((entry) => isApplyBy(entry, manager)),
   ];
   const others = entries.filter(

@@ -1,4 +1,4 @@
-// kpt's apply-time-mutation: a field that takes its value from another object.
+// The annotation apply-time-mutation: a field that takes its value from another object.
 import yaml from 'js-yaml';
 import { isPathSegment } from '../../cluster/paths.ts';
 import { unique } from '../../model/collections.ts';

@@ -1,13 +1,13 @@
 // Resolves a manifest's apply-time mutations as far as a plan can.
 
 import { succeeded } from '../../cluster/failure.ts';
+import { type ActionResult, errorResult, KNOWN_AFTER_APPLY, sidesOf } from '../../model/action.ts';
 import { unique } from '../../model/collections.ts';
 import { describeId, isKind, keyOf, named } from '../../model/identity.ts';
 import { stringifyJson } from '../../model/json-text.ts';
 import { type Json, valueAt } from '../../model/json.ts';
 import { POD, SERVICE_ACCOUNT } from '../../model/kinds.ts';
 import { annotationOf, type KubeObject, MUTATION } from '../../model/object.ts';
-import { type ActionResult, errorResult, KNOWN_AFTER_APPLY } from '../../model/plan.ts';
 import { enumerate } from '../../model/words.ts';
 import { serviceAccountOf } from '../../model/workloads.ts';
 import { isSensitive } from '../../secrets/secrecy.ts';
@@ -15,7 +15,7 @@ import type { PlanContext } from '../context.ts';
 import type { DesiredObject } from '../desired-objects.ts';
 import type { DryRunInput } from '../dry-run/result.ts';
 import { order } from '../order.ts';
-import { serverWords, unreadableResult } from '../refusal.ts';
+import { unreadableResult } from '../rejected.ts';
 import {
   loadJsonPath,
   type Locate,
@@ -47,7 +47,7 @@ async function valueOf(
     context.plannedAction(keyOf({ ...id, namespace: '' })));
   if (planned && planned.type !== 'Unchanged' && !(planned.type === 'Skip' && planned.live)) {
     // The prediction has no status, which the source's controller writes anew.
-    const value = onlyValue(locate, planned.updated, sourcePath);
+    const value = onlyValue(locate, sidesOf(planned).updated, sourcePath);
     return { value: value === undefined || stringifyJson(value).includes(KNOWN_AFTER_APPLY) ? LATER : value };
   }
   if (mapping.state === 'unavailable')
@@ -57,10 +57,11 @@ async function valueOf(
       ? succeeded(planned?.live)
       : await context.cluster.reader.get(mapping.resource, id);
   if (!read.ok)
-    return {
-      ...unreadableResult(read.failure, true),
-      message: `${MUTATION}: cannot read ${describeId(id)}: ${serverWords(read.failure, isSensitive(context.options, id))}`,
-    };
+    return unreadableResult(
+      read.failure,
+      isSensitive(context.options, id),
+      `${describeId(id)}, a source of its ${MUTATION}`,
+    );
   if (!read.value)
     return errorResult(
       'invalid',

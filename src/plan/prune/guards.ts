@@ -1,41 +1,27 @@
 // The reasons not to delete an object that has left the package.
-import { coversWhole } from '../../diff/field-rules.ts';
-import type { Inventory } from '../../inventory/inventory.ts';
-import { ownershipSkip } from '../../inventory/ownership.ts';
+import { coversWhole, type FieldRule } from '../../diff/field-rules.ts';
+import { type Action, hasReason, type Skip, skipResult, withResult } from '../../model/action.ts';
 import { describeId, idOf, isKind, keyOf } from '../../model/identity.ts';
 import { CRD, NAMESPACE } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { type Action, type ActionResult, skipResult, withResult } from '../../model/plan.ts';
-import type { PlanOptions } from '../context.ts';
 import { IGNORED } from '../ignore.ts';
 import type { Node } from '../order.ts';
+import type { PruneGuard } from '../rules.ts';
 
-/** The guards that look at the object alone. Ownership comes first: another's keep mark is not ours to act on. */
-export function ownGuard(
+export const firstObjection = (
   live: KubeObject,
-  inventory: Inventory,
-  options: PlanOptions,
-): ActionResult | undefined {
-  if (coversWhole(options.ignore, idOf(live))) return IGNORED;
-  const mark = inventory.keptBy(live);
-  const foreign = ownershipSkip(inventory, live, inventory.deployer ? 'strict' : options.policy, 'prune');
-  if (foreign && (!mark || foreign.reason === 'owned-by-other')) return foreign;
-  const { neverPrunes } = inventory.deployer ?? {};
-  if (neverPrunes)
-    return skipResult('prune-disabled', `It has left the package, and stays because ${neverPrunes}.`);
-  if (!options.prune)
-    return skipResult(
-      'prune-disabled',
-      'It has left the package, and pruning is off. It stays in the inventory.',
-    );
-  return mark ? skipResult('keep', `It has left the package, and stays because of "${mark}".`) : undefined;
-}
+  guards: readonly PruneGuard[],
+  ignore: readonly FieldRule[],
+): Skip | undefined =>
+  coversWhole(ignore, idOf(live))
+    ? IGNORED
+    : guards.reduce<Skip | undefined>((skip, guard) => skip ?? guard(live), undefined);
 
 /**
  * Skips each Delete that something staying needs. `prunes` are in prune order, so an object is settled before
  * whatever it needs.
  */
-export function guardNeeded(prunes: readonly Action[], staying: readonly Node[]): Action[] {
+export function spareNeeded(prunes: readonly Action[], staying: readonly Node[]): Action[] {
   const neededBy = new Map<string, Node>();
   const stay = (node: Node): void =>
     node.needs.forEach((key) => neededBy.has(key) || neededBy.set(key, node));
@@ -56,13 +42,13 @@ export function guardNeeded(prunes: readonly Action[], staying: readonly Node[])
 }
 
 /** A kept object leaves the inventory, unless it holds back a prune: the next plan must still know about it. */
-export function releaseKept(prunes: readonly Action[]): Action[] {
+export function unlistKept(prunes: readonly Action[]): Action[] {
   const heldBack = new Set(
-    prunes.filter(({ reason }) => reason === 'in-use' || reason === 'dependency').map(({ id }) => keyOf(id)),
+    prunes.filter((action) => hasReason(action, 'in-use', 'dependency')).map(({ id }) => keyOf(id)),
   );
   return prunes.map((action) =>
-    action.reason === 'keep' && !action.needs.some((key) => heldBack.has(key))
-      ? { ...action, release: true, message: `${action.message} It will leave the inventory.` }
+    action.type === 'Skip' && action.reason === 'keep' && !action.needs.some((key) => heldBack.has(key))
+      ? { ...action, leavesInventory: true, message: `${action.message} It will leave the inventory.` }
       : action,
   );
 }

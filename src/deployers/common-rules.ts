@@ -1,0 +1,114 @@
+// The rules that several deployers share. Each starts from `serverSideRules`, and replaces those in which it differs.
+import { type Skip, skipResult } from '../model/action.ts';
+import { idOf, type ObjectId } from '../model/identity.ts';
+import type { KubeObject } from '../model/object.ts';
+import type { DesiredObject } from '../plan/desired-objects.ts';
+import { isIrreplaceable } from '../plan/dry-run/immutable.ts';
+import { order } from '../plan/order.ts';
+import type { DeployerRules, Owner, Package, PruneGuard } from '../plan/rules.ts';
+import { clientSideEntries } from '../ssa/managed-fields.ts';
+import type { Overrides, Policy } from './deployer.ts';
+
+/** A plain `kubectl apply --server-side`: it marks nothing, takes over anything, and prunes whatever it is given. */
+export function serverSideRules(name: string, manager: string, force: boolean): DeployerRules {
+  return {
+    name,
+    isNative: false,
+    mutates: false,
+    manager,
+    force,
+    mark: (object) => object,
+    ownerOf: () => ({ is: 'us' }),
+    request: () => ({ type: 'apply', manager, force }),
+    onRejection: () => 'fail',
+    absorbedManagers: clientSideEntries,
+    cleanUp: (result) => result,
+    order,
+    pruneGuards: [],
+    unverifiedPrune: () => undefined,
+  };
+}
+
+/** What --allow-replace asks for. */
+export const replacesImmutable =
+  ({ allowReplace }: Overrides): DeployerRules['onRejection'] =>
+  (rejection, desired) =>
+    allowReplace && rejection.type === 'immutable' && !isIrreplaceable(idOf(desired)) ? 'replace' : 'fail';
+
+export const mayTakeOver = (owner: Owner, policy: Policy): boolean =>
+  owner.is === 'us' || policy === 'force-adopt' || (owner.is === 'nobody' && policy === 'adopt');
+
+/** A Skip for an object that is not this tool's, which ends with `effect`. */
+function notOwned(tool: string, owner: Owner, effect: string): Skip {
+  return owner.is === 'other'
+    ? skipResult('owned-by-other', `It belongs to ${owner.name}, ${effect}`)
+    : skipResult('not-owned', `It lacks the marks of this ${tool} inventory, ${effect}`);
+}
+
+/** For another tool than kubeplan: a Skip if the policy does not let it apply to an object with this owner. */
+export const refusedTakeover = (tool: string, owner: Owner | undefined, policy: Policy): Skip | undefined =>
+  !owner || mayTakeOver(owner, policy)
+    ? undefined
+    : notOwned(
+        tool,
+        owner,
+        `so it is not applied. If ${tool} is to take it over, pass --inventory-policy force-adopt.`,
+      );
+
+export const leftInPlace = (tool: string, owner: Owner): Skip | undefined =>
+  owner.is === 'us' ? undefined : notOwned(tool, owner, `so ${tool} leaves it in place.`);
+
+export const leftAlone = (tool: string, mark: string): Skip =>
+  skipResult('ignored', `${tool} leaves it alone because of "${mark}".`);
+
+export interface PruneRules {
+  /** A Skip if the object is not the deployer's to delete. */
+  foreign(live: KubeObject): Skip | undefined;
+  /** The mark, as `key: value`, that protects the object. */
+  keptBy(live: KubeObject): string | undefined;
+  /** Why the deployer prunes nothing at all. */
+  readonly disabledBy?: string;
+}
+
+/** Ownership comes first, since another's keep mark is not ours to act on. On an object that nobody owns, the mark counts. */
+export function pruneGuardsFor(
+  { foreign, keptBy, disabledBy }: PruneRules,
+  { prune }: Overrides,
+): PruneGuard[] {
+  const disabled = disabledBy
+    ? skipResult('prune-disabled', `It has left the package, and stays because ${disabledBy}.`)
+    : prune === false
+      ? skipResult(
+          'prune-disabled',
+          'It has left the package, and pruning is off. It stays in the inventory.',
+        )
+      : undefined;
+  return [
+    (live) => {
+      const skip = foreign(live);
+      return skip?.reason === 'not-owned' && keptBy(live) ? undefined : skip;
+    },
+    () => disabled,
+    (live) => {
+      const mark = keptBy(live);
+      return mark
+        ? skipResult('keep', `It has left the package, and stays because of "${mark}".`)
+        : undefined;
+    },
+  ];
+}
+
+/** With no inventory, what the base revision had stands for one. */
+export function withoutInventory(
+  previous?: readonly DesiredObject[],
+): Pick<Package, 'inventory' | 'notices'> {
+  const message = previous
+    ? 'There is no inventory. The deletes are the objects that the branch removes; an apply without an inventory leaves them in place.'
+    : 'There is no inventory, so nothing is pruned. Pass --inventory NAME to track removed objects.';
+  return {
+    inventory: { info: null, members: idsOf(previous), sources: [] },
+    notices: [{ code: 'no-inventory', message }],
+  };
+}
+
+export const idsOf = (objects: readonly DesiredObject[] = []): ObjectId[] => objects.map(({ id }) => id);

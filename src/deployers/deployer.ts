@@ -1,0 +1,66 @@
+// An app, and the interface behind which each tool that can deploy one stands.
+import type { Cluster } from '../cluster/cluster.ts';
+import type { InventoryName } from '../inventory/name.ts';
+import type { Input } from '../manifests/input.ts';
+import type { Manifests } from '../manifests/load.ts';
+import type { Selector } from '../model/selector.ts';
+import type { DesiredObject } from '../plan/desired-objects.ts';
+import type { Package } from '../plan/rules.ts';
+
+/** An input, a deployer and a destination. It is plain data, made from the flags or the config. */
+export interface App {
+  readonly name: string;
+  readonly input: Input;
+  readonly deployer: DeployerName;
+  /** Where the deployer keeps its record of the app. */
+  readonly inventory?: InventoryName;
+  readonly destination: { readonly context?: string; readonly namespace?: string };
+  readonly intent: 'apply' | 'destroy';
+  readonly overrides: Overrides;
+}
+
+export type DeployerName = 'native' | 'kubectl' | 'helm' | 'flux';
+
+/** What the user asks of the deployer, beyond its defaults. */
+export interface Overrides {
+  readonly manager?: string;
+  readonly force?: boolean;
+  readonly allowReplace?: boolean;
+  readonly allowEmpty?: boolean;
+  readonly prune?: boolean;
+  /** For kubectl's `--prune`, as `GROUP/VERSION/KIND`. */
+  readonly pruneAllowlist?: readonly string[];
+  readonly policy?: Policy;
+  readonly selector?: Selector;
+}
+
+/** Which live objects may be taken over: only ours, also nobody's, or any. */
+export const POLICIES = ['strict', 'adopt', 'force-adopt'] as const;
+export type Policy = (typeof POLICIES)[number];
+
+/** Where an app is rendered for. Nothing is connected to before it is asked for, so that a fault in the files is told first. */
+export interface Site {
+  cluster(): Promise<Cluster>;
+  /** The namespace of the kubeconfig's context. */
+  namespace(): Promise<string>;
+  /** Whether the app is deployed already. A live cluster has the deployer's `record` of that; a sandbox is told. */
+  readonly deployed: 'record' | 'yes' | 'no';
+}
+
+export interface Deployer {
+  /** Reads the app's files by this tool's rules. */
+  render(app: App, site: Site): Promise<RenderedApp>;
+}
+
+/** An app's manifests. With an inventory they make a `Package`, whose rules say what the tool sends, owns and prunes. */
+export interface RenderedApp extends Manifests {
+  /** The app, with the inventory that its files name. */
+  readonly app: App;
+  /** With the deployer's own record in the cluster. */
+  readInventory(cluster: Cluster): Promise<Package>;
+  /** Where there is no record: as if the deployer had last deployed `previous`. Undefined if nothing is known. */
+  assumeInventory(previous: readonly DesiredObject[] | undefined, cluster: Cluster): Promise<Package>;
+}
+
+export const namespaceOf = async ({ destination }: App, site: Pick<Site, 'namespace'>): Promise<string> =>
+  destination.namespace ?? site.namespace();

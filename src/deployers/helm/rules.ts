@@ -1,0 +1,74 @@
+// The rules of `helm upgrade --install`, and of `helm uninstall`.
+import type { Address } from '../../cluster/paths.ts';
+import { qualifiedName } from '../../model/identity.ts';
+import { annotationOf, type KubeObject, labelOf, type Manifest, withMarks } from '../../model/object.ts';
+import type { DeployerRules, Owner } from '../../plan/rules.ts';
+import {
+  leftAlone,
+  pruneGuardsFor,
+  refusedTakeover,
+  replacesImmutable,
+  serverSideRules,
+} from '../common-rules.ts';
+import type { App } from '../deployer.ts';
+
+const MANAGED_BY = 'app.kubernetes.io/managed-by';
+const [RELEASE_NAME, RELEASE_NAMESPACE] = ['meta.helm.sh/release-name', 'meta.helm.sh/release-namespace'];
+const POLICY = 'helm.sh/resource-policy';
+
+export interface ReleaseFacts extends Address {
+  readonly isServerSide: boolean;
+  /** The object's manifest in the deployed revision. */
+  deployedAs(object: KubeObject): Manifest | undefined;
+  isFromCrds(object: KubeObject): boolean;
+}
+
+export function helmRules(release: ReleaseFacts, { overrides, intent }: App): DeployerRules {
+  const { namespace, name, isServerSide, deployedAs, isFromCrds } = release;
+  const { manager = 'helm', force = false, policy = 'strict' } = overrides;
+  const base = serverSideRules('Helm', manager, force || !isServerSide);
+
+  // Helm asks who owns an object only when it is new to the release.
+  const ownerOf = (live: KubeObject): Owner => {
+    const owner = {
+      name: annotationOf(live, RELEASE_NAME) ?? '',
+      namespace: annotationOf(live, RELEASE_NAMESPACE) ?? '',
+    };
+    const isNamed = qualifiedName(owner) === qualifiedName(release);
+    if (deployedAs(live) || (isNamed && labelOf(live, MANAGED_BY) === 'Helm')) return { is: 'us' };
+    return owner.name && !isNamed
+      ? { is: 'other', name: `the Helm release ${qualifiedName(owner)}` }
+      : { is: 'nobody' };
+  };
+  // An upgrade reads the policy from the live object, and an uninstall from the stored manifest.
+  const keptBy = (live: KubeObject): string | undefined => {
+    const value = annotationOf(intent === 'destroy' ? deployedAs(live)?.object : live, POLICY);
+    return value === 'keep' || (intent === 'destroy' && value !== undefined)
+      ? `${POLICY}: ${value}`
+      : undefined;
+  };
+  return {
+    ...base,
+    mark: (object) =>
+      isFromCrds(object)
+        ? object
+        : withMarks(withMarks(object, 'labels', { [MANAGED_BY]: 'Helm' }), 'annotations', {
+            [RELEASE_NAME]: name,
+            [RELEASE_NAMESPACE]: namespace,
+          }),
+    ownerOf,
+    request(desired, live) {
+      if (live && isFromCrds(desired)) return leftAlone('Helm', 'crds/');
+      const previous = deployedAs(desired)?.object ?? desired;
+      return (
+        refusedTakeover('Helm', live && ownerOf(live), policy) ??
+        (isServerSide
+          ? base.request(desired, live)
+          : { type: 'patch', manager, previous, ignoresDrift: true })
+      );
+    },
+    onRejection: replacesImmutable(overrides),
+    absorbedManagers: () => [],
+    pruneGuards: pruneGuardsFor({ foreign: () => undefined, keptBy }, overrides),
+  };
+}

@@ -1,0 +1,81 @@
+// `kpt live apply --server-side`, whose inventory is a ResourceGroup. kubeplan can carry out such a plan itself.
+import type { Cluster } from '../../cluster/cluster.ts';
+import { Unreachable } from '../../cluster/required.ts';
+import { explainUnserved } from '../../cluster/unserved-kinds.ts';
+import {
+  findInventoryObject,
+  type InventoryObject,
+  newInventoryObject,
+} from '../../inventory/inventory-object.ts';
+import type { InventoryAddress } from '../../inventory/name.ts';
+import { NO_RESOURCE_GROUPS, RESOURCE_GROUP_FORMAT } from '../../inventory/resourcegroup.ts';
+import type { Manifests } from '../../manifests/load.ts';
+import { crdOf } from '../../model/crd.ts';
+import type { ObjectId } from '../../model/identity.ts';
+import { CRD, RESOURCE_GROUP } from '../../model/kinds.ts';
+import { withoutMarks } from '../../model/object.ts';
+import type { Package } from '../../plan/rules.ts';
+import { adopting, cliUtilsRules, inventoryIn } from '../cli-utils.ts';
+import { idsOf } from '../common-rules.ts';
+import type { App, Overrides, RenderedApp } from '../deployer.ts';
+import { FILE_ANNOTATIONS } from './template.ts';
+
+async function readResourceGroup(
+  address: InventoryAddress,
+  { reader, mapper }: Cluster,
+): Promise<{ object: InventoryObject; notice?: string }> {
+  const mapping = await mapper.find(RESOURCE_GROUP, RESOURCE_GROUP.version);
+  const kind = mapping.state === 'unknown' ? await explainUnserved(reader, RESOURCE_GROUP) : mapping;
+  if (kind.state === 'unavailable') throw new Unreachable(`cannot read the inventory: ${kind.why}.`);
+  if (kind.state === 'served') return { object: await findInventoryObject(reader, RESOURCE_GROUP, address) };
+  return {
+    object: newInventoryObject(address),
+    notice:
+      kind.state === 'unproven'
+        ? `The inventory was not read, so prunes may be missing: ${kind.why}. If there is no such CRD, run "kpt live install-resource-group".`
+        : NO_RESOURCE_GROUPS,
+  };
+}
+
+export function withResourceGroup(
+  files: Manifests,
+  app: App,
+  address: InventoryAddress,
+  namespace: string,
+): RenderedApp {
+  const packageOf = (
+    object: InventoryObject,
+    members: readonly ObjectId[],
+    overrides: Overrides,
+  ): Package => ({
+    manifests: files.manifests.map((manifest) => ({
+      ...manifest,
+      object: withoutMarks(manifest.object, 'annotations', FILE_ANNOTATIONS),
+    })),
+    namespace,
+    inventory: inventoryIn(RESOURCE_GROUP_FORMAT, object, members, address.template),
+    rules: { ...cliUtilsRules(object.info.id, overrides), name: 'kpt', mutates: true },
+    notices: [],
+  });
+  return {
+    ...files,
+    app,
+    async readInventory(cluster) {
+      const { object, notice } = await readResourceGroup(address, cluster);
+      const read = packageOf(
+        object,
+        object.live ? RESOURCE_GROUP_FORMAT.membersOf(object.live) : [],
+        app.overrides,
+      );
+      if (!notice) return read;
+      const sources = [{ resource: CRD, namespace: '', name: crdOf(RESOURCE_GROUP).name }];
+      return {
+        ...read,
+        inventory: { ...read.inventory, sources },
+        notices: [{ code: 'no-resource-groups', message: notice }],
+      };
+    },
+    assumeInventory: async (previous) =>
+      packageOf(newInventoryObject(address), idsOf(previous), adopting(app.overrides)),
+  };
+}

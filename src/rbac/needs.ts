@@ -1,0 +1,105 @@
+// Works out what planning a package asks of the cluster.
+import type { Cluster } from '../cluster/cluster.ts';
+import { required } from '../cluster/required.ts';
+import { unique } from '../model/collections.ts';
+import { UserError } from '../model/errors.ts';
+import type { Resource } from '../model/identity.ts';
+import { at, textAt } from '../model/json.ts';
+import {
+  ADMISSION_GROUP,
+  API_SERVICE,
+  CONFIG_MAP,
+  INGRESS,
+  PRIORITY_CLASS,
+  PV,
+  PVC,
+  SERVICE,
+  SERVICE_ACCOUNT,
+  STORAGE_CLASS,
+} from '../model/kinds.ts';
+import { describeSource } from '../model/object.ts';
+import { resolveDesiredObjects } from '../plan/desired-objects.ts';
+import { factsOf } from '../plan/facts.ts';
+import type { Package } from '../plan/rules.ts';
+import { WORKLOAD_KINDS } from '../references/workloads.ts';
+import type { Needs, Right } from './ci-identity.ts';
+
+/** An aggregated API server runs its own admission, which need not know our policy. */
+async function unguardedGroups({ reader }: Cluster, resources: readonly Resource[]): Promise<Set<string>> {
+  const names = unique(
+    resources.filter(({ group }) => group.includes('.')).map(({ group, version }) => `${version}.${group}`),
+  );
+  const services = await Promise.all(
+    names.map(async (name) =>
+      required(await reader.get(API_SERVICE, { namespace: '', name }), `tell who serves ${name}`),
+    ),
+  );
+  return new Set([
+    ADMISSION_GROUP,
+    ...services
+      .filter((service) => at(service, 'spec', 'service'))
+      .map((service) => textAt(service, 'spec', 'group') ?? ''),
+  ]);
+}
+
+/** No Secrets: a reference to one is then checked only where the package has Secrets of its own. */
+function impactReads(namespaces: readonly string[], { mapper }: Cluster): Right[] {
+  const kinds = [
+    ...WORKLOAD_KINDS,
+    CONFIG_MAP,
+    SERVICE_ACCOUNT,
+    SERVICE,
+    INGRESS,
+    PVC,
+    PV,
+    STORAGE_CLASS,
+    PRIORITY_CLASS,
+  ];
+  return kinds
+    .flatMap((kind) => mapper.preferred(kind) ?? [])
+    .flatMap((resource) =>
+      (resource.namespaced ? namespaces : ['']).map((namespace) => ({
+        namespace,
+        resource,
+        verbs: ['get', 'list'],
+      })),
+    );
+}
+
+export async function needsOfPlanning(
+  wanted: Package,
+  cluster: Cluster,
+  { deletes, impact }: { readonly deletes: boolean; readonly impact: boolean },
+): Promise<Needs> {
+  const { inventory } = wanted;
+  const desired = await resolveDesiredObjects(wanted, cluster.mapper);
+  const unknown = desired.find(({ resource }) => !resource);
+  if (unknown) throw new UserError(`${describeSource(unknown.source)}: ${unknown.problem?.message}`);
+  const objects = [
+    ...desired.map(({ id, resource, object }) => ({ id, resource, manifest: object })),
+    ...inventory.members.map((id) => ({ id, resource: cluster.mapper.preferred(id) })),
+  ].flatMap(({ resource, ...rest }) => (resource ? [{ resource, ...rest }] : []));
+  const namespaces = unique([
+    ...objects.map(({ id }) => id.namespace),
+    inventory.object?.id.namespace ?? '',
+  ]).filter(Boolean);
+  const states = await Promise.all(namespaces.map(factsOf(cluster).namespace));
+  return {
+    objects,
+    reads: [
+      ...inventory.sources.map(({ resource, namespace, name }) => ({
+        resource,
+        namespace,
+        name,
+        verbs: name ? ['get'] : ['get', 'list'],
+      })),
+      ...(impact ? impactReads(namespaces, cluster) : []),
+    ],
+    deletes,
+    absentNamespaces: new Set(namespaces.filter((_, index) => states[index] === 'absent')),
+    unguardedGroups: await unguardedGroups(
+      cluster,
+      objects.map(({ resource }) => resource),
+    ),
+  };
+}
