@@ -1,4 +1,4 @@
-// Proves from the live object alone that an apply would do nothing. Any doubt is a "no".
+// Proves from the live object alone that an apply would do nothing. Where that is not certain, the answer is "no".
 import {
   at,
   entriesOf,

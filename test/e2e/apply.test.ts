@@ -27,23 +27,23 @@ const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 describe('apply', () => {
   it('installs a Namespace, a CRD, their objects and the inventory in one pass', async () => {
     const lab = await openLab();
-    const [home, group] = [uniqueName('home'), `${lab.ns}.example.com`];
+    const [ns, group] = [uniqueName('ns'), `${lab.ns}.example.com`];
     const objects = [
-      ...inNamespace(home, object(`${group}/v1`, 'Widget', 'w'), role('a:b', [])),
+      ...inNamespace(ns, object(`${group}/v1`, 'Widget', 'w'), role('a:b', [])),
       crd(group, 'Widget'),
-      namespace(home),
+      namespace(ns),
     ];
-    const applied = await lab.apply(objects, `--inventory=${home}/inventory`);
+    const applied = await lab.apply(objects, `--inventory=${ns}/inventory`);
     expect([applied.code, new Set(Object.values(applied.outcomes))]).toEqual([0, new Set(['done'])]);
-    expect(await lab.get('configmap/inventory', '-n', home)).toMatchObject({
-      metadata: { labels: { [ID_LABEL]: `${home}.inventory` } },
+    expect(await lab.get('configmap/inventory', '-n', ns)).toMatchObject({
+      metadata: { labels: { [ID_LABEL]: `${ns}.inventory` } },
       data: {
-        [`_${home}__Namespace`]: '',
-        [`${home}_w_${group}_Widget`]: '',
-        [`${home}_a__b_rbac.authorization.k8s.io_Role`]: '',
+        [`_${ns}__Namespace`]: '',
+        [`${ns}_w_${group}_Widget`]: '',
+        [`${ns}_a__b_rbac.authorization.k8s.io_Role`]: '',
       },
     });
-    expect((await lab.plan(objects, `--inventory=${home}/inventory`)).summary.unchanged).toBe(4);
+    expect((await lab.plan(objects, `--inventory=${ns}/inventory`)).summary.unchanged).toBe(4);
   });
 
   it('writes nothing without --yes and a terminal, or when the plan has an Error', async () => {

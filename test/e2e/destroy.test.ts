@@ -62,13 +62,13 @@ it('lets a kept object go, and needs an inventory', async () => {
 
 it.runIf(hasControllers())('cascades, with the controllers running', async () => {
   const lab = await openLab((await ownPlane({ controllers: true })).kubeconfig);
-  const home = uniqueName('home');
-  const flag = `--inventory=${home}/inventory`;
+  const ns = uniqueName('ns');
+  const flag = `--inventory=${ns}/inventory`;
   expect(
-    (await lab.apply([namespace(home), deployment('web'), ...inNamespace(home, configMap('c'))], flag)).code,
+    (await lab.apply([namespace(ns), deployment('web'), ...inNamespace(ns, configMap('c'))], flag)).code,
   ).toBe(0);
   await eventually(() => lab.names('pods'), 60_000).toHaveLength(1);
   expect((await destroy(lab, flag, '--wait', '--timeout=60s')).code).toBe(0);
-  expect(await lab.get(`namespace/${home}`)).toBeUndefined();
+  expect(await lab.get(`namespace/${ns}`)).toBeUndefined();
   await eventually(() => lab.names('replicasets,pods'), 60_000).toEqual([]);
 });

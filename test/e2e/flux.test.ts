@@ -117,9 +117,9 @@ describe('a Flux Kustomization', () => {
   it('prunes nothing without spec.prune, and with it even a Namespace in use', async () => {
     const off = await deployed([configMap('a'), configMap('old')], { prune: false });
     expect((await off.plan([configMap('a')])).types['ConfigMap/old']).toBe('Skip prune-disabled');
-    const home = uniqueName('home');
-    const on = await deployed([namespace(home)]);
-    expect((await on.plan(inNamespace(home, configMap('a')))).types[`Namespace/${home}`]).toBe('Delete');
+    const ns = uniqueName('ns');
+    const on = await deployed([namespace(ns)]);
+    expect((await on.plan(inNamespace(ns, configMap('a')))).types[`Namespace/${ns}`]).toBe('Delete');
   });
 
   it('sets targetNamespace as kustomize does, and commonMetadata', async () => {

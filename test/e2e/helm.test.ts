@@ -164,7 +164,7 @@ describe.each([3, 4])('a release of Helm %i', (major) => {
     await lab.expectDoneBy(await plan('--destroy'), () => helm('uninstall', 'shop'));
   });
 
-  it("renders with the release's name and values, and doubts what it cannot render", async () => {
+  it("renders with the release's name and values, and marks what it cannot render as unverified", async () => {
     const { lab, chart, upgrade, plan } = await openRelease(major);
     const template = (name, value) =>
       `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: ${name}}\ndata: {a: "${value}"}\n`;

@@ -188,7 +188,7 @@ describe('references', () => {
 
 it('says what goes with a Namespace or CRD, and which data is lost', async () => {
   const lab = await openLab();
-  const [home, empty, group] = [uniqueName('home'), uniqueName('empty'), `${lab.ns}.example.com`];
+  const [ns, empty, group] = [uniqueName('ns'), uniqueName('empty'), `${lab.ns}.example.com`];
   const volume = (policy) =>
     object('v1', 'PersistentVolume', `${lab.ns}-${policy.toLowerCase()}`, {
       spec: {
@@ -206,7 +206,7 @@ it('says what goes with a Namespace or CRD, and which data is lost', async () =>
     withData({ persistentVolumeClaimRetentionPolicy: { whenDeleted: 'Delete' } }),
   );
   await lab.seedInventory([
-    namespace(home),
+    namespace(ns),
     namespace(empty),
     crd(group, 'Widget'),
     bound('Retain'),
@@ -216,19 +216,19 @@ it('says what goes with a Namespace or CRD, and which data is lost', async () =>
     db,
   ]);
   await lab.seed([
-    ...inNamespace(home, claim('stray'), serviceAccount('default')),
+    ...inNamespace(ns, claim('unlisted'), serviceAccount('default')),
     object(`${group}/v1`, 'Widget', 'w'),
     claim('data-db-0'),
   ]);
   const plan = await lab.plan([], INVENTORY, '--allow-empty');
-  expect(plan.finding(`Namespace/${home}`, 'cascade')).toContain(
-    `1 object in no manifest: PersistentVolumeClaim ${home}/stray.`,
+  expect(plan.finding(`Namespace/${ns}`, 'cascade')).toContain(
+    `1 object in no manifest: PersistentVolumeClaim ${ns}/unlisted.`,
   );
   expect(plan.finding(`CustomResourceDefinition/widgets.${group}`, 'cascade')).toContain(
     `Widget ${lab.ns}/w`,
   );
   expect(plan.finding(`Namespace/${empty}`, 'cascade')).not.toContain('no manifest');
-  expect(flagged(plan, 'data-loss')).toEqual(['db', 'delete', home, `${lab.ns}-delete`]);
+  expect(flagged(plan, 'data-loss')).toEqual(['db', 'delete', ns, `${lab.ns}-delete`]);
 });
 
 it('flags privilege only where it grows', async () => {

@@ -189,14 +189,14 @@ describe('order', () => {
 
   it('follows Namespace, CRD, kind and depends-on', async () => {
     const lab = await openLab();
-    const [home, group] = [uniqueName('new'), `${lab.ns}.example.com`];
+    const [ns, group] = [uniqueName('new'), `${lab.ns}.example.com`];
     const plan = await lab.plan([
       after(lab, configMap('late'), 'apps/Deployment/web'),
-      ...inNamespace(home, object(`${group}/v1`, 'Widget', 'w')),
+      ...inNamespace(ns, object(`${group}/v1`, 'Widget', 'w')),
       deployment('web'),
       crd(group, 'Widget'),
       configMap('early'),
-      namespace(home),
+      namespace(ns),
     ]);
     expect(plan.order.map((name) => name.split('/')[0])).toEqual([
       'Namespace',

@@ -24,12 +24,12 @@ import { reportOf } from '../support/report.ts';
 describe('pruning', () => {
   it('guards each object for its own reason, in reverse order', async () => {
     const lab = await openLab();
-    const [home, group] = [uniqueName('home'), `${lab.ns}.example.com`];
+    const [ns, group] = [uniqueName('ns'), `${lab.ns}.example.com`];
     const wanted = annotated(configMap('wanted'), { [DEPENDS_ON]: `/namespaces/${lab.ns}/Secret/needed` });
     await lab.seedInventory([
       crd(group, 'Widget'),
-      namespace(home),
-      ...inNamespace(home, annotated(object(`${group}/v1`, 'Widget', 'kept'), KEEP)),
+      namespace(ns),
+      ...inNamespace(ns, annotated(object(`${group}/v1`, 'Widget', 'kept'), KEEP)),
       wanted,
       secret('needed', {}),
       annotated(configMap('theirs'), { [OWNER]: 'other' }),
@@ -43,7 +43,7 @@ describe('pruning', () => {
       ['ConfigMap/theirs', 'Skip owned-by-other'],
       ['Role/a:b_c', 'Delete'],
       [`CustomResourceDefinition/widgets.${group}`, 'Skip in-use'],
-      [`Namespace/${home}`, 'Skip in-use'],
+      [`Namespace/${ns}`, 'Skip in-use'],
     ]);
     expect(plan.code).toBe(0);
   });

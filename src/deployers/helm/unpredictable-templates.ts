@@ -44,9 +44,9 @@ export function unpredictableAmong(templates: Templates): (path: string) => stri
     if (cause) causes.set(name, cause);
   }
   // A Map's iterator also yields what is added while it runs.
-  for (const [doubtful, cause] of causes) {
+  for (const [unit, cause] of causes) {
     // A file is included by a path that ends in its own, as for a checksum.
-    const mention = `${doubtful.replace(/^(?:charts\/)?templates(?=\/)/, '')}"`;
+    const mention = `${unit.replace(/^(?:charts\/)?templates(?=\/)/, '')}"`;
     for (const { name, code } of units)
       if (!causes.has(name) && code.includes(mention.startsWith('/') ? mention : `"${mention}`))
         causes.set(name, cause);

@@ -64,13 +64,13 @@ function matcher(match: Json | undefined, rules: readonly Json[] | undefined): C
       has(rule, 'resources', resource?.plural ?? '') &&
       has(rule, 'operations', operation) &&
       textAt(rule, 'scope') !== (id.namespace ? 'Cluster' : 'Namespaced');
-    const home = isKind(id, NAMESPACE) ? updated : namespace;
+    const itsNamespace = isKind(id, NAMESPACE) ? updated : namespace;
     return (
       (rules?.some(isMatch) ?? true) &&
       [updated, original ?? updated].some((object) =>
         selects(selectorFrom(at(match, 'objectSelector')), object),
       ) &&
-      (!home || selects(selectorFrom(at(match, 'namespaceSelector')), home))
+      (!itsNamespace || selects(selectorFrom(at(match, 'namespaceSelector')), itsNamespace))
     );
   };
 }

@@ -7,7 +7,7 @@ import { annotationOf, type KubeObject, withoutMarks } from '../../model/object.
 import { withoutHeartbeats } from '../../ssa/drift.ts';
 import type { DryRunInput } from './result.ts';
 
-/** The object has changed under the prediction, which has to start again from `observation`. */
+/** The object has changed while it was planned, so its plan has to start again from `read`. */
 export class Raced extends Error {
   constructor(readonly read: LiveRead) {
     super('the object changed while it was being planned');

@@ -9,7 +9,7 @@ import { managedEntries } from '../../ssa/managed-fields.ts';
 import { probeContent } from './probe.ts';
 import { type Accepted, type DryRunInput, type DryRunResult, rejected } from './result.ts';
 
-/** Puts `stripped` to the server in place of the trial's result, so that defaults come back. */
+/** Puts `stripped` to the server in place of the dry-run's result, so that defaults come back. */
 async function withRemovals(
   dryRun: Accepted,
   stripped: KubeObject,

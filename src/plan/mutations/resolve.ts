@@ -46,7 +46,7 @@ async function valueOf(
   const planned = await (context.plannedAction(keyOf(id)) ??
     context.plannedAction(keyOf({ ...id, namespace: '' })));
   if (planned && planned.type !== 'Unchanged' && !(planned.type === 'Skip' && planned.live)) {
-    // The prediction has no status, which the source's controller writes anew.
+    // The planned object has no status, which the source's controller writes anew.
     const value = onlyValue(locate, sidesOf(planned).updated, sourcePath);
     return { value: value === undefined || stringifyJson(value).includes(KNOWN_AFTER_APPLY) ? LATER : value };
   }
@@ -115,7 +115,7 @@ export async function mutate(manifest: KubeObject, context: PlanContext): Promis
   };
 }
 
-/** The targets that would wait for their own value. A Pod's prediction also waits for its account's. */
+/** The objects that would wait for their own value. A Pod's dry-run also waits for its ServiceAccount's. */
 export function mutationCycles(desiredObjects: readonly DesiredObject[]): Set<string> {
   if (!desiredObjects.some(({ object }) => annotationOf(object, MUTATION))) return new Set();
   const nodes = desiredObjects.map(({ id, object, crd }) => ({

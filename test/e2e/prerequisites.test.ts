@@ -33,7 +33,7 @@ async function planAndApply(lab, objects, ...flags) {
 describe('a new Namespace', () => {
   it("gives real defaults, whatever the host namespace's namesakes hold", async () => {
     const lab = await openLab();
-    const home = uniqueName('new');
+    const ns = uniqueName('new');
     await lab.seed([
       job('once', podSpec({ image: 'other' })),
       secret('login', { theirs: 'x' }),
@@ -48,8 +48,8 @@ describe('a new Namespace', () => {
       pod('p', podSpec({}, { serviceAccountName: 'runner' })),
     ];
     const plan = await planAndApply(lab, [
-      namespace(home),
-      ...inNamespace(home, job('once'), login, workload('StatefulSet', 'db'), service('db'), ...runner),
+      namespace(ns),
+      ...inNamespace(ns, job('once'), login, workload('StatefulSet', 'db'), service('db'), ...runner),
     ]);
     expect(new Set(plan.actions.slice(1).map(({ verified }) => verified))).toEqual(new Set(['stand-in']));
   });
@@ -57,14 +57,14 @@ describe('a new Namespace', () => {
   it('validates the real name and content, and sends no Secret value elsewhere', async () => {
     const lab = await openLab();
     const proxy = await startProxy(lab);
-    const home = uniqueName('new');
+    const ns = uniqueName('new');
     const bad = [
       service('1st'),
       object('v1', 'Secret', 'garbled', { data: { k: 'not base64!' } }),
       pod('p', podSpec({}, { serviceAccountName: 'nobody' })),
     ];
     const plan = await lab.plan(
-      [namespace(home), ...inNamespace(home, secret('fine', { k: 'opensesame' }), ...bad)],
+      [namespace(ns), ...inNamespace(ns, secret('fine', { k: 'opensesame' }), ...bad)],
       ...proxy.flags,
     );
     expect(plan.types).toMatchObject({
@@ -75,7 +75,7 @@ describe('a new Namespace', () => {
     });
     expect(
       proxy.requests
-        .filter(({ url }) => !url.includes(home))
+        .filter(({ url }) => !url.includes(ns))
         .map(({ body }) => body)
         .join(),
     ).not.toMatch(/opensesame|b3BlbnNlc2FtZQ/);
@@ -92,19 +92,19 @@ describe('a new Namespace', () => {
       },
     });
     await lab.seed([limits]);
-    const home = uniqueName('new');
-    const plan = await lab.plan([namespace(home), ...inNamespace(home, claim('data'), pod('p'))]);
+    const ns = uniqueName('new');
+    const plan = await lab.plan([namespace(ns), ...inNamespace(ns, claim('data'), pod('p'))]);
     expect(plan.summary.create).toBe(3);
     expect(JSON.stringify(plan.action('Pod/p').updated)).not.toContain('100m');
   });
 
   it('falls back to none without the rights for a stand-in', async () => {
     const lab = await openLab();
-    const home = uniqueName('new');
+    const ns = uniqueName('new');
     const proxy = await startProxy(lab);
     proxy.fault = ({ method, url, response }) =>
       method === 'POST' && url.includes('/namespaces/') && answer(response, 403, 'Forbidden', 'not here');
-    const plan = await lab.plan([namespace(home), ...inNamespace(home, service('web'))], ...proxy.flags);
+    const plan = await lab.plan([namespace(ns), ...inNamespace(ns, service('web'))], ...proxy.flags);
     expect([plan.code, plan.action('Service/web').verified, plan.codes('Service/web')]).toEqual([
       0,
       'none',
@@ -113,7 +113,7 @@ describe('a new Namespace', () => {
   });
 });
 
-describe('a refusal that the same change lifts', () => {
+describe('a rejection whose cause the same change removes', () => {
   it('for a ServiceAccount and a PriorityClass at once', async () => {
     const lab = await openLab();
     const priority = object('scheduling.k8s.io/v1', 'PriorityClass', lab.ns, {
@@ -180,12 +180,12 @@ describe('a refusal that the same change lifts', () => {
       'StatefulSet/a': 'Create',
       'StatefulSet/b': 'Error quota',
     });
-    const home = uniqueName('new');
+    const ns = uniqueName('new');
     await planAndApply(lab, [
       quota('2'),
       ...two,
-      namespace(home),
-      ...inNamespace(home, pod('p'), serviceAccount('default')),
+      namespace(ns),
+      ...inNamespace(ns, pod('p'), serviceAccount('default')),
     ]);
   });
 
