@@ -17,6 +17,8 @@ const APART = [
   'jsonpath-plus',
   'jq-wasm/inline',
   'croner',
+  'undici',
+  'semver',
 ];
 const fileOf = (library) => `lib-${library.split('/')[0]}`;
 

@@ -8,6 +8,7 @@ import { Writer } from '../../src/cluster/changes.ts';
 import { openCluster } from '../../src/cluster/cluster.ts';
 import { connect } from '../../src/cluster/connect.ts';
 import { collectionPath } from '../../src/cluster/paths.ts';
+import { serverSideRules, withoutInventory } from '../../src/deployers/common-rules.ts';
 import { loadFiles } from '../../src/manifests/load.ts';
 import type { Resource } from '../../src/model/identity.ts';
 import { stringifyJson } from '../../src/model/json-text.ts';
@@ -158,7 +159,12 @@ const WORK: Record<string, () => Promise<void>> = {
     if (!path) return;
     applyWithKubeplan(path);
     const targets = await resolveDesiredObjects(
-      { manifests: (await loadFiles([path], true)).manifests, namespace: 'default' },
+      {
+        manifests: (await loadFiles([path], true)).manifests,
+        namespace: 'default',
+        rules: serverSideRules('kubectl', 'kubectl', false),
+        ...withoutInventory(),
+      },
       (await openCluster(access, transport)).mapper,
     );
     const floor = floorFor(

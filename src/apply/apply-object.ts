@@ -31,7 +31,7 @@ async function applyOnce(
 ): Promise<StepResult & { readonly failure?: Failure }> {
   const isServerSide = request.type === 'apply';
   const write = (live: KubeObject | undefined): Promise<Result<KubeObject>> =>
-    sendWrite(worker.writer, {
+    sendWrite(worker.writer, worker.reader, {
       request,
       resource: step.resource,
       body: isServerSide ? conditional(desired, live) : desired,

@@ -1,47 +1,50 @@
 // Turns flags into plain data. Nothing below cli/ sees a flag.
 import type { ConnectOptions } from '../cluster/connect.ts';
-import type { App } from '../deployers/deployer.ts';
+import type { App, DeployerName } from '../deployers/deployer.ts';
 import { INVENTORY_TYPES, keeperOf } from '../deployers/registry.ts';
-import { parseInventoryName } from '../inventory/name.ts';
-import { defaultRelease, type Input } from '../manifests/input.ts';
+import { type InventoryName, parseInventoryName } from '../inventory/name.ts';
+import type { Locator } from '../manifests/patterns.ts';
 import { parseDurationMs } from '../model/duration.ts';
 import { UserError } from '../model/errors.ts';
 import { parseSelector } from '../model/selector.ts';
 import type { ClusterFlags, InputFlags, PlanningFlags } from './flags.ts';
+import { inputOf } from './input.ts';
 
 export type PlanFlags = InputFlags & ClusterFlags & PlanningFlags;
 
-function inputOf({
-  filename = [],
-  recursive = false,
-  kustomize,
-  chart,
-  values = [],
-  set = [],
-  release,
-  destroy,
-  untrusted,
-}: InputFlags): Input {
-  if (!chart && values.length + set.length > 0)
-    throw new UserError('--values and --set belong to a chart. Pass --chart as well.');
-  if (filename.length === 0 && !kustomize && !chart && !destroy)
+/** `isDiff` is for the command that always stands in for kubectl. */
+function deployerFor(
+  { serverSide, prune, pruneAllowlist, forceConflicts }: PlanFlags,
+  inventory: InventoryName | undefined,
+  isDiff: boolean,
+): DeployerName {
+  const keeper = isDiff ? 'kubectl' : keeperOf(inventory);
+  if (serverSide === false && forceConflicts)
+    throw new UserError('--force-conflicts is for a server-side apply: a client-side one has no conflicts.');
+  if (serverSide === false && inventory && keeper !== 'kubectl')
     throw new UserError(
-      'there is no input. Pass -f PATH, -k DIRECTORY or --chart DIRECTORY; see kubeplan --help.',
+      '--server-side=false predicts kubectl, which keeps no such inventory. Use --prune or --applyset.',
     );
-  return {
-    files: filename,
-    recursive,
-    untrusted,
-    kustomization: kustomize,
-    chart: chart ? { path: chart, values, set, release: release ?? defaultRelease(chart) } : undefined,
-  };
+  if ((prune || pruneAllowlist) && serverSide !== false && !inventory && !isDiff)
+    throw new UserError(
+      "--prune is kubectl's, and finds only what was applied client-side. Pass --server-side=false, or use --inventory.",
+    );
+  if (pruneAllowlist && inventory)
+    throw new UserError('--prune-allowlist cannot be used with an inventory, which lists what is pruned.');
+  return serverSide === false ? 'kubectl' : keeper;
 }
 
-export function appOf(flags: PlanFlags): App {
-  const input = inputOf(flags);
+export function appOf(
+  flags: PlanFlags & { readonly showSecrets?: boolean },
+  versions?: readonly Locator[],
+  isDiff = false,
+): App {
+  const input = inputOf(flags, versions);
   const inventory =
     flags.inventory === undefined ? undefined : parseInventoryName(flags.inventory, INVENTORY_TYPES);
-  const deployer = keeperOf(inventory);
+  const deployer = deployerFor(flags, inventory, isDiff);
+  if (flags.reuseValues && deployer !== 'helm')
+    throw new UserError('--reuse-values needs a release to take them from. Pass --inventory helm:NAME.');
   if (deployer === 'helm' && flags.chart && flags.release && flags.release !== inventory?.name)
     throw new UserError('--release and --inventory name different releases. Leave out --release.');
   return {
@@ -56,7 +59,10 @@ export function appOf(flags: PlanFlags): App {
       force: flags.forceConflicts,
       allowReplace: flags.allowReplace,
       allowEmpty: flags.allowEmpty,
-      prune: flags.prune === false ? false : undefined,
+      prune: flags.prune,
+      pruneAllowlist: flags.pruneAllowlist,
+      serverSide: flags.serverSide,
+      showSecrets: flags.showSecrets,
       policy: flags.inventoryPolicy,
       selector: parseSelector(flags.selector ?? ''),
     },

@@ -32,11 +32,19 @@ export interface InputFlags {
   readonly kustomize?: string;
   readonly chart?: string;
   readonly values?: readonly string[];
+  readonly chartVersion?: string;
+  readonly repo?: string;
   readonly set?: readonly string[];
+  readonly setString?: readonly string[];
+  readonly setJson?: readonly string[];
+  readonly setFile?: readonly string[];
+  readonly reuseValues?: boolean;
   readonly release?: string;
   readonly selector?: string;
   readonly allowEmpty?: boolean;
   readonly untrusted?: boolean;
+  /** The input is the config file's. */
+  readonly fromConfig?: boolean;
 
   /** Nothing is wanted; the input only says which inventory is meant. */
   readonly destroy?: boolean;
@@ -45,16 +53,26 @@ export interface InputFlags {
 export const kubectlInputFlags = (command: Command): Command =>
   command
     .optionsGroup('Input:')
-    .option('-f, --filename <path>', 'a file, a directory, or - for stdin (repeatable)', collect)
+    .option(
+      '-f, --filename <path>',
+      'a file, directory, pattern or URL, or - for stdin (repeatable)',
+      collect,
+    )
     .option('-R, --recursive', 'read directories recursively')
     .option('-k, --kustomize <directory>', 'a kustomization', singleName)
     .option('-l, --selector <labels>', 'only objects with these labels, such as tier=web', single);
 
 export const inputFlags = (command: Command): Command =>
   kubectlInputFlags(command)
-    .option('--chart <directory>', 'a Helm chart', singleName)
+    .option('--chart <chart>', 'a Helm chart: a directory, an archive, REPO/NAME or oci://…', singleName)
+    .option('--chart-version <version>', 'the version or range of a chart that is pulled', singleName)
+    .option('--repo <url>', 'the repository to pull the chart from', singleName)
     .option('--values <file>', 'values for the chart (repeatable)', collect)
     .option('--set <key=value>', 'a value for the chart (repeatable)', collect)
+    .option('--set-string <key=value>', 'the same, always as a string (repeatable)', collect)
+    .option('--set-json <key=json>', 'the same, as JSON (repeatable)', collect)
+    .option('--set-file <key=path>', "the same, with a file's content (repeatable)", collect)
+    .option('--reuse-values', "merge the values into the release's, as helm upgrade does")
     .option('--release <name>', "the release's name (default: the chart directory's)", singleName)
     .option('--allow-empty', 'accept input that has no objects');
 
@@ -84,7 +102,9 @@ export interface PlanningFlags {
 
   readonly verify?: 'all' | 'changed';
   readonly allowReplace?: boolean;
+  readonly serverSide?: boolean;
   readonly prune?: boolean;
+  readonly pruneAllowlist?: readonly string[];
   readonly inventory?: string;
   readonly applyset?: string;
   readonly inventoryPolicy?: Policy;
@@ -98,7 +118,12 @@ export const managerFlags = (command: Command): Command =>
       "who owns the applied fields (default: kubectl, or the inventory's own tool)",
       nonEmpty,
     )
-    .option('--force-conflicts', 'take over fields that another manager owns');
+    .option('--force-conflicts', 'take over fields that another manager owns')
+    .option('--server-side', 'the default; --server-side=false predicts a client-side kubectl apply')
+    .addOption(new Option('--no-server-side').hideHelp())
+    .option('--prune', "as kubectl's: delete client-side applied objects that are not in the input")
+    .option('--prune-allowlist <group/version/kind>', 'the kinds for --prune (repeatable)', collect)
+    .addOption(new Option('--all').hideHelp());
 
 export const planningFlags = (command: Command): Command =>
   managerFlags(command)

@@ -151,11 +151,9 @@ export function buildProgram(finish: (code: number) => void): Command {
       finish(await (await import('./commands/show.ts')).run(file, flags)),
     );
 
-  command('diff', 'stand in for kubectl diff --server-side', kubectlInputFlags, managerFlags, clusterFlags)
+  command('diff', 'stand in for kubectl diff', kubectlInputFlags, managerFlags, clusterFlags)
     .optionsGroup('Diff:')
-    .option('--server-side', 'accepted for kubectl; the diff is always server-side')
-    .option('--prune', 'also show client-side applied objects that are not in the input')
-    .option('--prune-allowlist <group/version/kind>', 'the kinds for --prune (repeatable)', collect)
+
     .option('--show-managed-fields', 'include managedFields')
     .option('--show-secrets', "print Secrets' values")
     .addHelpText(

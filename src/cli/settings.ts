@@ -17,7 +17,7 @@ const INPUT_KEYS = ['filename', 'kustomize', 'chart', 'values'];
 function defaultsFor(flags: object, { defaults }: Config, file: string): JsonObject {
   const hasInput = ['filename', 'kustomize', 'chart'].some((key) => key in flags);
   const placed = (path: Json): string => join(dirname(file), String(path));
-  return mapValues(defaults, (value, key) =>
+  return mapValues({ ...defaults, ...(!hasInput && { fromConfig: true }) }, (value, key) =>
     !INPUT_KEYS.includes(key)
       ? value
       : hasInput

@@ -10,8 +10,9 @@ export function withPlainSwitches(program: Command, args: readonly string[]): st
   );
   return args.flatMap((arg) => {
     const [, flag, value] = /^(--[a-z-]+)=(true|false)$/.exec(arg) ?? [];
-    // Only `diff` has --prune, and there is no client-side mode: for the rest, these two stay errors.
-    const isOffByDefault = flag !== '--server-side' && (flag !== '--prune' || args[0] === 'diff');
-    return !flag || !switches.has(flag) ? [arg] : value === 'true' ? [flag] : isOffByDefault ? [] : [arg];
+    if (!flag || !switches.has(flag)) return [arg];
+    // These are on unless they are turned off, but for `diff`'s --prune.
+    const isOnByDefault = flag === '--server-side' || (flag === '--prune' && args[0] !== 'diff');
+    return value === 'true' ? [flag] : isOnByDefault ? [`--no-${flag.slice(2)}`] : [];
   });
 }

@@ -24,6 +24,8 @@ export interface Access {
   readonly context: string;
   readonly server: URL;
   readonly namespace: string;
+  /** The namespace is the pod's own, because the kubeconfig in the pod names none. */
+  readonly namespaceIsPods?: boolean;
   readonly cluster: JsonObject;
   readonly user: JsonObject;
 }
@@ -32,7 +34,7 @@ type Entries = Omit<Access, 'server'>;
 
 const SERVICE_ACCOUNT_DIRECTORY = '/var/run/secrets/kubernetes.io/serviceaccount';
 
-function fromContext(config: MergedKubeconfig, name: string): Entries {
+function fromContext(config: MergedKubeconfig, name: string, hasToken: boolean): Entries {
   const context = config.contexts.get(name);
   if (!context) {
     const known =
@@ -44,7 +46,7 @@ function fromContext(config: MergedKubeconfig, name: string): Entries {
   const entry = (section: 'cluster' | 'user'): JsonObject => {
     const wanted = String(context[section] ?? '');
     const found = config[`${section}s`].get(wanted);
-    if (wanted && !found)
+    if (wanted && !found && !(section === 'user' && hasToken))
       throw new UserError(
         `the context "${name}" names the ${section} "${wanted}", which the kubeconfig lacks. Add it.`,
       );
@@ -115,7 +117,9 @@ export function resolveAccess(
   const config = mergeKubeconfigs(options.kubeconfig, env);
   const name = options.context || config.currentContext;
   // A pod's token goes only to the pod's own cluster, never to a server named by flag.
-  const entries = name ? fromContext(config, name) : options.server ? undefined : fromPod(env, podDirectory);
+  const pod = fromPod(env, podDirectory);
+  const entries = name ? fromContext(config, name, Boolean(options.token)) : options.server ? undefined : pod;
+  const namespace = options.namespace || entries?.namespace;
   const cluster = overrideCluster(entries?.cluster ?? {}, options);
   const server = textAt(cluster, 'server');
   if (!server) {
@@ -143,7 +147,8 @@ export function resolveAccess(
   return {
     context: name || (entries?.context ?? ''),
     server: parseServer(server),
-    namespace: options.namespace || entries?.namespace || 'default',
+    namespace: namespace || pod?.namespace || 'default',
+    namespaceIsPods: !namespace && Boolean(pod?.namespace) && pod?.namespace !== 'default',
     cluster,
     user,
   };

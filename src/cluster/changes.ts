@@ -22,6 +22,7 @@ export interface Patch {
   readonly body: Json;
   readonly manager?: string;
   readonly subresource?: string;
+  readonly fieldValidation?: 'Strict' | 'Warn';
   /** A repeat would not be safe, as with a patch that appends. */
   readonly once?: boolean;
 }
@@ -91,12 +92,12 @@ export class Changes {
   patch(
     resource: Resource,
     address: Address,
-    { type, body, manager, subresource, once }: Patch,
+    { type, body, manager, subresource, fieldValidation, once }: Patch,
   ): Promise<Result<KubeObject>> {
     const path = objectPath(resource, address, subresource);
     return this.#send(
       path,
-      { fieldManager: manager },
+      { fieldManager: manager, fieldValidation },
       { method: 'PATCH', contentType: PATCH_TYPES[type], body: stringifyJson(body), once },
     );
   }

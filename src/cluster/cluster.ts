@@ -16,6 +16,7 @@ export interface Cluster {
   readonly mapper: Mapper;
   readonly reader: Reader;
   readonly dryRun: DryRunner;
+  dryRunAs(user: string): DryRunner;
 }
 
 async function discoverMapper(reader: Reader, server: string): Promise<Mapper> {
@@ -41,5 +42,6 @@ export async function openCluster(access: Access, transport: Transport): Promise
     mapper,
     reader,
     dryRun: new DryRunner(transport),
+    dryRunAs: (user) => new DryRunner(transport.impersonating(user)),
   };
 }

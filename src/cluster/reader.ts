@@ -1,11 +1,12 @@
 import type { Readable } from 'node:stream';
+import { remember } from '../model/collections.ts';
 import { apiVersionOf, isKind, type Resource } from '../model/identity.ts';
 import { isList, isRecord, type JsonObject, listAt, numberAt, textAt } from '../model/json.ts';
 import { SECRET } from '../model/kinds.ts';
 import { isKubeObject, type KubeObject } from '../model/object.ts';
 import { failed, isNotFound, type Result, succeeded } from './failure.ts';
 import type { Transport } from './http/transport.ts';
-import { type Address, collectionPath, objectPath, withQuery } from './paths.ts';
+import { type Address, collectionPath, groupPath, objectPath, withQuery } from './paths.ts';
 import { safeMessage } from './server-words.ts';
 
 export interface ListOptions {
@@ -38,6 +39,7 @@ const discreet = <T>(resource: Resource, result: Result<T>): Result<T> =>
 
 export class Reader {
   readonly #transport: Transport;
+  readonly #openApi = new Map<string, Promise<Result<JsonObject>>>();
 
   constructor(transport: Transport) {
     this.#transport = transport;
@@ -114,6 +116,16 @@ export class Reader {
     const { labelSelector, fieldSelector } = options;
     const query = { watch: true, allowWatchBookmarks: true, ...from, labelSelector, fieldSelector };
     return this.#transport.stream(withQuery(collectionPath(resource, namespace), query), signal);
+  }
+
+  /** The schemas of a group's version. Any authenticated user may read them. */
+  async openApi({ group, version }: Pick<Resource, 'group' | 'version'>): Promise<Result<JsonObject>> {
+    const path = `/openapi/v3${groupPath(group, version)}`;
+    const result = await remember(this.#openApi, path, () =>
+      this.document(path, { expects: (answer) => 'paths' in answer }),
+    );
+    if (!result.ok) this.#openApi.delete(path);
+    return result;
   }
 
   /** For a watch that has gone silent: the connection under it may be dead. */

@@ -22,6 +22,8 @@ export type Rejection =
   | { readonly type: 'missing-reference'; readonly kind: GroupKind; readonly name: string }
   | { readonly type: 'field-conflict'; readonly conflicts: readonly Conflict[] }
   | { readonly type: 'port-taken' | 'address-taken' }
+  /** The PriorityClass `name` is the default already. */
+  | { readonly type: 'default-taken'; readonly name: string }
   | { readonly type: 'immutable' | 'invalid'; readonly fields: readonly string[] }
   /** The manifest does not fit the schema. */
   | { readonly type: 'malformed' }
@@ -83,6 +85,8 @@ function forbidden(message: string): Rejection {
       ? { type: 'quota-unspecified', name, resources }
       : { type: 'quota', name, requested: amountsIn(requested), used: amountsIn(used) };
   }
+  const [, defaultClass] = /PriorityClass (\S+) is already marked as default/.exec(message) ?? [];
+  if (defaultClass) return { type: 'default-taken', name: defaultClass };
   for (const [pattern, kind] of REFERENCES) {
     const name = pattern.exec(message)?.[1];
     if (name) return { type: 'missing-reference', kind, name };

@@ -1,4 +1,5 @@
 // The rules that several deployers share. Each starts from `serverSideRules`, and replaces those in which it differs.
+import { rejectionOf } from '../cluster/rejection.ts';
 import { type Skip, skipResult } from '../model/action.ts';
 import { idOf, type ObjectId } from '../model/identity.ts';
 import type { KubeObject } from '../model/object.ts';
@@ -6,6 +7,7 @@ import type { DesiredObject } from '../plan/desired-objects.ts';
 import { isIrreplaceable } from '../plan/dry-run/immutable.ts';
 import { order } from '../plan/order.ts';
 import type { DeployerRules, Owner, Package, PruneGuard } from '../plan/rules.ts';
+import { wasAppliedClientSide } from '../ssa/last-applied.ts';
 import { clientSideEntries } from '../ssa/managed-fields.ts';
 import type { Overrides, Policy } from './deployer.ts';
 
@@ -15,12 +17,19 @@ export function serverSideRules(name: string, manager: string, force: boolean): 
     name,
     isNative: false,
     mutates: false,
+    skipsUsersOfPrunes: false,
+    sendsBookkeeping: false,
     manager,
     force,
     mark: (object) => object,
     ownerOf: () => ({ is: 'us' }),
     request: () => ({ type: 'apply', manager, force }),
     onRejection: () => 'fail',
+    adviceOnConflict: (live) =>
+      manager === 'kubectl' && wasAppliedClientSide(live)
+        ? 'It was last applied client-side. If plain "kubectl apply" deploys it, pass --server-side=false.'
+        : undefined,
+    awaitsCrd: () => true,
     absorbedManagers: clientSideEntries,
     cleanUp: (result) => result,
     order,
@@ -32,8 +41,10 @@ export function serverSideRules(name: string, manager: string, force: boolean): 
 /** What --allow-replace asks for. */
 export const replacesImmutable =
   ({ allowReplace }: Overrides): DeployerRules['onRejection'] =>
-  (rejection, desired) =>
-    allowReplace && rejection.type === 'immutable' && !isIrreplaceable(idOf(desired)) ? 'replace' : 'fail';
+  (failure, desired) =>
+    allowReplace && rejectionOf(failure).type === 'immutable' && !isIrreplaceable(idOf(desired))
+      ? 'replace'
+      : 'fail';
 
 export const mayTakeOver = (owner: Owner, policy: Policy): boolean =>
   owner.is === 'us' || policy === 'force-adopt' || (owner.is === 'nobody' && policy === 'adopt');

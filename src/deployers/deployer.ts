@@ -1,11 +1,16 @@
 // An app, and the interface behind which each tool that can deploy one stands.
 import type { Cluster } from '../cluster/cluster.ts';
 import type { InventoryName } from '../inventory/name.ts';
+import type { Capabilities } from '../manifests/helm.ts';
 import type { Input } from '../manifests/input.ts';
 import type { Manifests } from '../manifests/load.ts';
+import type { ObjectId, Resource } from '../model/identity.ts';
+import type { Found } from '../model/lookup.ts';
+import type { Manifest } from '../model/object.ts';
 import type { Selector } from '../model/selector.ts';
 import type { DesiredObject } from '../plan/desired-objects.ts';
 import type { Package } from '../plan/rules.ts';
+import type { SourceAccess } from '../sources/access.ts';
 
 /** An input, a deployer and a destination. It is plain data, made from the flags or the config. */
 export interface App {
@@ -32,6 +37,10 @@ export interface Overrides {
   readonly pruneAllowlist?: readonly string[];
   readonly policy?: Policy;
   readonly selector?: Selector;
+  /** For kubectl. Without it, that goes by how each object was applied last. */
+  readonly serverSide?: boolean;
+  /** Plan with Secrets' values even where they cannot be masked. */
+  readonly showSecrets?: boolean;
 }
 
 /** Which live objects may be taken over: only ours, also nobody's, or any. */
@@ -43,6 +52,13 @@ export interface Site {
   cluster(): Promise<Cluster>;
   /** The namespace of the kubeconfig's context. */
   namespace(): Promise<string>;
+  /** What a chart is told about the cluster. */
+  capabilities(): Promise<Capabilities>;
+  /** The kinds that other apps of the run add to the cluster. A chart may ask about these `apiVersions`. */
+  arriving(apiVersions: readonly string[]): Promise<readonly Resource[]>;
+  /** An object that a deployer reads while it renders, such as a ConfigMap of variables. */
+  find(id: ObjectId): Promise<Found<Manifest>>;
+  readonly sources: SourceAccess;
   /** Whether the app is deployed already. A live cluster has the deployer's `record` of that; a sandbox is told. */
   readonly deployed: 'record' | 'yes' | 'no';
 }

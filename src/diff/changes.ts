@@ -1,7 +1,6 @@
 import { indexBy, unique } from '../model/collections.ts';
 import { canonicalJson } from '../model/json-text.ts';
-import { at, isEqual, isList, isRecord, type Json, mapLeaves } from '../model/json.ts';
-import type { KubeObject } from '../model/object.ts';
+import { at, isEqual, isList, isRecord, type Json } from '../model/json.ts';
 import { gapsBetween } from './align.ts';
 import { commonKey, type ItemKey } from './list-keys.ts';
 
@@ -72,12 +71,3 @@ function* compare(before: Json | undefined, after: Json | undefined, path: strin
 
 /** The field-level differences, for people: list items are matched by their key, not their place. */
 export const changesBetween = (before: Json, after: Json): Change[] => [...compare(before, after, '')];
-
-/** The paths of the strings in an object for which `isWanted` holds, apart from its name and namespace. */
-export const pathsWhere = (object: KubeObject, isWanted: (text: string) => boolean): string[] =>
-  changesBetween(
-    object,
-    mapLeaves(object, (leaf) => (typeof leaf === 'string' && isWanted(leaf) ? null : leaf)),
-  )
-    .filter(({ path, before }) => before !== undefined && !/^metadata\.name(?:space)?$/.test(path))
-    .map(({ path }) => path);

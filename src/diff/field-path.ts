@@ -3,6 +3,7 @@ import type { Spot } from '../model/action.ts';
 import { unique } from '../model/collections.ts';
 import { tryParseJson } from '../model/json-text.ts';
 import { at, childAt, isList, type Json, listAt, recordAt, type Step, textAt } from '../model/json.ts';
+import type { KubeObject } from '../model/object.ts';
 import { commonKey } from './list-keys.ts';
 
 type Segment =
@@ -97,13 +98,23 @@ export function spotsOf(path: FieldPath, before: Json | undefined, after: Json |
   );
 }
 
-/** The same for several paths, each given as text. */
-export const spotsAt = (
-  paths: readonly string[],
-  before: Json | undefined,
-  after: Json | undefined,
-): Spot[] =>
-  paths.flatMap((text) => {
-    const path = parseFieldPath(text);
-    return path ? spotsOf(path, before, after) : [];
-  });
+/** Where a place of a manifest is in another form of its object, whose lists may have other items. */
+export function counterpartIn(
+  other: KubeObject | undefined,
+  manifest: KubeObject,
+  place: readonly Step[],
+): Step[] {
+  const found: Step[] = [];
+  let [ours, theirs]: (Json | undefined)[] = [manifest, other];
+  for (const step of place) {
+    const key = isList(ours) && isList(theirs) ? commonKey(ours, theirs) : undefined;
+    ours = childAt(ours, step);
+    const name = key?.(ours ?? null);
+    const index = key ? listAt(theirs).findIndex((item) => key(item) === name) : -1;
+    // The server moves a Secret's stringData into its data.
+    const isMoved = found.length === 0 && step === 'stringData' && !other?.stringData;
+    found.push(index >= 0 ? index : isMoved ? 'data' : step);
+    theirs = childAt(theirs, found.at(-1) ?? step);
+  }
+  return found;
+}

@@ -1,33 +1,16 @@
 // Replaces the values that a dry-run makes up, and the real apply picks anew.
 import { KNOWN_AFTER_APPLY } from '../model/action.ts';
 import { idOf, isKind } from '../model/identity.ts';
-import {
-  entriesOf,
-  isList,
-  isRecord,
-  type Json,
-  listAt,
-  setAt,
-  type Step,
-  textAt,
-  toPointer,
-  valueAt,
-} from '../model/json.ts';
+import { type Json, leavesIn, listAt, setAt, type Step, textAt, toPointer, valueAt } from '../model/json.ts';
 import { JOB, POD, SERVICE } from '../model/kinds.ts';
 import type { KubeObject } from '../model/object.ts';
 import { clusterIpsOf, nodePortsOf } from '../model/services.ts';
 import { normalise } from './normalise.ts';
 
-function* stringsIn(value: Json | undefined, path: readonly Step[]): Generator<[string, Step[]]> {
-  if (typeof value === 'string') yield [value, [...path]];
-  else if (isList(value))
-    for (const [index, item] of value.entries()) yield* stringsIn(item, [...path, index]);
-  else if (isRecord(value))
-    for (const [key, item] of entriesOf(value)) yield* stringsIn(item, [...path, key]);
-}
-
-export const placesOf = (object: KubeObject, wanted: (text: string) => boolean): Step[][] =>
-  [...stringsIn(object, [])].filter(([text]) => wanted(text)).map(([, path]) => path);
+const placesOf = (object: KubeObject, wanted: (text: string) => boolean): Step[][] =>
+  [...leavesIn(object)]
+    .filter(([leaf]) => typeof leaf === 'string' && wanted(leaf))
+    .map(([, path]) => [...path]);
 
 function allocations(service: KubeObject, known: readonly (KubeObject | undefined)[]): Step[][] {
   const given = new Set<Json | undefined>([

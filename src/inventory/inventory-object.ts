@@ -4,7 +4,8 @@ import { type Address, addressOf } from '../cluster/paths.ts';
 import type { Reader } from '../cluster/reader.ts';
 import { required } from '../cluster/required.ts';
 import { UserError } from '../model/errors.ts';
-import { qualifiedName, type Resource } from '../model/identity.ts';
+import { isKind, qualifiedName, type Resource } from '../model/identity.ts';
+import { CONFIG_MAP } from '../model/kinds.ts';
 import { ID_LABEL, type KubeObject, labelOf } from '../model/object.ts';
 import type { InventoryInfo } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
@@ -58,7 +59,12 @@ export async function findInventoryObject(
   const title = `${resource.kind} ${qualifiedName(reference)}`;
   const wantedId = labelOf(reference.template, ID_LABEL);
   const byName = required(await reader.get(resource, reference), `read the inventory ${title}`);
-  const live = byName ?? (wantedId ? await findById(reader, resource, namespace, wantedId) : undefined);
+  // kpt goes by the name alone, so after a rename it starts an empty inventory.
+  const live =
+    byName ??
+    (wantedId && isKind(resource, CONFIG_MAP)
+      ? await findById(reader, resource, namespace, wantedId)
+      : undefined);
   const liveId = labelOf(live, ID_LABEL);
   if (live && !liveId)
     throw new UserError(

@@ -4,21 +4,30 @@ import { join, relative } from 'node:path';
 import { decodeText } from '../model/encoding.ts';
 import { fileError } from '../model/errors.ts';
 import { filesUnder } from './files.ts';
+import { InputBudget } from './limits.ts';
+import { fromTop } from './tree.ts';
 
-/** The text of each template, by its path from the chart's root. */
-export type Templates = ReadonlyMap<string, string>;
+/** The text of a chart's templates, CRDs, metadata, default values and schemas, by the path from its root. */
+export type ChartFiles = ReadonlyMap<string, string>;
 
-const isTemplate = (path: string): boolean => /(?:^|\/)(?:templates\/|values\.schema\.json$)/.test(path);
+const isTemplate = (path: string): boolean =>
+  /(?:^|\/)(?:templates\/|crds\/|(?:Chart\.yaml|values\.(?:yaml|schema\.json))$)/.test(path);
 const isSubchart = (path: string): boolean => /(?:^|\/)charts\/[^/]+\.tgz$/.test(path);
 
 /** An archive's files, without the directory that they are all in. */
-async function unpack(archive: Buffer): Promise<[string, Buffer][]> {
+export async function unpackChart(
+  archive: Buffer,
+  isWanted = (path: string): boolean => isTemplate(path) || isSubchart(path),
+): Promise<[string, Buffer][]> {
+  const budget = new InputBudget();
   const { Parser } = await import('tar');
   const files: Promise<[string, Buffer]>[] = [];
   const parser = new Parser({
-    filter: (path) => isTemplate(path) || isSubchart(path),
-    onReadEntry: (entry) =>
-      void files.push(entry.concat().then((bytes) => [entry.path.replace(/^[^/]*\//, ''), bytes])),
+    filter: (path, entry) => 'type' in entry && /File$/.test(entry.type) && isWanted(path),
+    onReadEntry(entry) {
+      budget.spendBytes(entry.size, 'a chart archive');
+      files.push(entry.concat().then((bytes) => [fromTop(entry.path.replace(/^[^/]*\//, '')), bytes]));
+    },
   });
   const ended = once(parser, 'end');
   parser.end(archive);
@@ -32,21 +41,21 @@ async function templatesAmong(
 ): Promise<[string, string][]> {
   const found = files.map(async ([path, bytes]): Promise<[string, string][]> =>
     isSubchart(path)
-      ? templatesAmong(await unpack(bytes), `${prefix}${path}/`)
+      ? templatesAmong(await unpackChart(bytes), `${prefix}${path}/`)
       : [[prefix + path, decodeText(bytes)]],
   );
   return (await Promise.all(found)).flat();
 }
 
-/** The templates and values schemas of a chart's directory or archive, and of its subcharts. */
-export async function readChartFiles(chart: string): Promise<Templates> {
+/** `chart` is a directory or an archive. Its subcharts are read too. */
+export async function readChartFiles(chart: string): Promise<ChartFiles> {
   try {
     const files = statSync(chart).isDirectory()
       ? filesUnder(chart)
           .map((file) => relative(chart, file))
           .filter((path) => isTemplate(path) || isSubchart(path))
           .map((path): [string, Buffer] => [path, readFileSync(join(chart, path))])
-      : await unpack(readFileSync(chart));
+      : await unpackChart(readFileSync(chart));
     return new Map(await templatesAmong(files, ''));
   } catch (error) {
     throw fileError('read the templates of', chart, error);

@@ -8,6 +8,7 @@ import { isList, isRecord, type Json, textAt } from '../model/json.ts';
 import { shorten } from '../model/words.ts';
 import { leavesRepository, realPath, repositoryOf } from '../system/repository.ts';
 import { readChartFiles } from './chart-files.ts';
+import { type LocalChart, valueFilesOf } from './chart.ts';
 import { parseDocuments } from './documents.ts';
 import type { Input } from './input.ts';
 import {
@@ -19,15 +20,15 @@ import {
 } from './kustomization-paths.ts';
 import { runKustomize } from './kustomize.ts';
 import { InputBudget } from './limits.ts';
-import { STDIN } from './load.ts';
+import { isUrl, STDIN } from './load.ts';
 
-const refusal = (what: string): UserError =>
+export const leadsOut = (what: string): UserError =>
   new UserError(
     `${what} leads out of the repository, and a branch under review may read nothing there. Replace it with a copy, or with a path inside.`,
   );
 
 function refuseLink(root: string, path: string): void {
-  if (leavesRepository(root, path)) throw refusal(`the link ${path}`);
+  if (leavesRepository(root, path)) throw leadsOut(`the link ${path}`);
 }
 
 /** Checks the links in a directory tree that lead to a directory, or that have a name for which `isRead` holds. */
@@ -47,12 +48,15 @@ function refuseLinksUnder(
   }
 }
 
+export const describeMention = ({ file, entry }: Pick<Mention, 'file' | 'entry'>): string =>
+  `${file}: the path "${shorten(entry.replace(/\/\/[^/]*@/, '//'), 200)}"`;
+
 function refuseMention(root: string, { file, entry, path }: Mention): void {
   // An inline patch stands where a path can, and holds what looks like one.
   if (/\s/.test(entry) && !existsSync(path)) return;
-  const shown = `${file}: the path "${shorten(entry.replace(/\/\/[^/]*@/, '//'), 200)}"`;
+  const shown = describeMention({ file, entry });
   if (isAbsolute(entry) || /^(?:git::)?file:/i.test(entry) || leavesRepository(root, path))
-    throw refusal(shown);
+    throw leadsOut(shown);
   // kustomize hands the ref to git as it is, and git would take it for an option.
   const query = new URLSearchParams(isRemote(entry) ? entry.replace(/^[^?]*/, '') : '');
   if ([...query.values()].some((value) => value.startsWith('-')))
@@ -84,7 +88,7 @@ function refuseSchemaFiles(file: string, value: Json | undefined): void {
   for (const key of ['$ref', '$dynamicRef', '$recursiveRef', '$schema']) {
     const reference = textAt(value, key);
     if (reference !== undefined && !/^(?:#|https?:|urn:)/.test(reference))
-      throw refusal(`${file}: the reference "${shorten(reference, 200)}"`);
+      throw leadsOut(`${file}: the reference "${shorten(reference, 200)}"`);
   }
   if (isList(value) || isRecord(value))
     for (const child of Object.values(value)) refuseSchemaFiles(file, child);
@@ -92,8 +96,12 @@ function refuseSchemaFiles(file: string, value: Json | undefined): void {
 
 export async function confineChart(root: string, chart: string): Promise<void> {
   refuseLinksUnder(root, chart, () => true);
-  for (const [path, text] of existsSync(chart) ? await readChartFiles(chart) : [])
-    if (path.endsWith('values.schema.json')) refuseSchemaFiles(join(chart, path), tryParseJson(text));
+  if (existsSync(chart)) confineSchemas({ name: chart, files: await readChartFiles(chart) });
+}
+
+export function confineSchemas({ name, files }: Omit<LocalChart, 'path'>): void {
+  for (const [path, text] of files)
+    if (path.endsWith('values.schema.json')) refuseSchemaFiles(`${name}/${path}`, tryParseJson(text));
 }
 
 /** A path that is written within a repository may not be a link out of it. */
@@ -114,8 +122,10 @@ export async function confineInput(
     refuseLink(root, path);
     await check(root);
   };
-  for (const path of [...files, ...(chart?.values ?? [])].filter((each) => each !== STDIN))
+  for (const path of [...files, ...(chart ? valueFilesOf(chart) : [])].filter(
+    (each) => each !== STDIN && !isUrl(each),
+  ))
     await within(path, (root) => refuseLinksUnder(root, path, isManifestLike));
   if (kustomization) await within(kustomization, (root) => confineKustomization(root, kustomization));
-  if (chart) await within(chart.path, (root) => confineChart(root, chart.path));
+  if (chart && !chart.remote) await within(chart.path, (root) => confineChart(root, chart.path));
 }

@@ -1,6 +1,6 @@
-import { existsSync, readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileError, UserError } from '../model/errors.ts';
+import { fileError } from '../model/errors.ts';
 import { compareText } from '../model/identity.ts';
 
 const MANIFEST_NAME = /\.(?:ya?ml|json)$/;
@@ -37,6 +37,7 @@ function* walk(
   directory: string,
   isWanted: (name: string) => boolean,
   visited: Set<string>,
+  followsLinks = true,
   depth = 0,
 ): Generator<{ path: string; depth: number }> {
   const real = realpathSync(directory);
@@ -47,14 +48,13 @@ function* walk(
     const stats = isManifestName(name) ? inspect(path) : statSync(path, { throwIfNoEntry: false });
     if (!stats?.isDirectory()) {
       if (isWanted(name)) yield { path, depth };
-    } else if (!NOT_OF_THE_PACKAGE.test(name)) yield* walk(path, isWanted, visited, depth + 1);
+    } else if (!NOT_OF_THE_PACKAGE.test(name) && (followsLinks || !lstatSync(path).isSymbolicLink()))
+      yield* walk(path, isWanted, visited, followsLinks, depth + 1);
   }
 }
 
 /** The files that one `-f` stands for. A file named directly is read whatever its extension. */
 export function findFiles(path: string, recursive: boolean): FileList {
-  if (/^https?:\/\//.test(path))
-    throw new UserError(`-f does not fetch URLs. Download ${path} and pass the file, or pipe it to -f -.`);
   if (!inspect(path).isDirectory()) return { files: [path], leftOut: [] };
   const found = [...walk(path, isManifestName, new Set())];
   return {
@@ -64,9 +64,9 @@ export function findFiles(path: string, recursive: boolean): FileList {
 }
 
 /** Every file in a directory and below it, of whatever type. Any other path stands for itself. */
-export const filesUnder = (path: string): string[] =>
+export const filesUnder = (path: string, { followsLinks = true } = {}): string[] =>
   statSync(path, { throwIfNoEntry: false })?.isDirectory()
-    ? [...walk(path, () => true, new Set())].map((file) => file.path)
+    ? [...walk(path, () => true, new Set(), followsLinks)].map((file) => file.path)
     : [path];
 
 export const isKptPackage = (path: string): boolean =>

@@ -1,7 +1,6 @@
-import { basename, resolve } from 'node:path';
-import type { Chart } from './helm.ts';
+import { type Chart, valueFilesOf } from './chart.ts';
 import { InputBudget } from './limits.ts';
-import { type FileReading, loadFiles, type Manifests } from './load.ts';
+import { type FileReading, isUrl, loadFiles, type Manifests } from './load.ts';
 
 /** Everything that a run reads. The kinds of input can be combined. */
 export interface Input {
@@ -12,23 +11,38 @@ export interface Input {
 
   /** It comes from a branch under review. */
   readonly untrusted?: boolean;
+  /** The top of the repository, if the paths are in an export of it. */
+  readonly root?: string;
 }
 
+/** The input's local paths. */
 export const pathsOf = ({ files, kustomization, chart }: Input): string[] =>
-  [...files, kustomization, chart?.path, ...(chart?.values ?? [])].filter((path) => path !== undefined);
+  [
+    ...files.filter((path) => !isUrl(path)),
+    kustomization,
+    chart?.remote ? undefined : chart?.path,
+    ...(chart ? valueFilesOf(chart) : []),
+  ].filter((path) => path !== undefined);
+
+export const isEmptyInput = ({ files, kustomization, chart }: Input): boolean =>
+  files.length === 0 && !kustomization && !chart;
 
 /** The same input elsewhere. A path that maps to undefined is left out. */
 export function mapPaths(
   { files, kustomization, chart, ...rest }: Input,
   map: (path: string) => string | undefined,
 ): Input {
-  const all = (paths: readonly string[]): string[] => paths.flatMap((path) => map(path) ?? []);
-  const path = chart && map(chart.path);
+  const all = (paths: readonly string[]): string[] =>
+    paths.flatMap((path) => (isUrl(path) ? path : (map(path) ?? [])));
+  const path = chart?.remote ? chart.path : chart && map(chart.path);
+  const setFile = chart?.setFile?.flatMap(({ key, path: file }) =>
+    all([file]).map((mapped) => ({ key, path: mapped })),
+  );
   return {
     ...rest,
     files: all(files),
     kustomization: kustomization && map(kustomization),
-    chart: chart && path ? { ...chart, path, values: all(chart.values) } : undefined,
+    chart: chart && path ? { ...chart, path, values: all(chart.values), setFile } : undefined,
   };
 }
 
@@ -50,9 +64,3 @@ export async function loadInput(
   const made = [...built, ...(rendered?.manifests ?? [])].filter(({ object }) => !reading.leavesOut(object));
   return { manifests: [...read.manifests, ...made], leftOut: read.leftOut, notices: rendered?.notices ?? [] };
 }
-
-export const defaultRelease = (chart: string): string =>
-  basename(resolve(chart), '.tgz')
-    .toLowerCase()
-    .replace(/[^a-z\d]+/g, '-')
-    .replace(/^-|-$/g, '');

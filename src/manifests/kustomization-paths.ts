@@ -25,6 +25,8 @@ export interface Mention {
   readonly path: string;
   /** A `base` may be a directory or a git URL; a `plugin` is a config that names files in turn. */
   readonly role: 'base' | 'plugin' | 'file';
+  /** A ConfigMap is generated from it. */
+  readonly isConfig?: boolean;
 }
 
 /** The fields that name files, in lower case. Lists on the way are looked into. */
@@ -52,7 +54,7 @@ const PLUGIN_FILE_FIELDS = [
 ];
 
 /** kustomize reads keys as Go's JSON decoder does: in any case, and with Unicode's folding. */
-function valuesAt(value: Json | undefined, field: string): Json[] {
+export function valuesAt(value: Json | undefined, field: string): Json[] {
   if (isList(value)) return value.flatMap((item) => valuesAt(item, field));
   if (field === '') return value === undefined || value === null ? [] : [value];
   const [wanted, ...rest] = field.split('.');
@@ -97,16 +99,21 @@ export function mentionsInPlugins(configs: readonly Json[], by: Mention): Mentio
   ]);
 }
 
-function mentionsInFile(file: string, directory: string): Mention[] {
-  return readDocuments(file).flatMap(({ value }) => [
+export function mentionsInKustomization(
+  documents: readonly Document[],
+  file: string,
+  directory: string,
+): Mention[] {
+  return documents.flatMap(({ value }) => [
     ...entriesAt(value, ['resources', 'bases', 'components']).map(mention(file, directory, 'base')),
     ...entriesAt(value, ['generators', 'transformers', 'validators']).map(mention(file, directory, 'plugin')),
-    ...[
-      ...entriesAt(value, FILE_FIELDS),
-      ...['configmapgenerator', 'secretgenerator']
-        .flatMap((field) => valuesAt(value, field))
-        .flatMap(generatorFiles),
-    ].map(mention(file, directory, 'file')),
+    ...[...entriesAt(value, FILE_FIELDS), ...valuesAt(value, 'secretgenerator').flatMap(generatorFiles)].map(
+      mention(file, directory, 'file'),
+    ),
+    ...valuesAt(value, 'configmapgenerator')
+      .flatMap(generatorFiles)
+      .map(mention(file, directory, 'file'))
+      .map((found) => ({ ...found, isConfig: true })),
   ]);
 }
 
@@ -123,7 +130,7 @@ export function* mentionsUnder(start: string, visited = new Set<string>()): Gene
   for (const name of KUSTOMIZATION_NAMES.filter((each) => existsSync(join(directory, each)))) {
     const file = join(start, name);
     yield mention(file, directory, 'file')(name);
-    for (const found of mentionsInFile(file, directory)) {
+    for (const found of mentionsInKustomization(readDocuments(file), file, directory)) {
       yield found;
       const stats = found.role === 'file' ? undefined : statOf(found.path);
       if (stats?.isDirectory())

@@ -4,7 +4,7 @@ import { groupBy } from '../model/collections.ts';
 import { codeOf, UserError } from '../model/errors.ts';
 import { idOf } from '../model/identity.ts';
 import { listAt, textAt, textsAt } from '../model/json.ts';
-import type { Manifest, Source } from '../model/object.ts';
+import type { KubeObject, Manifest, Source } from '../model/object.ts';
 import { scratchDirectory } from '../system/cleanup.ts';
 import { kustomizationIn, localMentions, readDocuments } from './kustomization-paths.ts';
 import type { InputBudget } from './limits.ts';
@@ -74,22 +74,27 @@ function withoutFileUrls({ GIT_CONFIG_COUNT = '0' }: NodeJS.ProcessEnv): NodeJS.
   };
 }
 
-/** With `untrusted`, a remote base cannot name a repository on this machine in turn. */
+export interface KustomizeOptions {
+  /** A remote base cannot name a repository on this machine in turn. */
+  readonly untrusted?: boolean;
+  readonly flags?: readonly string[];
+  readonly env?: NodeJS.ProcessEnv;
+}
 export async function runKustomize(
   directory: string,
   budget: InputBudget,
-  { untrusted }: { readonly untrusted?: boolean },
+  { untrusted, flags = [], env }: KustomizeOptions,
 ): Promise<string> {
   // kustomize leaves its clones behind when it is killed.
   const scratch = scratchDirectory('kubeplan-kustomize-');
   return renderWith(
     {
       commands: [
-        ['kustomize', 'build', asLocalPath(directory)],
-        ['kubectl', 'kustomize', asLocalPath(directory)],
+        ['kustomize', 'build', ...flags, asLocalPath(directory)],
+        ['kubectl', 'kustomize', ...flags, asLocalPath(directory)],
       ],
       what: directory,
-      env: { TMPDIR: scratch.path, ...(untrusted && withoutFileUrls(process.env)) },
+      env: { TMPDIR: scratch.path, ...(untrusted && withoutFileUrls(process.env)), ...env },
       known: () => pathsKnownIn(directory),
     },
     budget,
@@ -97,6 +102,14 @@ export async function runKustomize(
 }
 
 /** kustomize does not say where an object came from. It only adds to names, so the longest name within is taken. */
+export function originTracer(directory: string): (object: KubeObject) => Source | undefined {
+  const origins = groupBy(
+    originsIn(directory, new Set()).sort((a, b) => b.name.length - a.name.length),
+    ({ kind }) => kind,
+  );
+  return (object) => origins.get(object.kind)?.find(({ name }) => idOf(object).name.includes(name))?.source;
+}
+
 export async function renderKustomization(
   directory: string,
   budget: InputBudget,
@@ -106,15 +119,9 @@ export async function renderKustomization(
   if (!kustomization)
     throw new UserError(`${directory} has no kustomization.yaml. Pass -k a directory that has one.`);
   const text = await runKustomize(directory, budget, { untrusted });
-  const origins = groupBy(
-    originsIn(directory, new Set()).sort((a, b) => b.name.length - a.name.length),
-    ({ kind }) => kind,
-  );
+  const originOf = originTracer(directory);
   return parseManifests(text, `the output of kustomize for ${directory}`, budget).map(({ object }) => ({
     object,
-    source: origins.get(object.kind)?.find(({ name }) => idOf(object).name.includes(name))?.source ?? {
-      file: kustomization,
-      line: 1,
-    },
+    source: originOf(object) ?? { file: kustomization, line: 1 },
   }));
 }

@@ -1,10 +1,11 @@
-import { createReadStream, readFileSync, statSync } from 'node:fs';
+import { createReadStream, existsSync, readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { indexBy, remember } from '../model/collections.ts';
 import { decodeText } from '../model/encoding.ts';
 import { fileError, UserError } from '../model/errors.ts';
 import type { Notice } from '../model/finding.ts';
 import type { Manifest } from '../model/object.ts';
+import { withoutCredentials } from '../model/words.ts';
 import { parseDocuments } from './documents.ts';
 import { type FileList, findFiles } from './files.ts';
 import { InputBudget } from './limits.ts';
@@ -46,6 +47,11 @@ export async function readStream(
   return Buffer.concat(chunks);
 }
 
+export const isUrl = (path: string): boolean => /^https?:\/\//.test(path) && !existsSync(path);
+
+const nameOfFile = (file: string): string =>
+  file === STDIN ? '<stdin>' : isUrl(file) ? withoutCredentials(file) : file;
+
 /** A pipe can be read only once, and a watch loads its input again and again. */
 const drained = new Map<string, Promise<Buffer>>();
 
@@ -53,6 +59,11 @@ const drained = new Map<string, Promise<Buffer>>();
 function openFile(file: string, budget: InputBudget): () => Promise<Buffer> {
   if (file === STDIN)
     return () => remember(drained, file, () => readStream(process.stdin, '<stdin>', budget));
+  if (isUrl(file))
+    return () =>
+      remember(drained, file, async () =>
+        readStream(await (await import('../system/download.ts')).download(file), nameOfFile(file), budget),
+      );
   const stats = statSync(file);
   if (!stats.isFile())
     return () => remember(drained, file, () => readStream(createReadStream(file), file, budget));
@@ -68,14 +79,14 @@ export async function loadFiles(
   { filesOf = findFiles, leavesOut }: Partial<FileReading> = {},
 ): Promise<Manifests> {
   const found = paths.map((path) =>
-    path === STDIN ? { files: [STDIN], leftOut: [] } : filesOf(path, recursive),
+    path === STDIN || isUrl(path) ? { files: [path], leftOut: [] } : filesOf(path, recursive),
   );
   const files = indexBy(
     found.flatMap(({ files }) => files),
     (file) => resolve(file),
   );
   const opened = [...files.values()].map((file) => ({
-    name: file === STDIN ? '<stdin>' : file,
+    name: nameOfFile(file),
     read: openFile(file, budget),
   }));
   const manifests: Manifest[][] = [];

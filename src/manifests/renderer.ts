@@ -3,6 +3,7 @@ import { decodeText } from '../model/encoding.ts';
 import { codeOf, messageOf, UserError } from '../model/errors.ts';
 import { asSentence } from '../model/words.ts';
 import { WITHHELD } from '../secrets/secrecy.ts';
+import { onCore } from '../system/cores.ts';
 import { runProgram } from '../system/program.ts';
 import type { InputBudget } from './limits.ts';
 import { type KnownText, safeParts } from './renderer-errors.ts';
@@ -17,16 +18,25 @@ export interface Rendering {
   known(): Promise<KnownText> | KnownText;
 }
 
+/** It is the machine that is at fault, so every app would fail alike. */
+export class MissingProgram extends UserError {
+  override reworded(): UserError {
+    return this;
+  }
+}
+
 /** Runs a renderer, and gives what it prints. */
 export async function renderWith(
   { commands, what, env, known }: Rendering,
   budget: InputBudget,
 ): Promise<string> {
   for (const [program, ...args] of commands) {
-    const finished = await runProgram(program, args, {
-      env: { ...process.env, ...env },
-      onOutput: (bytes) => budget.spendBytes(bytes, what),
-    }).catch((error: unknown) => {
+    const finished = await onCore(() =>
+      runProgram(program, args, {
+        env: { ...process.env, ...env },
+        onOutput: (bytes) => budget.spendBytes(bytes, what),
+      }),
+    ).catch((error: unknown) => {
       if (codeOf(error) === 'ENOENT') return undefined;
       throw error instanceof UserError ? error : new UserError(`cannot run ${program}: ${messageOf(error)}`);
     });
@@ -38,7 +48,7 @@ export async function renderWith(
       { withSecrets: `${headline}:\n${finished.stderr}` },
     );
   }
-  throw new UserError(
+  throw new MissingProgram(
     `rendering ${what} needs ${commands.map(([program]) => program).join(' or ')} on PATH. Install it.`,
   );
 }

@@ -1,7 +1,7 @@
 // What the plan says about one object.
 import { type Finding, finding } from './finding.ts';
 import type { ObjectId, Resource } from './identity.ts';
-import type { Json, Step } from './json.ts';
+import type { Step } from './json.ts';
 import type { KubeObject, Source } from './object.ts';
 
 export const ACTION_TYPES = ['Create', 'Update', 'Unchanged', 'Delete', 'Skip', 'Error'] as const;
@@ -115,16 +115,17 @@ export interface Spot {
 
 /** How a deployer writes an object. */
 export type WriteRequest =
-  | { readonly type: 'apply'; readonly manager: string; readonly force: boolean }
-  /** Client-side: a create, or a three-way patch of the live object. */
   | {
-      readonly type: 'patch';
+      readonly type: 'apply';
       readonly manager: string;
-      /** The manifest that was deployed last. */
-      readonly previous: Json | undefined;
-      /** For a custom kind only the two manifests are compared, which leaves drift in place. */
-      readonly ignoresDrift: boolean;
-    };
+      readonly force: boolean;
+      /** The manifest passes through its Go type, which loses the fields that the server would refuse as unknown. */
+      readonly dropsUnknownFields?: boolean;
+    }
+  /** kubectl's client-side apply: a create, or a three-way patch from the manifest in the last-applied annotation. */
+  | { readonly type: 'client-side'; readonly manager: string; readonly validation: 'Strict' | 'Warn' }
+  /** Helm's: a create, or a patch from the `previous` manifest. For a custom kind, that leaves drift in place. */
+  | { readonly type: 'patch'; readonly manager: string; readonly previous: KubeObject };
 
 /** What is known of an object, whatever is to happen to it. */
 export interface ActionFacts {

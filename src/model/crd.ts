@@ -1,4 +1,4 @@
-import { type GroupKind, named, type ObjectId, type Resource } from './identity.ts';
+import { type GroupKind, idOf, isKind, named, type ObjectId, type Resource } from './identity.ts';
 import { at, type Json, listAt, textAt } from './json.ts';
 import { CRD } from './kinds.ts';
 import type { KubeObject } from './object.ts';
@@ -29,3 +29,11 @@ export const resourceDefinedBy = (crd: KubeObject, version: string): Resource =>
 });
 
 export const crdOf = ({ group, plural }: Resource): ObjectId => named(CRD, '', `${plural}.${group}`);
+
+/** The kinds that the CRDs among these objects add, at each served version. */
+export const resourcesDefinedBy = (objects: readonly KubeObject[]): Resource[] =>
+  objects
+    .filter((object) => isKind(idOf(object), CRD))
+    .flatMap((crd) =>
+      servedVersions(crd).map((entry) => resourceDefinedBy(crd, textAt(entry, 'name') ?? '')),
+    );

@@ -44,3 +44,10 @@ export const fileError = (verb: string, path: string, cause: unknown): UserError
 /** For work that goes on after a fault that is the user's to fix. Any other is still thrown. */
 export const orUserError = <T>(task: Promise<T>): Promise<T | UserError> =>
   task.catch((error: unknown) => (error instanceof UserError ? error : Promise.reject(error as Error)));
+
+/** An app cannot be rendered here, through no fault of its files: a source is out of reach, or needs a tool that we do not run. */
+export class Unrendered extends UserError {
+  override reworded(edit: (message: string) => string): UserError {
+    return new Unrendered(edit(this.message), { cause: this });
+  }
+}

@@ -9,6 +9,7 @@ export const FINDING_SEVERITY = {
   'field-stays': 'warning',
   'other-manager': 'warning',
   'port-range': 'warning',
+  'too-large': 'warning',
   'scale-down': 'warning',
   privilege: 'warning',
   'missing-reference': 'warning',

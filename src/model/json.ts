@@ -121,3 +121,20 @@ export const mapLeaves = (value: Json, change: (leaf: Json) => Json): Json =>
     : isRecord(value)
       ? mapValues(value, (item) => mapLeaves(item, change))
       : change(value);
+
+/** Maps are merged key by key. Anything else in `over` replaces what is in `base`. */
+export const mergeDeep = (base: JsonObject, over: JsonObject): JsonObject =>
+  mapValues({ ...base, ...without(over) }, (value, key) => {
+    const under = at(base, key);
+    return isRecord(under) && isRecord(value) && under !== value ? mergeDeep(under, value) : value;
+  });
+
+/** Each value that is no list or map, with its place. */
+export function* leavesIn(
+  value: Json | undefined,
+  path: readonly Step[] = [],
+): Generator<[Json, readonly Step[]]> {
+  if (isList(value)) for (const [index, item] of value.entries()) yield* leavesIn(item, [...path, index]);
+  else if (isRecord(value)) for (const [key, item] of entriesOf(value)) yield* leavesIn(item, [...path, key]);
+  else if (value !== undefined) yield [value, path];
+}

@@ -1,4 +1,16 @@
-import { at, isEmpty, isRecord, type JsonObject, recordAt, setAt, textAt, without } from './json.ts';
+import type { Finding } from './finding.ts';
+import {
+  at,
+  isEmpty,
+  isRecord,
+  type JsonObject,
+  mapValues,
+  recordAt,
+  setAt,
+  type Step,
+  textAt,
+  without,
+} from './json.ts';
 
 /** Labels and annotations are left untyped: a manifest can hold anything there until the server has seen it. */
 export interface Metadata extends JsonObject {
@@ -27,8 +39,16 @@ export interface Manifest {
   readonly template?: string;
   /** Why the deployer may send something else than this, as a sentence. */
   readonly unverifiedReason?: string;
-  /** The paths, as the report prints them, of values that the deployer fills in anew. */
-  readonly unknownFields?: readonly string[];
+  /** The places of values that only stand in for what the deployer will have. */
+  readonly unknownFields?: readonly (readonly Step[])[];
+  /** The places of values that were made from a Secret's. */
+  readonly hiddenFields?: readonly (readonly Step[])[];
+  /** Its name is not known either, and matches this. */
+  readonly namePattern?: string;
+  /** The object as it is with other stand-ins, and with decoys for the Secrets' values. What is rendered from it needs both. */
+  readonly variants?: { readonly other?: KubeObject; readonly decoy?: KubeObject };
+  /** What the renderer has to say about it. */
+  readonly findings?: readonly Finding[];
 }
 
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
@@ -62,6 +82,16 @@ export function withMarks(object: KubeObject, map: 'labels' | 'annotations', mar
   const existing = at(object, 'metadata', map) ?? {};
   return isRecord(existing) ? setAt(object, ['metadata', map], { ...existing, ...marks }) : object;
 }
+
+/** Go reads a label or annotation without a value as an empty string. */
+export const withTextMarks = (object: KubeObject, map: 'labels' | 'annotations'): KubeObject =>
+  Object.values(recordAt(object, 'metadata', map)).includes(null)
+    ? withMarks(
+        object,
+        map,
+        mapValues(recordAt(object, 'metadata', map), (value) => value ?? ''),
+      )
+    : object;
 
 /** Removes labels or annotations, and the map too if that leaves it empty. */
 export function withoutMarks(

@@ -12,3 +12,7 @@ export const asSentence = (text: string): string =>
 
 export const shorten = (text: string, length: number): string =>
   text.length > length ? `${text.slice(0, length - 1)}…` : text;
+
+/** A URL as it can be printed: a password, or a token in its query, is left out. */
+export const withoutCredentials = (url: string): string =>
+  shorten(url.replace(/(?<=:\/\/)[^/]*@/, '').replace(/\?.*/s, ''), 300);

@@ -12,7 +12,7 @@ import {
 } from '../model/action.ts';
 import { unique } from '../model/collections.ts';
 import { type Finding, finding } from '../model/finding.ts';
-import { isEqual } from '../model/json.ts';
+import { isEqual, setAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { describeConflicts } from './rejected.ts';
 
@@ -22,10 +22,13 @@ export function classify(
   result: KubeObject,
   verified: Verified,
   findings: readonly Finding[] = [],
+  statusIsContent = false,
 ): Create | Update | Unchanged {
-  const updated = normalise(result);
+  const contentOf = (object: KubeObject): KubeObject =>
+    statusIsContent ? setAt(normalise(object), ['status'], object.status) : normalise(object);
+  const updated = contentOf(result);
   if (!live) return { type: 'Create', verified, updated, findings };
-  const original = normalise(live);
+  const original = contentOf(live);
   return isEqual(original, updated)
     ? { type: 'Unchanged', verified, findings }
     : { type: 'Update', verified, original, updated, findings };
@@ -37,7 +40,7 @@ export const warningFindings = (warnings: readonly string[], sensitive: boolean)
   );
 
 /** `forced` is what the apply would do with --force-conflicts. If that fails too, both faults are told. */
-export function conflictResult(conflicts: readonly Conflict[], forced: ActionResult): Failed {
+export function conflictResult(conflicts: readonly Conflict[], forced: ActionResult, hint?: string): Failed {
   const advice = conflicts.some(({ manager }) => manager === 'clusterrole-aggregation-controller')
     ? 'The rules of an aggregated ClusterRole are filled in by the cluster: remove "rules" from the manifest.'
     : `Leave ${conflicts.length === 1 ? 'it' : 'them'} out of the manifest, or pass --force-conflicts to take over.`;
@@ -51,7 +54,7 @@ export function conflictResult(conflicts: readonly Conflict[], forced: ActionRes
     unknown,
     type: 'Error',
     reason: 'conflict',
-    message: `${describeConflicts(conflicts)}. ${advice}${beyond}`,
+    message: `${describeConflicts(conflicts)}. ${advice}${hint ? ` ${hint}` : ''}${beyond}`,
     conflicts,
   };
 }

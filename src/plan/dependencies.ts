@@ -1,8 +1,17 @@
 // What each object needs, and what follows when a need cannot be met.
-import { type Action, errorResult, isWrite, type Skip, skipResult, withResult } from '../model/action.ts';
+import {
+  type Action,
+  errorResult,
+  type Failed,
+  hasReason,
+  isWrite,
+  type Skip,
+  skipResult,
+  withResult,
+} from '../model/action.ts';
 import { indexBy } from '../model/collections.ts';
-import { describeId, keyOf, named, type ObjectId } from '../model/identity.ts';
-import { NAMESPACE } from '../model/kinds.ts';
+import { describeId, isKind, keyOf, named, type ObjectId } from '../model/identity.ts';
+import { CRD, NAMESPACE, SERVICE } from '../model/kinds.ts';
 import type { KubeObject } from '../model/object.ts';
 import { enumerate } from '../model/words.ts';
 import { declaredDependencies, DEPENDS_ON } from './depends-on.ts';
@@ -35,6 +44,31 @@ function declarationProblem(action: Action, known: ReadonlySet<string>): string 
   return outside && `${describeId(outside)} is not in the package. Add it, or remove the reference`;
 }
 
+const tooLate = (need: ObjectId, { name }: DeployerRules): Failed =>
+  errorResult(
+    isKind(need, NAMESPACE) ? 'missing-namespace' : isKind(need, SERVICE) ? 'collision' : 'invalid',
+    `The server refuses it until ${describeId(need)} is applied, and ${name} applies that later. Put that first, or deploy it in an earlier change.`,
+  );
+
+/** Skips the applies that need an object which has left the package, and so those that need them. `applies` are in order. */
+export function skipUsersOf(prunes: readonly Action[], applies: readonly Action[]): Action[] {
+  const missing = new Map(
+    prunes.filter((action) => hasReason(action, 'in-use', 'dependency')).map(({ id }) => [keyOf(id), id]),
+  );
+  return applies.map((action) => {
+    const need = action.needs.map((key) => missing.get(key)).find(Boolean);
+    if (!need || action.type === 'Error') return action;
+    missing.set(keyOf(action.id), action.id);
+    return withResult(
+      action,
+      skipResult(
+        'dependency',
+        `It needs ${describeId(need)}, which is not applied. Put back what has left the package.`,
+      ),
+    );
+  });
+}
+
 function describeCycle(cycle: readonly Action[]): string {
   const names = cycle.map(({ id }) => describeId(id));
   return names.length > 8 ? enumerate(names) : [...names, names[0]].join(' → ');
@@ -57,6 +91,12 @@ export function orderApplies(
     }),
   );
   const settled = indexBy(actions, ({ id }) => keyOf(id));
+  const stages = new Map(ordered.map(({ node, stage }) => [keyOf(node.id), stage]));
+  const comesTooLate = (need: Action | undefined, action: Action): boolean =>
+    need !== undefined &&
+    isWrite(need) &&
+    (stages.get(keyOf(need.id)) ?? 0) > (stages.get(keyOf(action.id)) ?? 0) &&
+    !(need.live && (isKind(need.id, NAMESPACE) || isKind(need.id, CRD)));
 
   const judge = (action: Action): Action => {
     const cycle = cycleOf.get(action);
@@ -68,6 +108,8 @@ export function orderApplies(
     const problem = rules.isNative && declarationProblem(action, known);
     if (problem) return withResult(action, errorResult('invalid', `${DEPENDS_ON}: ${problem}.`));
     if (!isWrite(action)) return action;
+    const late = action.needs.map((key) => settled.get(key)).find((need) => comesTooLate(need, action));
+    if (late && cycles.length === 0) return withResult(action, tooLate(late.id, rules));
     const declared = declaredDependencies(action.desired).ids.map(keyOf);
     // A Namespace or CRD that exists already serves its objects, even if it cannot be updated.
     const failed = action.needs

@@ -63,7 +63,7 @@ function toDesiredObject(
   { object: written, ...manifest }: Manifest,
   mapping: Mapping,
   crd: KubeObject | undefined,
-  defaultNamespace: string,
+  { namespace: defaultNamespace, rules }: Package,
 ): DesiredObject {
   const { version } = splitApiVersion(written.apiVersion);
   const servedAs =
@@ -81,10 +81,19 @@ function toDesiredObject(
       : scope
         ? written.metadata.namespace || defaultNamespace
         : undefined;
-  const exported = EXPORTED.filter((field) => (written.metadata[field] ?? null) !== null);
+  const exported = EXPORTED.filter(
+    (field) => !rules.sendsBookkeeping && (written.metadata[field] ?? null) !== null,
+  );
   const object = {
     ...written,
-    metadata: { ...without(written.metadata, 'namespace', ...EXPORTED), ...(namespace && { namespace }) },
+    metadata: {
+      ...without(
+        written.metadata,
+        'namespace',
+        ...(rules.sendsBookkeeping ? ['creationTimestamp'] : EXPORTED),
+      ),
+      ...(namespace && { namespace }),
+    },
   };
   const kindProblem =
     mapping.state === 'unavailable'
@@ -96,6 +105,18 @@ function toDesiredObject(
       : resource
         ? undefined
         : unknownKind(object, servedAs);
+  const crdId = crd && idOf({ ...crd, metadata: { name: crd.metadata.name } });
+  const orderProblem =
+    crdId && mapping.state === 'unknown' && !rules.awaitsCrd(crdId)
+      ? errorResult(
+          'unknown-kind',
+          `Its CRD comes in the same change, and ${rules.name} looks up every kind before it applies anything. Deploy the CRD first.`,
+        )
+      : undefined;
+  const namespaceProblem =
+    scope && !namespace
+      ? errorResult('invalid', `It has no namespace, and ${rules.name} has no default. Give it one.`)
+      : undefined;
   const leftOut = `metadata.${enumerate(exported, 8)} came from a cluster and ${exported.length === 1 ? 'is' : 'are'} left out of the apply.`;
   return {
     ...manifest,
@@ -104,9 +125,12 @@ function toDesiredObject(
     object,
     resource,
     servedAs,
-    crd: crd && idOf({ ...crd, metadata: { name: crd.metadata.name } }),
-    problem: nameProblem(object) ?? kindProblem,
-    findings: exported.length > 0 ? [finding('exported-metadata', leftOut)] : [],
+    crd: crdId,
+    problem: nameProblem(object) ?? kindProblem ?? orderProblem ?? namespaceProblem,
+    findings: [
+      ...(manifest.findings ?? []),
+      ...(exported.length > 0 ? [finding('exported-metadata', leftOut)] : []),
+    ],
   };
 }
 
@@ -124,10 +148,8 @@ function withoutRepeats(desiredObjects: readonly DesiredObject[]): DesiredObject
   });
 }
 
-export async function resolveDesiredObjects(
-  { manifests, namespace }: Pick<Package, 'manifests' | 'namespace'>,
-  mapper: Mapper,
-): Promise<DesiredObject[]> {
+export async function resolveDesiredObjects(given: Package, mapper: Mapper): Promise<DesiredObject[]> {
+  const { manifests } = given;
   const crds = indexBy(
     manifests.map(({ object }) => object).filter((object) => isKind(idOf(object), CRD)),
     (crd) => kindKey(kindDefinedBy(crd)),
@@ -140,7 +162,7 @@ export async function resolveDesiredObjects(
       const mapping = await remember(mappings, `${apiVersion} ${kind}`, () =>
         mapper.find({ group, kind }, version),
       );
-      return toDesiredObject(manifest, mapping, crds.get(kindKey({ group, kind })), namespace);
+      return toDesiredObject(manifest, mapping, crds.get(kindKey({ group, kind })), given);
     }),
   );
   return withoutRepeats(desiredObjects);

@@ -8,7 +8,7 @@ import { stringifyJson } from '../model/json-text.ts';
 import { entriesOf, isEqual, type Json, listAt, recordAt, setAt, toPointer, valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Plan } from '../model/plan.ts';
-import { isSecret, SECRET_FIELDS } from '../secrets/secret-values.ts';
+import { isCoreSecret, SECRET_FIELDS } from '../secrets/secret-values.ts';
 import { applyLocally } from '../ssa/local-apply.ts';
 
 export const IGNORED = skipResult('ignored', 'An ignore rule in the config leaves this object alone.');
@@ -16,7 +16,7 @@ export const IGNORED = skipResult('ignored', 'An ignore rule in the config leave
 /** A Secret's ignored key must not come back in through stringData. */
 function movedToData(manifest: KubeObject, path: FieldPath): { manifest: KubeObject; path: FieldPath } {
   const [first, ...rest] = path;
-  if (!isSecret(manifest) || !first || !('key' in first) || !SECRET_FIELDS.includes(first.key))
+  if (!isCoreSecret(manifest) || !first || !('key' in first) || !SECRET_FIELDS.includes(first.key))
     return { manifest, path };
   const [next] = rest;
   const moving = entriesOf(recordAt(manifest, 'stringData')).filter(

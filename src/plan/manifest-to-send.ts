@@ -1,7 +1,7 @@
 // What is sent for a manifest, and how sure that is.
-import { spotsAt } from '../diff/field-path.ts';
+import { counterpartIn } from '../diff/field-path.ts';
 import { pathsFor } from '../diff/field-rules.ts';
-import type { Step } from '../model/json.ts';
+import { isEqual, type Step, valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { PlanContext } from './context.ts';
 import type { DesiredObject } from './desired-objects.ts';
@@ -25,7 +25,14 @@ export async function manifestToSend(
   const ignoring = live && paths.length > 0 ? withLiveValues(marked, live, paths, rules.manager) : undefined;
   const desired = ignoring ? rules.mark(ignoring.manifest) : marked;
   const unknownIn = (result: KubeObject): Step[][] =>
-    spotsAt(unknownFields, undefined, result).map(({ after }) => [...after]);
+    unknownFields
+      .map((place) => [counterpartIn(result, object, place), counterpartIn(live, object, place)] as const)
+      // A sandbox holds the same stand-in, if what it stands for has not changed.
+      .filter(
+        ([after, before]) =>
+          valueAt(result, after) !== undefined && !isEqual(valueAt(result, after), valueAt(live, before)),
+      )
+      .map(([after]) => after);
   return {
     ignoredFields: ignoring?.hidden,
     ...(rules.mutates && !problem

@@ -90,3 +90,11 @@ export function order<T extends Node>(nodes: readonly T[]): Ordering<T> {
     cycles,
   };
 }
+
+/** A tool's own fixed order, which takes no notice of what objects need. Objects of one rank keep the input's order. */
+export const fixedOrder =
+  (rankOf: (id: ObjectId) => number) =>
+  <T extends Node>(nodes: readonly T[]): Ordering<T> => ({
+    ordered: nodes.toSorted((a, b) => rankOf(a.id) - rankOf(b.id)).map((node, stage) => ({ node, stage })),
+    cycles: [],
+  });

@@ -6,6 +6,7 @@ import {
   asUnverified,
   errorResult,
   type Failed,
+  isWrite,
   withFindings,
   type WriteRequest,
 } from '../model/action.ts';
@@ -21,6 +22,7 @@ import { needsFailed, needsOf } from './dependencies.ts';
 import { type DesiredObject, unknownKind } from './desired-objects.ts';
 import { type Answer, askServer } from './dry-run/ask-server.ts';
 import { isSchemaChanging, resultBySchema } from './dry-run/new-schema.ts';
+import { oldVersionProblem } from './dry-run/old-versions.ts';
 import { Raced } from './dry-run/races.ts';
 import type { DryRunInput } from './dry-run/result.ts';
 import { ownershipFindings } from './dry-run/staying-fields.ts';
@@ -73,6 +75,8 @@ async function answerFor(
   if (obstacle) return { result: obstacle };
   const isServed = servedAs?.version === version;
   const crd = crdId && (await context.plannedAction(keyOf(crdId)));
+  const stranded = crd && isWrite(crd) && oldVersionProblem(input, crd.updated);
+  if (stranded) return { result: stranded };
   if (isServed && !(crd && isSchemaChanging(crd, version)))
     return live && isProvenUnchanged(input)
       ? { result: { type: 'Unchanged', verified: 'local', findings: await ownershipFindings(input, live) } }
@@ -80,7 +84,7 @@ async function answerFor(
   if (!crd) return { result: unknownKind(desired, servedAs) };
   if (crd.type === 'Error' || crd.type === 'Skip') return { result: needsFailed(crd.id) };
   const result = await resultBySchema(input, crd, isServed);
-  const isPatched = live && request.type === 'patch';
+  const isPatched = live && request.type !== 'apply';
   return {
     result: isPatched
       ? asUnverified(result, 'Its CRD changes too, so the client-side patch could not be tried.')
@@ -148,7 +152,9 @@ export async function planObject(
     if (!read.ok) return conclude({ result: unreadableResult(read.failure, isSensitive(options, id)) });
     const request = rules.request(desired, live);
     if (request.type === 'Skip' || request.type === 'Error') return conclude({ result: request });
-    const sensitive = isSensitive(options, id, [desired, live]);
+    const sensitive =
+      isSensitive(options, id, [desired, live]) ||
+      (!options.showSecrets && desiredObject.hiddenFields !== undefined);
     try {
       return conclude(
         await answerFor(desiredObject, {

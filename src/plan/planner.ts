@@ -1,5 +1,5 @@
 import type { Cluster } from '../cluster/cluster.ts';
-import type { Action } from '../model/action.ts';
+import { type Action, blocksApply } from '../model/action.ts';
 import { indexBy } from '../model/collections.ts';
 import { noticeIf } from '../model/finding.ts';
 import { describeId, keyOf } from '../model/identity.ts';
@@ -10,17 +10,21 @@ import { PlanCache } from './cache.ts';
 import { markChangedAdmission } from './checks/admission.ts';
 import { checkCollisions } from './checks/collisions.ts';
 import { markCrdImpact } from './checks/crd-impact.ts';
+import { checkCrdNames } from './checks/crd-names.ts';
 import { checkQuotas } from './checks/quota.ts';
+import { checkDefaultPriority, markTooLarge } from './checks/storage-limits.ts';
 import type { AppContext, PlanOptions } from './context.ts';
-import { orderApplies } from './dependencies.ts';
+import { orderApplies, skipUsersOf } from './dependencies.ts';
 import { resolveDesiredObjects } from './desired-objects.ts';
 import { factsOf } from './facts.ts';
+import { withHiddenValues } from './hidden-values.ts';
 import { withCopiedSecrets } from './mutations/copied-secrets.ts';
 import { planApplies } from './plan-applies.ts';
 import { pruneCandidates, readPruneCandidates } from './prune/candidates.ts';
 import { planPrunes } from './prune/plan-prunes.ts';
 import { refusePackage } from './refuse-package.ts';
 import type { Package } from './rules.ts';
+import { actingAsDeployer } from './service-account.ts';
 
 export interface PlanRequest {
   readonly package: Package;
@@ -39,21 +43,25 @@ async function checkAcrossObjects(
   context: AppContext,
 ): Promise<readonly Action[]> {
   const ordered = orderApplies(planned, known, context.rules);
-  const fitted = await checkQuotas(await checkCollisions(ordered, candidates, context), context);
+  const allocated = checkDefaultPriority(
+    checkCrdNames(await checkCollisions(ordered, candidates, context), context),
+  );
+  const fitted = await checkQuotas(allocated, context);
   const settled = fitted.every((action, index) => action === ordered[index])
     ? ordered
     : orderApplies(fitted, known, context.rules);
-  return markCrdImpact(await markChangedAdmission(settled, context), candidates, context);
+  return (await markChangedAdmission(settled, context)).map(markTooLarge);
 }
 
 export async function makePlan({
   package: app,
-  cluster,
+  cluster: own,
   options,
   onProgress,
   cache = new PlanCache(),
 }: PlanRequest): Promise<Plan> {
   const { inventory, rules } = app;
+  const { cluster, notices } = await actingAsDeployer(app, own);
   const context: AppContext = { ...app, cluster, options, cache, facts: factsOf(cluster) };
   const objects = await resolveDesiredObjects(app, cluster.mapper);
   const selected = indexBy(
@@ -68,8 +76,14 @@ export async function makePlan({
     readPruneCandidates(objects, context),
   ]);
   const known = new Set([...objects, ...candidates].map(({ id }) => keyOf(id)));
-  const applies = await checkAcrossObjects(planned, candidates, known, context);
-  const prunes = await planPrunes(candidates, objects, applies, context);
+  const checked = await checkAcrossObjects(planned, candidates, known, context);
+  if (app.refusal && !checked.some(blocksApply)) throw app.refusal;
+  const prunes = await planPrunes(candidates, objects, checked, context);
+  const applies = await markCrdImpact(
+    rules.skipsUsersOfPrunes ? skipUsersOf(prunes.actions, checked) : checked,
+    prunes.actions,
+    context,
+  );
 
   const ignored = planned.reduce((sum, action) => sum + (action.ignoredFields ?? 0), 0);
   const { labels, annotations } = inventory.object?.template?.metadata ?? {};
@@ -86,6 +100,7 @@ export async function makePlan({
     inventory: inventory.info,
     notices: [
       ...app.notices,
+      ...notices,
       ...noticeIf(selected.size === 0 && objects.length > 0, 'nothing-selected', 'No manifest matches -l.'),
       ...noticeIf(
         ignored > 0,
@@ -102,6 +117,8 @@ export async function makePlan({
         : []),
       ...prunes.notices,
     ],
-    actions: await withCopiedSecrets([...applies, ...prunes.actions]),
+    actions: await withCopiedSecrets(
+      withHiddenValues([...applies, ...prunes.actions], selected, app.secretValues),
+    ),
   };
 }

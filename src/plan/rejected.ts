@@ -35,6 +35,7 @@ const MEANINGS: Readonly<Record<Exclude<Rejection['type'], 'admission'>, Meaning
   stale: CONFLICT,
   'port-taken': TAKEN,
   'address-taken': TAKEN,
+  'default-taken': FORBIDDEN,
   'no-dry-run': FIX,
   'not-found': FIX,
   immutable: FIX,

@@ -1,6 +1,8 @@
 // All that the planner knows about the tool that deploys. Each folder under deployers/ supplies one of these.
-import type { Rejection } from '../cluster/rejection.ts';
+import type { Failure } from '../cluster/failure.ts';
+import type { Address } from '../cluster/paths.ts';
 import type { Failed, Skip, WriteRequest } from '../model/action.ts';
+import type { UserError } from '../model/errors.ts';
 import type { Notice } from '../model/finding.ts';
 import type { ObjectId, Resource } from '../model/identity.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
@@ -24,6 +26,10 @@ export interface DeployerRules {
   readonly isNative: boolean;
   /** It carries out the annotation `apply-time-mutation`. */
   readonly mutates: boolean;
+  /** An object is not applied either if something that it needs has left the package. */
+  readonly skipsUsersOfPrunes: boolean;
+  /** It sends the `uid`, `resourceVersion` and `managedFields` that a manifest may have from a cluster. */
+  readonly sendsBookkeeping: boolean;
   readonly manager: string;
   readonly force: boolean;
   /** The manifest with the labels and annotations that the tool adds. */
@@ -32,11 +38,16 @@ export interface DeployerRules {
   /** How it writes this object, or why it does not. */
   request(desired: KubeObject, live: KubeObject | undefined): WriteRequest | Skip | Failed;
   /** Whether it deletes the object and creates it again when an update is rejected. */
-  onRejection(rejection: Rejection, desired: KubeObject, live: KubeObject): 'fail' | 'replace';
+  onRejection(failure: Failure, desired: KubeObject, live: KubeObject): 'fail' | 'replace';
+  /** What else may explain a field conflict on this object, as a sentence. */
+  adviceOnConflict(live: KubeObject): string | undefined;
+  /** Whether it applies this CRD before it looks up the other objects' kinds, so that they can come in one change. */
+  awaitsCrd(crd: ObjectId): boolean;
   /** The field managers whose fields it takes for its own in a server-side apply, and so removes if the manifest lacks them. */
   absorbedManagers(entries: readonly ManagedEntry[], result: KubeObject): ManagedEntry[];
   /** The object without what else it removes in a server-side apply. */
   cleanUp(result: KubeObject): KubeObject;
+  /** `nodes` are in the order of the input. An object that comes before what it needs is an Error. */
   order<T extends Node>(nodes: readonly T[]): Ordering<T>;
   /** The first that objects decides. */
   readonly pruneGuards: readonly PruneGuard[];
@@ -70,9 +81,15 @@ export interface Inventory {
 /** What the planner is given for one app. */
 export interface Package {
   readonly manifests: readonly Manifest[];
-  /** The namespace of objects that name none. */
+  /** The namespace of objects that name none. If it is empty, such an object is an Error. */
   readonly namespace: string;
   readonly inventory: Inventory;
   readonly rules: DeployerRules;
   readonly notices: readonly Notice[];
+  /** Why the deployer refuses all of it. That ends the plan, unless some object's Error shows the cause. */
+  readonly refusal?: UserError;
+  /** Values that the render read from Secrets. An earlier render may have put them anywhere in the live objects. */
+  readonly secretValues?: readonly string[];
+  /** The ServiceAccount whose rights the deployer's writes have. */
+  readonly serviceAccount?: Address;
 }

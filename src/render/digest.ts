@@ -48,7 +48,7 @@ export const needsAttention = (action: ReportAction): boolean => riskOf(action) 
 const keyOfChange = ({ path, before, after }: Change): string =>
   stringifyJson([path, before, before === undefined, after, after === undefined]);
 
-export function digestOf({ actions }: Report): Digest {
+export function digestOfReport({ actions }: Report): Digest {
   const renamed = new Set(
     actions.flatMap((action) => (action.renamedFrom ? [keyOf({ ...action, name: action.renamedFrom })] : [])),
   );

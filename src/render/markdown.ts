@@ -6,7 +6,7 @@ import { CRD } from '../model/kinds.ts';
 import { count, enumerate } from '../model/words.ts';
 import { podTemplateOf } from '../model/workloads.ts';
 import type { Report, ReportAction } from '../report/report.ts';
-import { digestOf, needsAttention } from './digest.ts';
+import { digestOfReport, needsAttention } from './digest.ts';
 import { attentionItem, detailOf, sharedItem } from './markdown-items.ts';
 import { code, folded, prose } from './markdown-text.ts';
 import { summaryLine, whereLine } from './phrases.ts';
@@ -39,7 +39,7 @@ interface Section {
 }
 
 function sectionsOf(report: Report): Section[] {
-  const { ranked, shared, ownChanges } = digestOf(report);
+  const { ranked, shared, ownChanges } = digestOfReport(report);
   const hasDetail = (action: ReportAction): boolean =>
     action.type === 'Create' ||
     ownChanges(action).length > 0 ||

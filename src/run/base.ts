@@ -6,14 +6,17 @@ import { readConfig } from '../config/file.ts';
 import type { App } from '../deployers/deployer.ts';
 import { confineInput, confinePath } from '../manifests/confinement.ts';
 import { CONFIG_NAME } from '../manifests/files.ts';
-import { mapPaths, pathsOf } from '../manifests/input.ts';
+import { isEmptyInput, mapPaths, pathsOf } from '../manifests/input.ts';
 import { UserError } from '../model/errors.ts';
 import { enumerate } from '../model/words.ts';
+import type { SourceAccess } from '../sources/access.ts';
 import type { Revision } from '../sources/revision.ts';
 import { isWithin, repositoryOf } from '../system/repository.ts';
 import { withCauses } from './causes.ts';
 import type { Environment } from './environment.ts';
 import { loadApp, planApp, type PlannedApp, type PlanSettings, renderApp } from './plan-app.ts';
+import { siteFor } from './site.ts';
+import { sourcesAtBase } from './sources.ts';
 
 /** A fault at the base is told with the revision's name in place of the scratch directory's. */
 export async function atBase<T>(revision: Revision, read: () => Promise<T>): Promise<T> {
@@ -48,6 +51,7 @@ export async function planAgainstBase(
   revision: Revision,
   environment: Environment,
   settings: PlanSettings,
+  sources: SourceAccess,
 ): Promise<PlannedApp> {
   // A path that the branch has removed is no mistake, and no failed renderer either.
   const gone = pathsOf(app.input).filter((path) => !existsSync(path) && revision.locate(path));
@@ -56,12 +60,12 @@ export async function planAgainstBase(
     input: mapPaths(app.input, (path) => (gone.includes(path) ? undefined : path)),
     overrides: { ...app.overrides, allowEmpty: app.overrides.allowEmpty || gone.length > 0 },
   };
-  const input = mapPaths(app.input, revision.locate);
-  const isDeployed = pathsOf(input).length > 0;
-  let branch = await loadApp(remaining, environment, isDeployed);
+  const input = { ...mapPaths(app.input, revision.locate), root: revision.tree };
+  const isDeployed = !isEmptyInput(input);
+  let branch = await loadApp(remaining, environment, sources, isDeployed);
   const base = await atBase(revision, async () => {
     await confineInput(input, rootIn(revision));
-    return renderApp({ ...branch.app, input }, environment, true);
+    return renderApp({ ...branch.app, input }, siteFor(environment, sourcesAtBase(sources, revision), true));
   });
   if (branch.leftOut.length > 0 && base.manifests.length > branch.manifests.length)
     throw new UserError(
@@ -69,7 +73,10 @@ export async function planAgainstBase(
     );
   // The branch may have removed the inventory's template along with everything else.
   if (branch.manifests.length === 0 && !branch.app.inventory)
-    branch = await renderApp({ ...remaining, inventory: base.app.inventory }, environment, isDeployed);
+    branch = await renderApp(
+      { ...remaining, inventory: base.app.inventory },
+      siteFor(environment, sources, isDeployed),
+    );
 
   // A sandbox holds exactly the base, so it has no drift.
   const drift =

@@ -2,10 +2,11 @@
 import { lookupIn } from '../cluster/lookup.ts';
 import type { Config } from '../config/config.ts';
 import { kindsAmong, resolveKinds } from '../config/kind-spellings.ts';
-import type { App, RenderedApp } from '../deployers/deployer.ts';
+import type { App, RenderedApp, Site } from '../deployers/deployer.ts';
 import { deployerOf } from '../deployers/registry.ts';
 import { coversWhole } from '../diff/field-rules.ts';
 import { withImpact } from '../impact/impact.ts';
+import { pathsOf } from '../manifests/input.ts';
 import { UserError } from '../model/errors.ts';
 import { noticeIf } from '../model/finding.ts';
 import { idOf } from '../model/identity.ts';
@@ -16,6 +17,8 @@ import { withUnignored } from '../plan/ignore.ts';
 import { makePlan, type PlanRequest } from '../plan/planner.ts';
 import type { Package } from '../plan/rules.ts';
 import type { Environment, Progress } from './environment.ts';
+import { siteFor } from './site.ts';
+import { workTreeSources } from './sources.ts';
 
 /** What holds for all the apps of a run. */
 export interface PlanSettings {
@@ -35,16 +38,8 @@ export interface PlannedApp {
   readonly config: Config;
 }
 
-/** `isDeployed` is what a sandbox is to assume. */
-export async function renderApp(
-  app: App,
-  environment: Environment,
-  isDeployed = false,
-): Promise<RenderedApp> {
-  const { type, cluster, namespace } = environment;
-  const deployed = type === 'live' ? 'record' : isDeployed ? 'yes' : 'no';
-  return (await deployerOf(app.deployer)).render(app, { cluster, namespace, deployed });
-}
+export const renderApp = async (app: App, site: Site): Promise<RenderedApp> =>
+  (await deployerOf(app.deployer)).render(app, site);
 
 /** Input that is empty or partly unread is more often a mistake than meant, and would prune what is missing. */
 export function refuseIncomplete({ app, manifests, leftOut }: RenderedApp): void {
@@ -67,8 +62,13 @@ export function refuseIncomplete({ app, manifests, leftOut }: RenderedApp): void
     );
 }
 
-export async function loadApp(app: App, environment: Environment, isDeployed = false): Promise<RenderedApp> {
-  const rendered = await renderApp(app, environment, isDeployed);
+export async function loadApp(
+  app: App,
+  environment: Environment,
+  sources = workTreeSources(pathsOf(app.input)[0] ?? '.'),
+  isDeployed = false,
+): Promise<RenderedApp> {
+  const rendered = await renderApp(app, siteFor(environment, sources, isDeployed));
   refuseIncomplete(rendered);
   return rendered;
 }

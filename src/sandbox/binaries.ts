@@ -1,8 +1,8 @@
 // Finds etcd and kube-apiserver, or installs them into the cache.
 import { accessSync, constants, readdirSync, statSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { messageOf, UserError } from '../model/errors.ts';
+import { cacheDirectory } from '../system/cache.ts';
 import { installWithConda } from './conda.ts';
 import { downloadEnvtest, envtestArchive } from './envtest.ts';
 
@@ -30,9 +30,6 @@ export const findProgram = (name: string, directories: readonly string[]): strin
   directories.map((directory) => join(directory, executable(name))).find(isProgram);
 
 export const pathOf = (env: NodeJS.ProcessEnv): string[] => (env.PATH ?? '').split(delimiter).filter(Boolean);
-
-export const cacheDirectory = (env: NodeJS.ProcessEnv): string =>
-  join(env.XDG_CACHE_HOME || join(env.HOME ?? homedir(), '.cache'), 'kubeplan');
 
 function findIn(directories: readonly string[]): Binaries | undefined {
   const [etcd, apiServer] = [findProgram('etcd', directories), findProgram('kube-apiserver', directories)];

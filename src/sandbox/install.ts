@@ -1,5 +1,6 @@
-import { existsSync, mkdirSync, renameSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { moveIntoPlace } from '../system/cache.ts';
 import { scratchDirectory } from '../system/cleanup.ts';
 
 /** Fills a staging directory and renames it into place, so that the cache never holds half an install. */
@@ -11,8 +12,7 @@ export async function installAtomically(
   const scratch = scratchDirectory('install-', dirname(destination));
   try {
     await fill(join(scratch.path, 'files'));
-    // Another run may have finished the same install meanwhile.
-    if (!existsSync(destination)) renameSync(join(scratch.path, 'files'), destination);
+    moveIntoPlace(join(scratch.path, 'files'), destination);
   } finally {
     scratch.remove();
   }

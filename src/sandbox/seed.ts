@@ -11,6 +11,7 @@ import { DNS_LABEL, idOf, isKind, type Resource } from '../model/identity.ts';
 import { CRD, NAMESPACE, SERVICE_ACCOUNT } from '../model/kinds.ts';
 import type { Metadata } from '../model/object.ts';
 import type { PlanOptions } from '../plan/context.ts';
+import { order } from '../plan/order.ts';
 import { makePlan } from '../plan/planner.ts';
 import type { DeployerRules, Package } from '../plan/rules.ts';
 
@@ -82,9 +83,18 @@ export async function install(given: Package, session: Session): Promise<readonl
   const rules: DeployerRules = {
     ...given.rules,
     request: (desired) => given.rules.request(desired, undefined),
+    // The base is deployed, however many runs that took.
+    order,
+    awaitsCrd: () => true,
   };
   const plan = await makePlan({
-    package: { ...given, rules, inventory: { info: null, members: [], sources: [] } },
+    package: {
+      ...given,
+      rules,
+      refusal: undefined,
+      serviceAccount: undefined,
+      inventory: { info: null, members: [], sources: [] },
+    },
     cluster,
     options: INSTALL,
   });

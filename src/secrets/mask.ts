@@ -1,4 +1,4 @@
-import type { Spot } from '../model/action.ts';
+import { KNOWN_AFTER_APPLY, type Spot } from '../model/action.ts';
 import {
   at,
   entriesOf,
@@ -20,6 +20,7 @@ export interface Pair {
 
 /** Hides values, and still shows which of them change. A map keeps its keys. */
 function masked(value: Json, other: Json | undefined, side: 'before' | 'after'): Json {
+  if (value === KNOWN_AFTER_APPLY) return value;
   if (isRecord(value)) return mapValues(value, (item, key) => masked(item, at(other, key), side));
   return other === undefined || isEqual(value, other) ? MASK : `${MASK} (${side})`;
 }

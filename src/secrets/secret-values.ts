@@ -10,6 +10,10 @@ export const SECRET_FIELDS = ['data', 'stringData'];
 /** By kind alone: a Secret with a mistyped apiVersion is no less secret. */
 export const isSecret = (object: JsonObject | undefined): boolean => object?.kind === 'Secret';
 
+/** A custom kind can be named Secret too. It is masked like one, and has none of its fields. */
+export const isCoreSecret = (object: JsonObject | undefined): boolean =>
+  isSecret(object) && object?.apiVersion === 'v1';
+
 export const leavesOf = (value: Json | undefined): string[] =>
   isList(value)
     ? value.flatMap(leavesOf)
@@ -52,7 +56,7 @@ export const mentionsSecret = (text: string, spellings: readonly string[]): bool
 
 /** A Secret with its stringData moved into its data, as the server stores it. */
 export function withoutStringData(object: KubeObject): KubeObject {
-  if (!isSecret(object) || !isRecord(object.stringData)) return object;
+  if (!isCoreSecret(object) || !isRecord(object.stringData)) return object;
   const encoded = mapValues(object.stringData, (value) =>
     Buffer.from(String(value ?? '')).toString('base64'),
   );

@@ -12,7 +12,7 @@ import {
   recordAt,
 } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import { isSecret } from '../secrets/secret-values.ts';
+import { isCoreSecret } from '../secrets/secret-values.ts';
 
 const PROTOCOL_DEFAULT: JsonObject = { protocol: 'TCP' };
 
@@ -87,7 +87,7 @@ export function withoutFields(
   return walk(object, dropped, [
     ...kept,
     { 'f:metadata': {} },
-    ...(isSecret(object) ? restored : []),
+    ...(isCoreSecret(object) ? restored : []),
   ]) as KubeObject;
 }
 

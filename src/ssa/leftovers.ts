@@ -12,7 +12,7 @@ import {
   type Step,
 } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import { isSecret } from '../secrets/secret-values.ts';
+import { isCoreSecret } from '../secrets/secret-values.ts';
 import { fieldOf, itemOf } from './field-sets.ts';
 
 export interface Leftover {
@@ -69,7 +69,7 @@ export function leftoversOf(
       }
     }
   }
-  const written = isSecret(object)
+  const written = isCoreSecret(object)
     ? { ...ours, 'f:data': { ...fieldOf(ours, 'data'), ...fieldOf(ours, 'stringData') } }
     : ours;
   return [...walk(object, written, theirs, '', [])];

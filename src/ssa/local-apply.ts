@@ -15,8 +15,8 @@ import {
   recordAt,
   without,
 } from '../model/json.ts';
-import type { KubeObject } from '../model/object.ts';
-import { isSecret, withoutStringData } from '../secrets/secret-values.ts';
+import { type KubeObject, withTextMarks } from '../model/object.ts';
+import { isCoreSecret, withoutStringData } from '../secrets/secret-values.ts';
 import { fieldOf, itemOf, listIndexOf, within, withoutFields } from './field-sets.ts';
 import { clientSideEntries, isApplyBy, managedEntries, type ManagedEntry } from './managed-fields.ts';
 
@@ -100,10 +100,12 @@ function merge(
 
 /** What every object gets from the server, whatever its kind. */
 function asStored(object: KubeObject): KubeObject {
-  const metadata = mapValues(object.metadata, (value) =>
-    value === null || (typeof value === 'object' && Object.keys(value).length === 0) ? undefined : value,
+  const metadata = mapValues(
+    withTextMarks(withTextMarks(object, 'labels'), 'annotations').metadata,
+    (value) =>
+      value === null || (typeof value === 'object' && Object.keys(value).length === 0) ? undefined : value,
   );
-  if (!isSecret(object)) return { ...object, metadata };
+  if (!isCoreSecret(object)) return { ...object, metadata };
   const data = recordAt(withoutStringData(object), 'data');
   return {
     type: 'Opaque',

@@ -1,4 +1,5 @@
 // Who owns which fields: `metadata.managedFields`, whose field sets are trees of `f:name`, `k:{key}` and `v:value`.
+import { idOf } from '../model/identity.ts';
 import {
   at,
   isEmpty,
@@ -10,6 +11,7 @@ import {
   recordAt,
   without,
 } from '../model/json.ts';
+import { isBuiltInGroup } from '../model/kinds.ts';
 import { type KubeObject, LAST_APPLIED } from '../model/object.ts';
 
 export interface ManagedEntry extends JsonObject {
@@ -71,3 +73,12 @@ export function movesOwnership(live: KubeObject, result: KubeObject, manager: st
     without(managedEntries(object).find((entry) => isApplyBy(entry, manager)) ?? {}, 'time');
   return !isEqual(ours(live), ours(result)) || clientSideEntries(managedEntries(result)).length > 0;
 }
+
+/** A custom kind with no status subresource has its `status` written, and owned, like any other field. */
+export const ownsStatus = (object: KubeObject | undefined, manager: string): boolean =>
+  object !== undefined &&
+  !isBuiltInGroup(idOf(object).group) &&
+  managedEntries(object).some(
+    (entry) =>
+      entry.manager === manager && !entry.subresource && at(entry.fieldsV1, 'f:status') !== undefined,
+  );

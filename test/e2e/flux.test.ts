@@ -1,16 +1,16 @@
-// Flux itself is not run: its objects are written here in its documented format.
+// The build is held to the flux CLI. The controller has no package, so its objects are written here in its format.
 
-import { describe, expect, it } from 'vitest';
-import { buildAsFlux } from '../../src/deployers/flux/build.ts';
+import { symlinkSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { describe, expect, inject, it } from 'vitest';
 import { encodeKey } from '../../src/inventory/keys.ts';
 import { parseManifests } from '../../src/manifests/load.ts';
 import { idOf } from '../../src/model/identity.ts';
-import { toYaml } from '../../src/render/yaml.ts';
 import { openLab, uniqueName } from '../support/lab.ts';
 import {
   annotated,
   ANYTHING,
-  binding,
+  claim,
   configMap,
   crd,
   deployment,
@@ -18,13 +18,14 @@ import {
   namespace,
   object,
   podSpec,
-  role,
   secret,
-  service,
   serviceAccount,
   stream,
   withMeta,
 } from '../support/objects.ts';
+import { mustRun, tempDir } from '../support/process.ts';
+import { reportOf } from '../support/report.ts';
+import { yamlOf } from '../support/repository.ts';
 
 const GROUP = 'kustomize.toolkit.fluxcd.io';
 const flux = (key, value) => ({ [`${GROUP}/${key}`]: value });
@@ -45,7 +46,12 @@ async function deployed(objects, spec = {}) {
   }));
   await lab.seed([
     object(`${GROUP}/v1`, 'Kustomization', 'app', {
-      spec: { prune: true, ...spec },
+      spec: {
+        prune: true,
+        targetNamespace: lab.ns,
+        sourceRef: { kind: 'GitRepository', name: 'fleet' },
+        ...spec,
+      },
       status: { inventory: { entries } },
     }),
   ]);
@@ -118,84 +124,187 @@ describe('a Flux Kustomization', () => {
     const off = await deployed([configMap('a'), configMap('old')], { prune: false });
     expect((await off.plan([configMap('a')])).types['ConfigMap/old']).toBe('Skip prune-disabled');
     const ns = uniqueName('ns');
-    const on = await deployed([namespace(ns)]);
+    const on = await deployed([namespace(ns)], { targetNamespace: undefined });
     expect((await on.plan(inNamespace(ns, configMap('a')))).types[`Namespace/${ns}`]).toBe('Delete');
   });
 
-  it('sets targetNamespace as kustomize does, and commonMetadata', async () => {
-    const subjects = ['web', 'default', 'stranger'].map((name) => ({
-      kind: 'ServiceAccount',
-      name,
-      namespace: 'dev',
-    }));
-    const webhooks = [
-      { name: 'a.example.com', clientConfig: { service: { name: 'web', namespace: 'dev' } } },
-    ];
-    const objects = [
-      namespace('dev'),
-      ...inNamespace('dev', serviceAccount('web'), service('web'), {
-        ...binding('b', role('r', []), ''),
-        subjects,
-      }),
-      object('admissionregistration.k8s.io/v1', 'ValidatingWebhookConfiguration', 'v', { webhooks }),
-    ];
-    const { lab, plan } = await deployed([configMap('a')], {
-      targetNamespace: 'default',
-      commonMetadata: { labels: { team: 'x' } },
+  it.runIf(inject('gitops')).each([
+    [
+      'its own kustomization',
+      {
+        'app/kustomization.yaml':
+          '{namePrefix: own-, resources: [web.yaml, ../shared.yaml], images: [{name: example.invalid/app, newName: mirror.invalid/app, newTag: 2}]}',
+      },
+    ],
+    [
+      'a generated one',
+      {
+        'app/.hidden/c.yml': yamlOf(configMap('dot')),
+        'app/c.json': stream([configMap('json')]),
+        'app/sub/kustomization.yaml': 'configMapGenerator: [{name: made, literals: [a=b]}]',
+        'app/sub/junk.yaml': 'a: b',
+      },
+    ],
+  ])('builds %s as flux build does', async (_, files) => {
+    const { lab } = await deployed([configMap('a')], {
+      path: './app',
+      namePrefix: 'prod-',
+      nameSuffix: '-eu',
+      components: ['../part'],
+      images: [{ name: 'example.invalid/app', newTag: '3' }],
+      patches: [
+        {
+          target: { kind: 'Deployment', name: '.*web' },
+          patch: '- {op: add, path: /spec/paused, value: true}',
+        },
+      ],
+      postBuild: {
+        substitute: { N: '2' },
+        substituteFrom: [
+          { kind: 'ConfigMap', name: 'vars' },
+          { kind: 'Secret', name: 'none', optional: true },
+        ],
+      },
     });
+    await lab.seed([configMap('vars', { N: '9', TEAM: 'a\nb' })]);
+    const texts = {
+      a: '${TEAM}',
+      b: '$${TEAM} $TEAM',
+      c: 'x${UNSET}',
+      d: `${'long '.repeat(20)}\${TEAM:=some default}`,
+    };
     lab.write({
-      'kustomization.yaml': '{namespace: prod, resources: [all.yaml]}',
-      'all.yaml': objects.map((each) => toYaml(each)).join('---\n'),
+      'app/web.yaml': yamlOf(
+        deployment('web', podSpec(), { replicas: '${N}' }),
+        configMap('texts', texts),
+        annotated(configMap('raw', texts), flux('substitute', 'disabled')),
+      ),
+      'shared.yaml': yamlOf(configMap('shared')),
+      'part/kustomization.yaml':
+        '{apiVersion: kustomize.config.k8s.io/v1alpha1, kind: Component, resources: [claim.yaml]}',
+      'part/claim.yaml': yamlOf(claim('${TEAM}')),
+      ...files,
     });
-    const byKustomize = parseManifests(await lab.kubectl(['kustomize', '.']), 'built');
-    const ours = buildAsFlux(
-      { targetNamespace: 'prod' },
-      objects.map((each) => ({ object: each })),
-    ).manifests;
-    const comparable = (manifests) =>
-      manifests
-        .map(({ object: { metadata, ...rest } }) => ({ ...rest, name: metadata.name }))
-        .sort((a, b) => a.kind.localeCompare(b.kind));
-    expect(comparable(ours)).toEqual(comparable(byKustomize));
-    expect((await plan([configMap('b')])).action('ConfigMap/b').updated.metadata).toMatchObject({
-      namespace: 'default',
-      labels: { team: 'x' },
-    });
+    const planned = reportOf(
+      await lab.kubeplan(['plan', '-f', 'app', '--inventory', 'flux:app', '-o', 'json']),
+    );
+    const built = parseManifests(
+      await mustRun('flux', ['build', 'kustomization', 'app', '-n', lab.ns, '--path', 'app'], lab.options()),
+      'built',
+    );
+    expect(planned.summary).toMatchObject({ create: built.length, error: 0 });
+    expect(planned.finding('ConfigMap/prod-texts-eu', 'missing-reference')).toContain('${UNSET}');
+    expect(planned.action('Deployment/prod-web-eu').source).toEqual({ file: 'app/web.yaml', line: 1 });
+    await lab.seed(
+      built.map(({ object: each }) => each),
+      '--field-manager=kustomize-controller',
+    );
+    await lab.expectCameTrue(planned);
   });
 
-  it('marks what substitutions, patches and SOPS touch, and nothing else', async () => {
-    const spec = {
-      postBuild: { substitute: { n: '2' } },
-      decryption: { provider: 'sops' },
-      patches: [{ target: { kind: 'Service' }, patch: '[]' }],
-    };
-    const { plan } = await deployed(
-      [configMap('plain'), configMap('old'), deployment('web'), service('web'), secret('s', { a: 'b' })],
-      spec,
-    );
-    const encrypted = {
-      ...object('v1', 'Secret', 's', { data: { a: 'ENC[AES256_GCM,data:x]' } }),
-      sops: { version: '3' },
-    };
-    const planned = await plan([
-      configMap('plain'),
-      deployment('web', podSpec(), { replicas: '${n}' }),
-      service('web'),
-      encrypted,
-    ]);
-    expect(
-      Object.fromEntries(
-        planned.actions.map(({ kind, name, type, verified }) => [`${kind}/${name}`, `${type} ${verified}`]),
-      ),
-    ).toEqual({
-      'ConfigMap/plain': 'Unchanged server',
-      'ConfigMap/old': 'Delete server',
-      'Deployment/web': 'Update none',
-      'Service/web': 'Unchanged none',
-      'Secret/s': 'Update none',
+  it('reads no link, ignored file or path outside the repository', async () => {
+    const { lab } = await deployed([configMap('a')], { commonMetadata: { labels: { team: 'x' } } });
+    const outside = tempDir({ 'c.yaml': yamlOf(configMap('CANARY')) });
+    lab.write({
+      '.sourceignore': 'skip*',
+      'app/a.yaml': yamlOf(configMap('a')),
+      'app/skipped.yaml': 'not a manifest',
     });
-    expect(planned.action('Deployment/web').unknown).toEqual(['/spec/replicas']);
-    expect(planned.notices).toMatchObject([{ code: 'not-modelled' }]);
+    symlinkSync(join(outside, 'c.yaml'), join(lab.dir, 'app/link.yaml'));
+    const plan = () => lab.kubeplan(['plan', '-f', 'app', '--inventory', 'flux:app', '-o', 'json']);
+    expect(reportOf(await plan()).actions).toMatchObject([
+      { name: 'a', changes: [{ path: 'metadata.labels.team' }] },
+    ]);
+    for (const entry of [
+      join(outside, 'c.yaml'),
+      relative(join(lab.dir, 'app'), join(outside, 'c.yaml')),
+      'link.yaml',
+      `file://${outside}`,
+    ]) {
+      lab.write({ 'app/kustomization.yaml': `resources: ["${entry}"]` });
+      expect(await plan(), entry).toMatchObject({
+        code: 2,
+        stdout: '',
+        stderr: expect.stringContaining('app'),
+      });
+    }
+  });
+
+  it('masks variables from a Secret, and knows nothing that SOPS has encrypted', async () => {
+    const spec = {
+      decryption: { provider: 'sops' },
+      postBuild: { substituteFrom: [{ kind: 'Secret', name: 'vars' }] },
+    };
+    const live = [
+      configMap('url', { a: 'old.CANARY', b: 'same' }),
+      secret('s', { a: 'CANARY' }),
+      secret('made-abcdefghij', { a: 'CANARY' }),
+    ];
+    const { lab } = await deployed(live, spec);
+    await lab.seed([secret('vars', { DOMAIN: 'CANARY' })]);
+    const value = 'ENC[AES256_GCM,data:eA==,iv:eA==,tag:eA==,type:str]';
+    lab.write({
+      'app/kustomization.yaml': '{resources: [all.yaml], secretGenerator: [{name: made, envs: [s.env]}]}',
+      'app/s.env': `a=${value}\nsops_mac=${value}\n`,
+      'app/all.yaml': yamlOf(
+        configMap('url', { c: 'new.${DOMAIN^^}', b: 'same' }),
+        configMap('x-${DOMAIN}'),
+        { ...secret('s', { a: value }), sops: { mac: value } },
+      ),
+    });
+    const planned = reportOf(
+      await lab.kubeplan(['plan', '-k', 'app', '--inventory', 'flux:app', '-o', 'json']),
+    );
+    expect(planned.stdout).not.toMatch(/canary|Q0FOQVJZ/i);
+    expect(planned.action('ConfigMap/url')).toMatchObject({
+      verified: 'server',
+      updated: { data: { b: 'same', c: '***' } },
+    });
+    expect(planned.action('Secret/s')).toMatchObject({
+      type: 'Update',
+      verified: 'none',
+      unknown: ['/data/a'],
+    });
+    expect(planned.types['Secret/made-abcdefghij']).toBe('Skip unreadable');
+  });
+
+  it('forces on any invalid update, drops unknown fields, and has no default namespace', async () => {
+    const { lab, plan } = await deployed([deployment('web'), configMap('typo'), configMap('old')], {
+      force: true,
+    });
+    const planned = await plan([
+      deployment('web', podSpec(), { replicas: -1 }),
+      { ...configMap('typo'), dta: {} },
+    ]);
+    expect(planned.finding('Deployment/web', 'data-loss')).toContain('stays deleted');
+    expect(planned.action('ConfigMap/typo')).toMatchObject({
+      type: 'Unchanged',
+      findings: [{ message: 'unknown field "dta"' }],
+    });
+    await lab.kubectl([
+      'patch',
+      `kustomization.${GROUP}/app`,
+      '--type=merge',
+      '-p',
+      '{"spec":{"targetNamespace":null}}',
+    ]);
+    expect((await plan([configMap('typo')])).types).toMatchObject({ 'ConfigMap/old': 'Skip prune-disabled' });
+  });
+
+  it.each([
+    [{ prune: false, deletionPolicy: 'Delete' }, 'Delete'],
+    [{ deletionPolicy: 'Orphan' }, 'Skip prune-disabled'],
+    [{ suspend: true, deletionPolicy: 'Delete' }, 'Skip prune-disabled'],
+  ])('is deleted by its policy %j', async (spec, type) => {
+    const { plan } = await deployed([configMap('a')], spec);
+    expect((await plan([], '--destroy')).types).toEqual({ 'ConfigMap/a': type });
+  });
+
+  it('acts as its ServiceAccount, or says that it cannot', async () => {
+    const { lab, plan } = await deployed([configMap('a')], { serviceAccountName: 'tenant' });
+    expect((await plan([configMap('a')])).notices).toMatchObject([{ code: 'other-identity' }]);
+    await lab.seed([serviceAccount('tenant')]);
+    expect((await plan([configMap('a')])).types).toEqual({ 'ConfigMap/a': 'Error forbidden' });
   });
 
   it('must exist', async () => {

@@ -1,8 +1,7 @@
-import { delimiter, join } from 'node:path';
+import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, inject, it, test } from 'vitest';
-import { toYaml } from '../../src/render/yaml.ts';
-import { eventually, openLab } from '../support/lab.ts';
+import { eventually } from '../support/lab.ts';
 import {
   annotated,
   configMap,
@@ -16,40 +15,13 @@ import {
   withMeta,
 } from '../support/objects.ts';
 import { mustRun, run } from '../support/process.ts';
+import { openRelease } from '../support/release.ts';
 import { reportOf } from '../support/report.ts';
+import { yamlOf } from '../support/repository.ts';
 import { startWatch } from '../support/watch.ts';
+import { workloads } from '../support/workloads.ts';
 
-const yaml = (objects) => objects.map((each) => toYaml(each)).join('---\n');
-
-async function openRelease(major) {
-  const lab = await openLab();
-  const PATH = [inject('helm')[major], lab.env.PATH].join(delimiter);
-  const helm = (...args) => run(join(inject('helm')[major], 'helm'), args, lab.options());
-  const chart = (objects, files = {}) =>
-    lab.write({
-      'chart/Chart.yaml': '{apiVersion: v2, name: app, version: 1.0.0}',
-      'chart/templates/all.yaml': yaml(objects),
-      ...files,
-    });
-  const upgrade = async (...args) =>
-    expect(await helm('upgrade', '--install', 'shop', 'chart', ...args)).toMatchObject({ code: 0 });
-  const plan = async (...args) =>
-    reportOf(
-      await lab.kubeplan(
-        [
-          'plan',
-          ...(args.includes('--chart') ? [] : ['--chart', 'chart']),
-          '--inventory',
-          'helm:shop',
-          '-o',
-          'json',
-          ...args,
-        ],
-        { env: { PATH } },
-      ),
-    );
-  return { lab, helm, chart, upgrade, plan };
-}
+const yaml = (objects) => yamlOf(...objects);
 
 describe.each([3, 4])('a release of Helm %i', (major) => {
   const it = test.runIf(inject('helm')[major]);
@@ -164,7 +136,7 @@ describe.each([3, 4])('a release of Helm %i', (major) => {
     await lab.expectDoneBy(await plan('--destroy'), () => helm('uninstall', 'shop'));
   });
 
-  it("renders with the release's name and values, and marks what it cannot render as unverified", async () => {
+  it("renders with the release's name and values, and with its lookups", async () => {
     const { lab, chart, upgrade, plan } = await openRelease(major);
     const template = (name, value) =>
       `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: ${name}}\ndata: {a: "${value}"}\n`;
@@ -184,47 +156,15 @@ describe.each([3, 4])('a release of Helm %i', (major) => {
       verified: 'server',
       updated: { data: { a: 'shop debug true' } },
     });
-    expect(planned.action('ConfigMap/looked-up').verified).toBe('none');
-    expect(planned.finding('ConfigMap/looked-up', 'unverified')).toContain('looks up objects');
-    await lab.expectDoneBy({ actions: [planned.action('ConfigMap/plain')] }, upgrade);
+    expect(planned.action('ConfigMap/looked-up')).toMatchObject({ type: 'Unchanged', verified: 'server' });
+    await lab.expectDoneBy(planned, upgrade);
 
     await run(join(inject('helm')[major], 'helm'), ['package', 'chart'], lab.options());
-    expect((await plan('--chart', 'app-1.0.0.tgz')).action('ConfigMap/looked-up').verified).toBe('none');
+    expect((await plan('--chart', 'app-1.0.0.tgz')).summary.unchanged).toBe(2);
   });
 });
 
 describe.runIf(inject('helm')[3])('a client-side upgrade', () => {
-  const some = (items) => fc.shuffledSubarray(items);
-  const valued = (names, make) =>
-    fc.tuple(some(names), fc.nat(1)).map(([chosen, value]) => chosen.map((name) => make(name, value)));
-  const workloads = fc
-    .record({
-      env: valued(['A', 'B', 'C'], (name, value) =>
-        value ? { name, value: name } : { name, valueFrom: { fieldRef: { fieldPath: 'metadata.name' } } },
-      ),
-      ports: valued([80, 81, 82], (containerPort, value) => ({
-        containerPort,
-        ...(value && { name: `p${containerPort}` }),
-      })),
-      volumes: valued(['a', 'b'], (name, value) => ({
-        name,
-        ...(value ? { emptyDir: {} } : { configMap: { name } }),
-      })),
-      args: some(['x', 'y']),
-      finalizers: some(['example.com/a', 'example.com/b']),
-      strategy: fc.constantFrom(
-        { type: 'Recreate' },
-        { type: 'RollingUpdate' },
-        { type: 'RollingUpdate', rollingUpdate: { maxSurge: 2 } },
-      ),
-      replicas: fc.constantFrom(undefined, 3),
-    })
-    .map(
-      ({ volumes, strategy, replicas, finalizers, ...container }) =>
-        (name) =>
-          withMeta(deployment(name, podSpec(container, { volumes }), { strategy, replicas }), { finalizers }),
-    );
-
   it('matches Helm 3 on generated changes with drift', async () => {
     const { lab, chart, upgrade, plan } = await openRelease(3);
     const pairs = fc.sample(fc.tuple(workloads, workloads), 40);

@@ -1,4 +1,4 @@
-// kpt itself is not run: packages and ResourceGroups are written here in its documented format.
+// kubeplan's own apply of a kpt package. kpt-real.test.ts holds the plan to kpt itself.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import yaml from 'js-yaml';
@@ -29,12 +29,14 @@ const group = (name, id) =>
   object('kpt.dev/v1alpha1', 'ResourceGroup', name, { metadata: { labels: { [ID_LABEL]: id } } });
 const mutated = (base, ...mutations) =>
   annotated(base, { 'config.kubernetes.io/apply-time-mutation': toYaml(mutations) });
-const from = (kind, name, sourcePath, targetPath, token = '') => ({
-  sourceRef: { kind, name },
-  sourcePath,
-  targetPath,
-  token,
-});
+const sourcesIn =
+  (namespace) =>
+  (kind, name, sourcePath, targetPath, token = '') => ({
+    sourceRef: { kind, name, namespace },
+    sourcePath,
+    targetPath,
+    token,
+  });
 
 async function openKpt() {
   const lab = await openLab();
@@ -144,6 +146,7 @@ describe('a kpt package', () => {
 
   it('carries out apply-time-mutation, and hides what comes from a Secret', async () => {
     const { lab, plan, apply } = await openKpt();
+    const from = sourcesIn(lab.ns);
     const env = [{ name: 'URL', value: 'http://${ip}:${port}' }];
     const target = '$.spec.template.spec.containers[?(@.name=="app")].env[0].value';
     lab.write({

@@ -77,7 +77,9 @@ describe.each(['1.29', '1.31', '1.34'])('Kubernetes %s', (version) => {
     await lab.setStatus('resourcequota/budget', { hard, used: { 'requests.cpu': '0' } }, '-n', 'quota');
     await lab.setStatus('pvc/data', { phase: 'Bound', capacity: { storage: '1Gi' } });
     await lab.kubectl(['delete', 'namespace/leaving', '--wait=false']);
-    const [, user] = await lab.user([rule(['roles', 'rolebindings'], ['*'], ['rbac.authorization.k8s.io'])]);
+    const [, user] = await lab.user([
+      rule(['roles', 'rolebindings'], ['get', 'create', 'patch'], ['rbac.authorization.k8s.io']),
+    ]);
 
     const session = async (as) => {
       const opened = await connect({ kubeconfig: plane.kubeconfig, as });

@@ -1,10 +1,11 @@
 // One real control plane for all end-to-end tests. Each test works in a namespace of its own.
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { findBinaries, findConda, findProgram, pathOf } from '../../src/sandbox/binaries.ts';
 import { installWithConda } from '../../src/sandbox/conda.ts';
-import { runProgram } from '../../src/system/program.ts';
-import { cacheDirectory, findBinaries, findConda, findProgram, pathOf } from '../../src/sandbox/binaries.ts';
 import { startControlPlane } from '../../src/sandbox/control-plane.ts';
+import { cacheDirectory } from '../../src/system/cache.ts';
+import { runProgram } from '../../src/system/program.ts';
 
 /** The directory with these conda-forge packages' programs, installed once. Empty without conda: tests that need them skip. */
 async function installed(name, ...packages) {
@@ -25,6 +26,10 @@ export default async function setup({ provide }) {
   const kubectl = findProgram('kubectl', [binaries.directory, ...pathOf(process.env)]);
   if (!kubectl) throw new Error('The tests compare plans with what kubectl does. Put kubectl on PATH.');
   provide('helm', { 3: await helm('3'), 4: await helm('4') });
+  provide(
+    'gitops',
+    await installed('gitops', 'kustomize=5.8', 'flux=2.8.8', 'argocd-cli=3.4.3', 'redis-server'),
+  );
   const server = (version) => installed(`server-${version}`, `kubernetes-server=${version}`);
   provide('olderServers', { '1.29': await server('1.29'), '1.31': await server('1.31') });
   // Tests run their own webhooks on loopback.

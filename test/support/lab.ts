@@ -54,7 +54,7 @@ export async function openLab(adminKubeconfig = inject('kubeconfig')) {
   const config = JSON.parse(readFileSync(adminKubeconfig, 'utf8'));
   config.contexts[0].context.namespace = ns;
   const home = tempDir({ kubeconfig: JSON.stringify(config) });
-  const PATH = [helmDirectory(), dirname(inject('kubectl')), process.env.PATH]
+  const PATH = [helmDirectory(), inject('gitops'), dirname(inject('kubectl')), process.env.PATH]
     .filter(Boolean)
     .join(delimiter);
   const env = {

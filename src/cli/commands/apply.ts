@@ -1,6 +1,7 @@
 import { execute } from '../../apply/execute.ts';
 import { refreshPlan } from '../../apply/freshness.ts';
 import type { ApplyEvent } from '../../apply/stages.ts';
+import { resolveAccess } from '../../cluster/access.ts';
 import { Writer } from '../../cluster/changes.ts';
 import type { Config } from '../../config/config.ts';
 import { refuseUnwritable } from '../../deployers/registry.ts';
@@ -31,6 +32,9 @@ export interface Flags extends PlanFlags, OutputFlags, CheckFlags {
   readonly timeout?: string;
 }
 
+const CLIENT_SIDE_REFUSAL =
+  "kubeplan applies server-side only, and --server-side=false or the config's serverSide says that this is deployed client-side. Use kubectl apply.";
+
 const DECIDED_BY_THE_PLAN = [
   'filename',
   'recursive',
@@ -38,6 +42,12 @@ const DECIDED_BY_THE_PLAN = [
   'chart',
   'values',
   'set',
+  'setString',
+  'setJson',
+  'setFile',
+  'reuseValues',
+  'chartVersion',
+  'repo',
   'release',
   'selector',
   'allowEmpty',
@@ -76,7 +86,17 @@ async function fromFile(
   };
 }
 
+/** Objects that were applied to `default` from there would otherwise move to the pod's namespace unnoticed. */
+function refusePodNamespace(flags: Flags): void {
+  const access = process.env.KUBERNETES_SERVICE_HOST ? resolveAccess(flags, process.env) : undefined;
+  if (access?.namespaceIsPods)
+    throw new UserError(
+      `the context names no namespace, and in a pod that can mean the pod's own, "${access.namespace}", or "default". Pass -n to say which.`,
+    );
+}
+
 async function fromInput(settings: Settings<Flags>, environment: Environment): Promise<PlannedApp> {
+  refusePodNamespace(settings.flags);
   const app = appOf(settings.flags);
   refuseUnwritable(app.inventory);
   return planApp(await loadApp(app, environment), environment, {
@@ -97,6 +117,7 @@ function showProgress(event: ApplyEvent): void {
 export async function run(given: Flags): Promise<number> {
   const settings = await settle(given);
   const { flags } = settings;
+  if (flags.serverSide === false) throw new UserError(CLIENT_SIDE_REFUSAL);
   const timeoutMs = parseDurationMs(flags.timeout ?? '5m') || Infinity;
   const environment = liveEnvironment(connectOptionsOf(flags));
   const { plan, config } = await (flags.plan === undefined

@@ -1,10 +1,9 @@
-// Stands in for `kubectl diff --server-side`: two directories of YAML files, and a diff program run on them.
+// Stands in for `kubectl diff`: two directories of YAML files, and a diff program run on them.
 import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Cluster } from '../../cluster/cluster.ts';
 import { NO_CONFIG } from '../../config/config.ts';
-import type { App } from '../../deployers/deployer.ts';
 import { normalise } from '../../diff/normalise.ts';
 import { type Action, blocksApply, sidesOf } from '../../model/action.ts';
 import { UserError } from '../../model/errors.ts';
@@ -23,9 +22,7 @@ import { EXIT } from '../exit-codes.ts';
 import { planSettingsOf } from '../settings.ts';
 import { note } from '../terminal.ts';
 
-export interface Flags extends Omit<PlanFlags, 'prune'> {
-  readonly prune?: boolean;
-  readonly pruneAllowlist?: readonly string[];
+export interface Flags extends PlanFlags {
   readonly showManagedFields?: boolean;
   readonly showSecrets?: boolean;
 }
@@ -40,22 +37,22 @@ function whole(
   return (
     content && {
       ...withMetadata(content, { creationTimestamp, generation, resourceVersion, uid, managedFields }),
-      status: live?.status,
+      status: content.status ?? live?.status,
     }
   );
 }
 
 async function filesOf(action: Action, cluster: Cluster, flags: Flags): Promise<Pair> {
   const { type, live, desired, resource, request } = action;
-  const { updated } = sidesOf(action);
+  const { original, updated } = sidesOf(action);
   const pair = {
-    original: live && normalise(live),
+    original: original ?? (live && normalise(live)),
     updated: type === 'Unchanged' && live ? normalise(live) : updated,
   };
   const masked = maskSpots(pair, flags.showSecrets ? [] : secretSpots(pair));
   const answer =
     flags.showManagedFields && resource && desired && request
-      ? await sendWrite(cluster.dryRun, { request, resource, body: desired, live })
+      ? await sendWrite(cluster.dryRun, cluster.reader, { request, resource, body: desired, live })
       : undefined;
   const [before, after] = flags.showManagedFields
     ? [live?.metadata.managedFields, answer?.ok ? answer.value.metadata.managedFields : undefined]
@@ -83,14 +80,8 @@ function runDiff(directories: readonly string[]): number {
       : EXIT.noPlan;
 }
 
-export async function run(given: Flags): Promise<number> {
-  const flags = { ...given, filename: given.filename?.flatMap((list) => list.split(',')) };
-  const plain = appOf(flags);
-  const app: App = {
-    ...plain,
-    deployer: 'kubectl',
-    overrides: { ...plain.overrides, prune: flags.prune, pruneAllowlist: flags.pruneAllowlist },
-  };
+export async function run(flags: Flags): Promise<number> {
+  const app = appOf(flags, undefined, true);
   const environment = liveEnvironment(connectOptionsOf(flags));
   const settings = { ...planSettingsOf({ flags, config: NO_CONFIG }), impact: false };
   const { actions } = (await planApp(await loadApp(app, environment), environment, settings)).plan;

@@ -19,6 +19,7 @@ import type { WatchedApp } from '../../watch/replanner.ts';
 import { appOf, connectOptionsOf, type PlanFlags } from '../app.ts';
 import { EXIT } from '../exit-codes.ts';
 import type { CheckFlags, OutputFlags } from '../flags.ts';
+import { inputOf } from '../input.ts';
 import { type View, viewFor } from '../live-view.ts';
 import { planSettingsOf, type Settings, settle } from '../settings.ts';
 
@@ -33,6 +34,12 @@ const stopRequest = (): Promise<void> =>
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => resolve());
     process.stdout.once('error', () => resolve());
   });
+
+/** A pattern may match other files at each look. */
+function filesOf(flags: Flags): () => string[] {
+  const known = inputFiles(inputOf(flags));
+  return () => [...known(), ...inputOf(flags).files];
+}
 
 function describeHooks(operator: Operator | undefined, dump: string | undefined, view: View): void {
   const bindings = operator?.bindings() ?? [];
@@ -57,7 +64,7 @@ export async function run(given: Flags): Promise<number> {
   const watch = async (): Promise<never> => {
     let live: LivePlan | undefined = undefined;
     let editedEarly = false;
-    let files = inputFiles(appOf(settings.flags).input);
+    let files = filesOf(settings.flags);
     pollFiles(
       () => [given.config ?? CONFIG_NAME, ...files()],
       () => (live ? live.filesChanged() : (editedEarly = true)),
@@ -66,7 +73,7 @@ export async function run(given: Flags): Promise<number> {
     const environment = liveEnvironment(connectOptionsOf(settings.flags));
     const load = async (current: Settings<Flags>, now: Environment): Promise<WatchedApp> => {
       const app = appOf(current.flags);
-      files = inputFiles(app.input);
+      files = filesOf(current.flags);
       return {
         rendered: await loadApp(app, now),
         settings: { ...planSettingsOf(current), progress: NO_PROGRESS },

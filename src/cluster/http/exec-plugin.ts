@@ -1,7 +1,8 @@
 // client-go's credential plugin protocol: https://kubernetes.io/docs/reference/access-authn-authz/authentication/
 import { spawn } from 'node:child_process';
+import yaml from 'js-yaml';
 import { codeOf, messageOf, UserError } from '../../model/errors.ts';
-import { stringifyJson, tryParseJson } from '../../model/json-text.ts';
+import { stringifyJson } from '../../model/json-text.ts';
 import { at, type Json, type JsonObject, listAt, textAt } from '../../model/json.ts';
 
 export interface PluginCredential {
@@ -23,6 +24,15 @@ function clusterInfo(cluster: JsonObject, ca: Buffer | undefined): JsonObject {
     'proxy-url': cluster['proxy-url'],
     config: at(extension, 'extension') ?? null,
   };
+}
+
+/** JSON or YAML. The parser's message would quote the credential. */
+function parseReply(output: string): Json | undefined {
+  try {
+    return yaml.load(output, { schema: yaml.CORE_SCHEMA, json: true }) as Json;
+  } catch {
+    return undefined;
+  }
 }
 
 function readReply(reply: Json | undefined, exec: JsonObject, command: string): PluginCredential {
@@ -92,5 +102,5 @@ export async function runExecPlugin(
         );
     });
   });
-  return readReply(tryParseJson(output), exec, command);
+  return readReply(parseReply(output), exec, command);
 }

@@ -1,7 +1,8 @@
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { remember } from '../../model/collections.ts';
 import { codeOf, UserError } from '../../model/errors.ts';
-import { type JsonObject, textAt } from '../../model/json.ts';
+import { type JsonObject, textAt, without } from '../../model/json.ts';
 import { VERSION } from '../../model/version.ts';
 import type { Access } from '../access.ts';
 import { failed, type Failure, networkFailure, type Result, succeeded } from '../failure.ts';
@@ -43,6 +44,8 @@ const MOST_WATCHES_A_LINK = 90;
 /** All traffic to one server: credentials, bounded concurrency, timeouts and retries. */
 export class Transport {
   readonly #access: Access;
+  readonly #options: TransportOptions;
+  readonly #impersonated = new Map<string, Transport>();
   readonly #timeoutMs: number | undefined;
   readonly #credentials: Credentials;
   readonly #throttle: Throttle;
@@ -57,11 +60,18 @@ export class Transport {
 
   constructor(access: Access, options: TransportOptions = {}) {
     this.#access = access;
+    this.#options = options;
     this.#timeoutMs = options.requestTimeoutMs;
     this.#credentials = new Credentials(access);
     this.#throttle = new Throttle(options.concurrency ?? DEFAULT_CONCURRENCY);
     this.#proxy = proxyFor(access.server, textAt(access.cluster, 'proxy-url'), process.env);
     this.#compress = !isLoopback(access.server) && access.cluster['disable-compression'] !== true;
+  }
+
+  /** The same server and credentials, acting as another user. */
+  impersonating(name: string): Transport {
+    const user = { ...without(this.#access.user, 'as-groups', 'as-uid', 'as-user-extra'), as: name };
+    return remember(this.#impersonated, name, () => new Transport({ ...this.#access, user }, this.#options));
   }
 
   async send(request: Request): Promise<Result<JsonObject>> {

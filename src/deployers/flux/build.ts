@@ -1,155 +1,195 @@
-// What a Kustomization's spec does to the manifests before they are applied, and which of that is not modelled.
-
-import { pathsWhere } from '../../diff/changes.ts';
-import type { Notice } from '../../model/finding.ts';
-import { type GroupKind, idOf, isKind, qualifiedName } from '../../model/identity.ts';
+// Builds a Kustomization as kustomize-controller does: kustomize, then decryption, substitution and common metadata.
+import { posix } from 'node:path';
+import { describeMention } from '../../manifests/confinement.ts';
+import { KUSTOMIZATION_NAMES } from '../../manifests/kustomization-paths.ts';
+import {
+  buildOnce,
+  type Gathering,
+  gatherKustomization,
+  type KustomizeInput,
+} from '../../manifests/kustomize-copy.ts';
+import { type Manifests, parseManifests } from '../../manifests/load.ts';
+import { pathInTree, type Tree } from '../../manifests/tree.ts';
+import { isStandInText, type Variant } from '../../manifests/variants.ts';
+import { groupBy, indexBy } from '../../model/collections.ts';
+import { UserError } from '../../model/errors.ts';
+import { type Finding, finding } from '../../model/finding.ts';
+import { describeId, idOf, keyOf } from '../../model/identity.ts';
 import { stringifyJson } from '../../model/json-text.ts';
-import {
-  at,
-  type Json,
-  type JsonObject,
-  listAt,
-  recordAt,
-  setAt,
-  type Step,
-  textAt,
-  valueAt,
-  without,
-} from '../../model/json.ts';
-import {
-  ADMISSION_GROUP,
-  CRD,
-  FLUX_KUSTOMIZATION,
-  NAMESPACE,
-  RBAC_GROUP,
-  SERVICE,
-  SERVICE_ACCOUNT,
-} from '../../model/kinds.ts';
+import { at, isEmpty, type JsonObject, leavesIn, recordAt, without } from '../../model/json.ts';
+import { foundOrAbsent } from '../../model/lookup.ts';
 import {
   annotationOf,
+  describeSource,
   type KubeObject,
   labelOf,
   type Manifest,
   withMarks,
-  withMetadata,
 } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
-import { isSecret, secretSpellings, withoutStringData } from '../../secrets/secret-values.ts';
+import { isCoreSecret } from '../../secrets/secret-values.ts';
+import type { SourceAccess } from '../../sources/access.ts';
+import { remoteBases } from '../../sources/remote-bases.ts';
+import type { Site } from '../deployer.ts';
+import type { Controller } from './controllers.ts';
+import { BadSubstitution, substitute } from './envsubst.ts';
+import { kustomizationAt, withSpecMerged } from './kustomization-file.ts';
+import { FLUX_PREFIX } from './rules.ts';
+import { decryptedFile, isEncrypted, withDecryptedData, withStandIns } from './sops.ts';
+import { type PostBuild, postBuildOf } from './variables.ts';
 
-/** A variable, or a value that SOPS has encrypted. */
-export const FLUX_PLACEHOLDER = /\$\{|^ENC\[/;
-
-const hasContent = (value: Json | undefined): boolean => Object.keys(value ?? {}).length > 0;
-const RENAMERS = ['namePrefix', 'nameSuffix', 'components'];
-
-/** Only a plain kind and name are compared. A pattern or a selector may match anything. */
-function isTargeted(rule: Json, object: KubeObject): boolean {
-  const patch = textAt(rule, 'patch') ?? '';
-  if (!at(rule, 'target'))
-    return patch === '' || (patch.includes(object.kind) && patch.includes(idOf(object).name));
-  const fits = (key: string, actual: string): boolean => {
-    const wanted = textAt(rule, 'target', key) ?? '';
-    return !/^[\w-]+$/.test(wanted) || wanted === actual;
-  };
-  return fits('kind', object.kind) && fits('name', idOf(object).name);
+export interface KustomizationBuild {
+  readonly kustomization: Manifest;
+  readonly artifact: Tree;
+  readonly directory: string;
+  readonly controller: Controller;
+  /** Manifests that stand for the resources of a generated kustomization. */
+  readonly resources?: readonly Manifest[];
 }
 
-/** The features of the spec that may alter this object. */
-function unmodelled(spec: JsonObject, object: KubeObject): string[] {
-  const text = stringifyJson(object);
-  const substitute = `${FLUX_KUSTOMIZATION.group}/substitute`;
-  const isExempt = [labelOf(object, substitute), annotationOf(object, substitute)].includes('disabled');
-  return [
-    ...RENAMERS.filter((key) => hasContent(spec[key])),
-    ...['patches', 'patchesJson6902', 'patchesStrategicMerge', 'ignore'].filter((key) =>
-      listAt(spec, key).some((rule) => isTargeted(rule, object)),
-    ),
-    ...(listAt(spec, 'images').some((image) => text.includes(`"image":"${textAt(image, 'name')}`))
-      ? ['images']
-      : []),
-    ...(spec.postBuild && !isExempt && /\$[{$]/.test(text) ? ['postBuild substitutions'] : []),
-    ...(object.sops ||
-    (spec.decryption && isSecret(object) && secretSpellings([object]).some((value) => value.includes('ENC[')))
-      ? ['SOPS decryption']
-      : []),
-  ];
-}
+const RESOURCES_FILE = 'kubeplan-input.yaml';
+const isDisabled = (object: KubeObject, step: string): boolean =>
+  [labelOf(object, FLUX_PREFIX + step), annotationOf(object, FLUX_PREFIX + step)].includes('disabled');
 
-/** As kustomize does it: also for a Namespace itself, and for references to the package's accounts and Services. */
-function moved(object: KubeObject, namespace: string, all: readonly KubeObject[]): KubeObject {
-  const id = idOf(object);
-  if (isKind(id, NAMESPACE)) return withMetadata(object, { name: namespace });
-  const isOurs = (kind: GroupKind, reference: Json | undefined): boolean =>
-    all.some(
-      (other) =>
-        isKind(idOf(other), kind) &&
-        other.metadata.name === textAt(reference, 'name') &&
-        [undefined, other.metadata.namespace ?? 'default'].includes(textAt(reference, 'namespace')),
+/** All that the build reads from the artifact. */
+export async function gatherBuild(
+  { artifact, directory, controller, resources }: KustomizationBuild,
+  spec: JsonObject,
+  sources: SourceAccess,
+): Promise<KustomizeInput> {
+  if (!resources && artifact.typeOf(directory) !== 'directory')
+    throw new UserError(
+      `there is no directory ${artifact.show(directory)}, so Flux fails and changes nothing. Fix spec.path.`,
     );
-  const places: Step[][] = [
-    ['metadata'],
-    ...(id.group === RBAC_GROUP ? listAt(object, 'subjects') : []).flatMap((subject, index) =>
-      textAt(subject, 'name') === 'default' ||
-      (textAt(subject, 'kind') === SERVICE_ACCOUNT.kind && isOurs(SERVICE_ACCOUNT, subject))
-        ? [['subjects', index]]
-        : [],
-    ),
-    ...(id.group === ADMISSION_GROUP ? listAt(object, 'webhooks') : []).flatMap((webhook, index) =>
-      isOurs(SERVICE, at(webhook, 'clientConfig', 'service'))
-        ? [['webhooks', index, 'clientConfig', 'service']]
-        : [],
-    ),
-    ...(id.kind === 'APIService' ? [['spec', 'service']] : []),
-    ...(isKind(id, CRD) ? [['spec', 'conversion', 'webhook', 'clientConfig', 'service']] : []),
-  ];
-  return places
-    .filter((place) => valueAt(object, place))
-    .reduce((result, place) => setAt(result, [...place, 'namespace'], namespace), object);
-}
-
-export function buildAsFlux(
-  spec: JsonObject,
-  written: readonly Manifest[],
-): { manifests: Manifest[]; notices: Notice[] } {
-  const namespace = textAt(spec, 'targetNamespace');
-  const all = written.map(({ object }) => object);
-  const features = new Set<string>();
-  const manifests = written.map((manifest) => {
-    const asUnverified = unmodelled(spec, manifest.object);
-    for (const feature of asUnverified) features.add(feature);
-    const placed = namespace ? moved(manifest.object, namespace, all) : manifest.object;
-    const object = (['labels', 'annotations'] as const)
-      .filter((map) => hasContent(at(spec, 'commonMetadata', map)))
-      .reduce(
-        (marked, map) => withMarks(marked, map, recordAt(spec, 'commonMetadata', map)),
-        withoutStringData(without(placed, 'sops') as KubeObject),
-      );
-    const unverifiedReason =
-      asUnverified.length > 0
-        ? `Flux may alter it through ${enumerate(asUnverified)}, which kubeplan does not carry out.`
-        : undefined;
-    const unknownFields = unverifiedReason
-      ? pathsWhere(object, (text) => FLUX_PLACEHOLDER.test(text))
-      : undefined;
-    return { ...manifest, object, unverifiedReason, unknownFields };
-  });
-  const message = `The Kustomization uses ${enumerate([...features])}, which kubeplan does not carry out. The objects concerned are marked as unverified.`;
-  return { manifests, notices: features.size > 0 ? [{ code: 'not-modelled', message }] : [] };
-}
-
-export function unverifiedPrune(
-  spec: JsonObject,
-  manifests: readonly Manifest[],
-  live: KubeObject,
-): string | undefined {
-  const isVariable = ({ object }: Manifest): boolean =>
-    object.kind === live.kind && qualifiedName(idOf(object)).includes('${');
-  const renames = listAt(spec, 'patches').some((rule) =>
-    /metadata\/name|allowNameChange/.test(stringifyJson(rule)),
+  const own = resources
+    ? { resources: resources.length > 0 ? [RESOURCES_FILE] : [] }
+    : kustomizationAt(artifact, directory);
+  const merged = withSpecMerged(
+    own,
+    spec,
+    controller,
+    (path) => artifact.typeOf(pathInTree(directory, path) ?? '.') !== undefined,
   );
-  return renames ||
-    RENAMERS.some((key) => hasContent(spec[key])) ||
-    (spec.postBuild && manifests.some(isVariable))
-    ? 'Flux may build this object from the manifests in a way that kubeplan does not carry out, and then keeps it.'
-    : undefined;
+  const given = resources?.map(({ object }) => stringifyJson(object)).join('\n---\n');
+  const fetch: Gathering['fetch'] = (mention) => {
+    if (controller.flag('no-remote-bases') !== 'true') return remoteBases(sources)(mention);
+    throw new UserError(
+      `${describeMention(mention)} is remote, and the controller runs with --no-remote-bases. Keep a copy in the repository.`,
+    );
+  };
+  const added = new Map(given ? [[posix.join(directory, RESOURCES_FILE), Buffer.from(given)]] : []);
+  return gatherKustomization(
+    artifact,
+    directory,
+    merged,
+    { flags: ['--load-restrictor=LoadRestrictionsNone'], fetch },
+    added,
+  );
+}
+
+/** Manifests have their `sops` key through the build, and are decrypted after it. */
+const isManifestFile = (content: Buffer): boolean => /^"?kind"?:/m.test(content.toString());
+
+function withDecryptedFiles(input: KustomizeInput, variant: Variant): KustomizeInput {
+  const files = [...input.files].map(([path, content]) =>
+    isEncrypted(content) &&
+    !isManifestFile(content) &&
+    !input.configFiles.has(path) &&
+    !KUSTOMIZATION_NAMES.includes(posix.basename(path))
+      ? ([path, decryptedFile(content, input.show(path), variant)] as const)
+      : ([path, content] as const),
+  );
+  return { ...input, files: new Map(files) };
+}
+
+function substituted(
+  text: string,
+  { object, source }: Manifest,
+  { valueOf }: PostBuild,
+  isStrict: boolean,
+): { text: string; findings: Finding[] } {
+  const fault = (why: string, advice: string): UserError =>
+    new UserError(
+      `${describeSource(source)}: Flux cannot substitute in ${describeId(idOf(object))}: ${why}. ${advice}`,
+    );
+  const escape = `Write "$\${" for a plain "\${", or annotate the object ${FLUX_PREFIX}substitute: disabled.`;
+  const unset = new Set<string>();
+  try {
+    const result = substitute(text, (name, hasDefault) => {
+      const value = valueOf(name);
+      if (value === undefined && !hasDefault) unset.add(`\${${name}}`);
+      return value ?? '';
+    });
+    if (unset.size > 0 && isStrict) throw fault(`nothing sets ${enumerate([...unset])}`, `Set it. ${escape}`);
+    const warning = `Nothing sets ${enumerate([...unset])}, so Flux puts an empty string there. ${escape}`;
+    return { text: result, findings: unset.size > 0 ? [finding('missing-reference', warning)] : [] };
+  } catch (error) {
+    throw error instanceof BadSubstitution ? fault(error.message, escape) : error;
+  }
+}
+
+export const withCommonMetadata = (object: KubeObject, spec: JsonObject): KubeObject =>
+  (['labels', 'annotations'] as const)
+    .filter((map) => !isEmpty(recordAt(spec, 'commonMetadata', map)))
+    .reduce((marked, map) => withMarks(marked, map, recordAt(spec, 'commonMetadata', map)), object);
+
+export async function buildKustomization(
+  build: KustomizationBuild,
+  site: Site,
+  variant: Variant,
+): Promise<Pick<Manifests, 'manifests' | 'notices'>> {
+  const { controller, resources } = build;
+  const kustomization = variant.read(build.kustomization);
+  const spec = recordAt(kustomization, 'spec');
+  const gathered = await gatherBuild(build, spec, site.sources);
+  const { documents } = await buildOnce(spec.decryption ? withDecryptedFiles(gathered, variant) : gathered);
+  const origins = groupBy(
+    resources?.toSorted((a, b) => idOf(b.object).name.length - idOf(a.object).name.length) ?? [],
+    ({ object }) => object.kind,
+  );
+
+  const decrypted = documents.map(({ text, manifest }) => {
+    const { object } = manifest;
+    const source =
+      origins.get(object.kind)?.find((each) => idOf(object).name.includes(idOf(each.object).name))?.source ??
+      manifest.source;
+    const decrypts = spec.decryption !== undefined && !isDisabled(object, 'decrypt');
+    if (!decrypts && isCoreSecret(object) && object.sops)
+      throw new UserError(
+        `${describeSource(source)}: ${describeId(idOf(object))} is encrypted with SOPS, and the Kustomization does not decrypt it. Set spec.decryption.`,
+      );
+    const hasSops = decrypts && at(object, 'sops', 'mac') !== undefined;
+    const clear = hasSops ? withStandIns(text, variant) : text;
+    const read = (current: string): KubeObject => {
+      const parsed =
+        current === text
+          ? object
+          : (parseManifests(current, `${source.file} (after substitution)`)[0]?.object ?? object);
+      const bare = hasSops ? (without(parsed, 'sops') as KubeObject) : parsed;
+      return decrypts ? withDecryptedData(bare, variant) : bare;
+    };
+    return { text: clear, read, manifest: { object: read(clear), source } };
+  });
+
+  // A ConfigMap of the build itself is read from the cluster, and so counts from the next reconcile on.
+  const own = indexBy(decrypted, ({ manifest }) => keyOf(idOf(manifest.object)));
+  const find: Site['find'] = async (id) => {
+    const { manifest } = own.get(keyOf(id)) ?? {};
+    const standIns = [...leavesIn(manifest?.object)]
+      .filter(([leaf]) => isStandInText(leaf))
+      .map(([, place]) => place);
+    return manifest ? foundOrAbsent({ ...manifest, unknownFields: standIns }) : site.find(id);
+  };
+  const postBuild = spec.postBuild ? await postBuildOf(kustomization, find, variant) : undefined;
+  const isStrict = controller.gate('StrictPostBuildSubstitutions') ?? controller.isAtLeast(1, 9);
+
+  const manifests = decrypted.map(({ text, read, manifest }): Manifest => {
+    const result =
+      postBuild && !postBuild.isSkipped && !isDisabled(manifest.object, 'substitute')
+        ? substituted(text, manifest, postBuild, isStrict)
+        : { text, findings: [] };
+    const object = result.text === text ? manifest.object : read(result.text);
+    return { ...manifest, object: withCommonMetadata(object, spec), findings: result.findings };
+  });
+  return { manifests, notices: postBuild?.notices ?? [] };
 }

@@ -1,10 +1,20 @@
 // How kustomize-controller applies and prunes.
+import type { Failure } from '../../cluster/failure.ts';
 import type { Address } from '../../cluster/paths.ts';
-import { qualifiedName } from '../../model/identity.ts';
-import type { JsonObject } from '../../model/json.ts';
-import { FLUX_KUSTOMIZATION } from '../../model/kinds.ts';
-import { annotationOf, type KubeObject, labelOf, withMarks, withoutMarks } from '../../model/object.ts';
+import { rejectionOf } from '../../cluster/rejection.ts';
+import { idOf, isKind, qualifiedName } from '../../model/identity.ts';
+import { type JsonObject, setAt, textAt } from '../../model/json.ts';
+import { CLUSTER_ROLE, CRD, FLUX_KUSTOMIZATION, isBuiltInGroup, ROLE } from '../../model/kinds.ts';
+import {
+  annotationOf,
+  type KubeObject,
+  labelOf,
+  withMarks,
+  withoutMarks,
+  withTextMarks,
+} from '../../model/object.ts';
 import type { DeployerRules, Owner } from '../../plan/rules.ts';
+import { withoutStringData } from '../../secrets/secret-values.ts';
 import type { ManagedEntry } from '../../ssa/managed-fields.ts';
 import {
   leftAlone,
@@ -44,7 +54,33 @@ const isAbsorbed = ({ manager = '', operation, subresource }: ManagedEntry): boo
 
 const merges = (object: KubeObject): boolean => markAmong([object], 'ssa: Merge') !== undefined;
 
-export function fluxRules(kustomization: Address, spec: JsonObject, { overrides }: App): DeployerRules {
+/** Flux takes any answer of Invalid or Conflict for an immutable field. */
+const seemsImmutable = (failure: Failure): boolean =>
+  [409, 422].includes(failure.status) || rejectionOf(failure).type === 'immutable';
+
+/** Why the Kustomization's objects stay when they leave it, or when it is deleted. */
+function pruneDisabledBy(spec: JsonObject, intent: App['intent']): string | undefined {
+  const policy = intent === 'destroy' ? textAt(spec, 'deletionPolicy') : undefined;
+  if (intent === 'destroy' && spec.suspend === true) return 'the Kustomization is suspended';
+  if (policy === 'Orphan') return "the Kustomization's spec.deletionPolicy is Orphan";
+  return spec.prune === true || policy === 'Delete' || policy === 'WaitForTermination'
+    ? undefined
+    : "the Kustomization's spec.prune is off";
+}
+
+/** What is sent for a manifest. */
+function normalised(object: KubeObject): KubeObject {
+  const texts = withTextMarks(withTextMarks(withoutStringData(object), 'labels'), 'annotations');
+  return isKind(idOf(object), CRD) ? texts : setAt(texts, ['status'], undefined);
+}
+
+/** `failsBecause` is a fault that ends the reconcile before it prunes. */
+export function fluxRules(
+  kustomization: Address,
+  spec: JsonObject,
+  { overrides, intent }: Pick<App, 'overrides' | 'intent'>,
+  failsBecause?: string,
+): DeployerRules {
   const { manager = MANAGER, policy = 'force-adopt' } = overrides;
   const base = serverSideRules('Flux', manager, true);
   const [nameLabel, namespaceLabel] = [`${FLUX_PREFIX}name`, `${FLUX_PREFIX}namespace`];
@@ -58,7 +94,7 @@ export function fluxRules(kustomization: Address, spec: JsonObject, { overrides 
   return {
     ...base,
     mark: (object) =>
-      withMarks(object, 'labels', {
+      withMarks(normalised(object), 'labels', {
         [nameLabel]: kustomization.name,
         [namespaceLabel]: kustomization.namespace,
       }),
@@ -66,14 +102,23 @@ export function fluxRules(kustomization: Address, spec: JsonObject, { overrides 
     request(desired, live) {
       const mark =
         markAmong([desired, live], ...HANDS_OFF) ?? (live && markAmong([desired], 'ssa: IfNotPresent'));
+      const { group, kind } = idOf(desired);
+      // Those are the kinds whose Go types it passes a manifest through.
+      const dropsUnknownFields =
+        isBuiltInGroup(group) && !group.startsWith('api') && ![ROLE.kind, CLUSTER_ROLE.kind].includes(kind);
       return mark
         ? leftAlone('Flux', mark)
-        : (refusedTakeover('Flux', live && ownerOf(live), policy) ?? base.request(desired, live));
+        : (refusedTakeover('Flux', live && ownerOf(live), policy) ?? {
+            type: 'apply',
+            manager,
+            force: true,
+            dropsUnknownFields,
+          });
     },
-    onRejection: (rejection, desired, live) =>
-      spec.force === true || markAmong([desired, live], 'force: enabled')
+    onRejection: (failure, desired, live) =>
+      (spec.force === true || markAmong([desired, live], 'force: enabled')) && seemsImmutable(failure)
         ? 'replace'
-        : replacesImmutable(overrides)(rejection, desired, live),
+        : replacesImmutable(overrides)(failure, desired, live),
     absorbedManagers: (entries, result) => (merges(result) ? [] : entries.filter(isAbsorbed)),
     cleanUp: (result) =>
       merges(result)
@@ -87,7 +132,7 @@ export function fluxRules(kustomization: Address, spec: JsonObject, { overrides 
       {
         foreign: (live) => leftInPlace('Flux', ownerOf(live)),
         keptBy: (live) => markAmong([live], 'prune: disabled', ...HANDS_OFF),
-        disabledBy: spec.prune === true ? undefined : "the Kustomization's spec.prune is off",
+        disabledBy: pruneDisabledBy(spec, intent) ?? failsBecause,
       },
       overrides,
     ),

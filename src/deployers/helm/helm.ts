@@ -1,106 +1,121 @@
-// A Helm release: its inventory is the manifest of the deployed revision.
+// `helm upgrade --install`. Its inventory is the manifest of the deployed revision.
 import type { Cluster } from '../../cluster/cluster.ts';
+import type { Address } from '../../cluster/paths.ts';
 import { addressIn, type InventoryName } from '../../inventory/name.ts';
-import { readChartFiles } from '../../manifests/chart-files.ts';
-import { parseRendered, withoutHooks } from '../../manifests/helm-output.ts';
-import { renderChart } from '../../manifests/helm.ts';
+import { type Chart, valueFlags } from '../../manifests/chart.ts';
+import { withoutHooks } from '../../manifests/helm-output.ts';
+import { helmVersion } from '../../manifests/helm.ts';
 import { loadInput } from '../../manifests/input.ts';
-import { indexBy } from '../../model/collections.ts';
+import { renderVariants } from '../../manifests/variants.ts';
+import { orUserError, UserError } from '../../model/errors.ts';
 import { noticeIf } from '../../model/finding.ts';
-import { idOf, keyOf, type ObjectId, qualifiedName } from '../../model/identity.ts';
-import type { KubeObject, Manifest } from '../../model/object.ts';
-import { count } from '../../model/words.ts';
+import { qualifiedName } from '../../model/identity.ts';
+import { isEmpty } from '../../model/json.ts';
+import type { Manifest } from '../../model/object.ts';
 import type { Package } from '../../plan/rules.ts';
-import { type Deployer, namespaceOf } from '../deployer.ts';
-import { capabilitiesOf, plainReading } from '../reading.ts';
-import { readRelease, storageOf } from './release.ts';
-import { helmRules } from './rules.ts';
-import { unpredictableAmong } from './unpredictable-templates.ts';
+import { type App, type Deployer, namespaceOf, type Site } from '../deployer.ts';
+import { openChartOf, plainReading } from '../reading.ts';
+import { namedIn, namespaceRefusal, releasePackage } from './package.ts';
+import { readRelease, refuseUnservedKinds } from './release.ts';
+import { isFromCrds, type RenderedRelease, renderRelease } from './render.ts';
 
-/** Helm creates these on install if they are missing. They are no part of the release, and never upgraded. */
-const isFromCrds = ({ template = '' }: Manifest): boolean => /^(?:charts\/[^/]+\/)*crds\//.test(template);
+const NOTHING_RENDERED: RenderedRelease = {
+  manifests: [],
+  notices: [],
+  reads: [],
+  unverifiedReasonOf: () => undefined,
+};
+
+async function renderChartOf(app: App, given: Chart, address: Address, site: Site): Promise<RenderedRelease> {
+  const chart = await openChartOf(app, given, site);
+  const hasRecord = site.deployed === 'record';
+  const cluster = hasRecord ? await site.cluster() : undefined;
+  const release = cluster && (await readRelease(address, cluster.reader, 'apply'));
+  if (cluster && release) await refuseUnservedKinds(release, address, cluster.mapper);
+  const isUpgrade = release !== undefined || site.deployed === 'yes';
+  const { name, namespace } = address;
+  const flags = given.reuseValues && hasRecord ? ['--reuse-values'] : [];
+  const run = {
+    chart,
+    release: name,
+    namespace,
+    storageNamespace: namespace,
+    values: given,
+    flags,
+    isUpgrade,
+    installsCrds: !isUpgrade,
+    hasRecord,
+  };
+  const rendered = await renderVariants((variant) => renderRelease(run, site, variant), {
+    isPublic: namedIn(release?.manifests),
+    reveals: app.overrides.showSecrets === true,
+  });
+  const hasCrds = [...chart.files.keys()].some((template) => isFromCrds({ template }));
+  const notices = [
+    ...noticeIf(
+      isUpgrade && hasCrds,
+      'helm-crds',
+      "Helm does not upgrade the chart's crds/, so they are no part of the plan.",
+    ),
+    ...rendered.notices,
+    ...noticeIf(
+      release && !isEmpty(release.values) && valueFlags(given).length === 0,
+      'helm-values',
+      'No values were given, so those of the release are used, as helm upgrade does.',
+    ),
+  ];
+  return { ...rendered, notices };
+}
 
 export const helm: Deployer = {
   async render(app, site) {
-    const { chart } = app.input;
-    const address = addressIn(await namespaceOf(app, site), app.inventory as InventoryName);
-    const { type, namespace, name } = address;
-    const loaded = await loadInput(app.input, {
-      ...plainReading(app, site),
-      async renderChart(given, budget) {
-        const cluster = await site.cluster();
-        const deployed = site.deployed === 'record' ? await readRelease(address, cluster.reader) : undefined;
-        const release = {
-          name,
-          exists: deployed !== undefined || site.deployed === 'yes',
-          values: deployed?.values ?? {},
-        };
-        return renderChart(given, { ...capabilitiesOf(cluster, namespace), release }, budget);
-      },
-    });
-    const reasonFor = unpredictableAmong(chart ? await readChartFiles(chart.path) : new Map());
-    const { manifests, notices } = withoutHooks(loaded.manifests);
+    const { chart, ...rest } = app.input;
+    const { namespace, name } = addressIn(await namespaceOf(app, site), app.inventory as InventoryName);
+    const address = { namespace, name };
+    const files = await loadInput(rest, plainReading(app, site));
+    const fromChart =
+      chart && app.intent === 'apply' ? await renderChartOf(app, chart, address, site) : NOTHING_RENDERED;
+    const given = withoutHooks(files.manifests);
+    const rendered = {
+      ...fromChart,
+      manifests: [...given.manifests, ...fromChart.manifests],
+      notices: [...fromChart.notices, ...given.notices],
+    };
+    // Manifests that were rendered elsewhere need no helm here.
+    const version = await orUserError(helmVersion());
+    const appliesServerSide = version instanceof UserError || version.major >= 4;
 
     const packageOf = (
       deployed: readonly Manifest[] | undefined,
-      isServerSide: boolean,
+      wasServerSide: boolean,
       { mapper }: Cluster,
     ): Package => {
-      const idIn = (object: KubeObject): ObjectId => {
-        const id = idOf(object);
-        return {
-          ...id,
-          namespace: mapper.preferred(id)?.namespaced === false ? '' : id.namespace || namespace,
-        };
-      };
-      const byKey = indexBy(deployed ?? [], ({ object }) => keyOf(idIn(object)));
-      const deployedAs = (object: KubeObject): Manifest | undefined => byKey.get(keyOf(idIn(object)));
-      const crds = new Set(manifests.filter(isFromCrds).map(({ object }) => keyOf(idIn(object))));
-      const facts = {
-        namespace,
-        name,
-        isServerSide,
-        deployedAs,
-        isFromCrds: (object: KubeObject) => crds.has(keyOf(idIn(object))),
-      };
-      return {
-        manifests: manifests
-          .filter((manifest) => !deployed || !isFromCrds(manifest))
-          .map((manifest) => ({ ...manifest, unverifiedReason: reasonFor(manifest.template ?? '') })),
-        namespace,
-        inventory: {
-          info: { type, namespace, name, id: qualifiedName(address) },
-          members: [...byKey.values()].map(({ object }) => idIn(object)),
-          sources: [storageOf(address)],
-        },
-        rules: {
-          ...helmRules(facts, app),
-          unverifiedPrune: (live) => reasonFor(deployedAs(live)?.template ?? ''),
-        },
-        notices: [
-          ...noticeIf(
-            !deployed,
-            'new-inventory',
-            `There is no release ${qualifiedName(address)}, so this is the plan of an install.`,
-          ),
-          ...noticeIf(
-            deployed && crds.size > 0,
-            'helm-crds',
-            `Helm does not upgrade the chart's crds/, so ${count(crds.size, 'object')} there ${crds.size === 1 ? 'is' : 'are'} no part of the plan.`,
-          ),
-          ...notices,
-        ],
-      };
+      const isServerSide = appliesServerSide && wasServerSide;
+      const made = releasePackage(
+        rendered,
+        { ...address, storage: address, deployed, isServerSide, updatesCrds: isServerSide },
+        app,
+        mapper,
+      );
+      const install = noticeIf(
+        !deployed,
+        'new-inventory',
+        `There is no release ${qualifiedName(address)}, so this is the plan of an install.`,
+      );
+      return { ...made, notices: [...install, ...made.notices] };
     };
     return {
-      ...loaded,
       app,
+      manifests: rendered.manifests,
+      leftOut: files.leftOut,
+      notices: [],
       async readInventory(cluster) {
-        const release = await readRelease(address, cluster.reader);
-        const deployed =
-          release && parseRendered(release.manifest, `the manifest of the Helm release ${name}`);
-        const read = packageOf(deployed, release?.isServerSide ?? true, cluster);
-        return { ...read, inventory: { ...read.inventory, revision: String(release?.revision) } };
+        const release = await readRelease(address, cluster.reader, app.intent);
+        const read = packageOf(release?.manifests, release?.isServerSide ?? true, cluster);
+        const refusal =
+          read.refusal ??
+          (release || app.intent === 'destroy' ? undefined : await namespaceRefusal(address, cluster));
+        return { ...read, refusal, inventory: { ...read.inventory, revision: String(release?.revision) } };
       },
       assumeInventory: async (previous, cluster) =>
         packageOf(previous?.length ? previous.filter((each) => !isFromCrds(each)) : undefined, true, cluster),

@@ -1,22 +1,29 @@
 // Reads a release from Helm's storage: a Secret, or with HELM_DRIVER a ConfigMap, for each revision.
 
 import { gunzipSync } from 'node:zlib';
+import type { Mapper } from '../../cluster/mapper.ts';
 import { type Address, addressOf } from '../../cluster/paths.ts';
 import { Reader } from '../../cluster/reader.ts';
 import { required } from '../../cluster/required.ts';
+import { parseRendered } from '../../manifests/helm-output.ts';
+import { indexBy } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
-import { describeId, idOf, qualifiedName } from '../../model/identity.ts';
+import { describeId, idOf, qualifiedName, splitApiVersion } from '../../model/identity.ts';
 import { parseJson } from '../../model/json-text.ts';
 import { isRecord, type Json, type JsonObject, numberAt, recordAt, textAt } from '../../model/json.ts';
 import { CONFIG_MAP, SECRET } from '../../model/kinds.ts';
-import { type KubeObject, labelOf } from '../../model/object.ts';
+import { type KubeObject, labelOf, type Manifest } from '../../model/object.ts';
 import type { InventorySource } from '../../plan/rules.ts';
 import { isSecret } from '../../secrets/secret-values.ts';
+import type { App } from '../deployer.ts';
 
 export interface Release {
   readonly revision: number;
-  /** As rendered, without hooks and `crds/`. It holds Secrets' values. */
-  readonly manifest: string;
+  /** As rendered, without hooks and `crds/`. They hold Secrets' values. */
+  readonly manifests: readonly Manifest[];
+  readonly chart: { readonly name: string; readonly version: string };
+  /** Whether the newest revision went well. */
+  readonly isDeployed: boolean;
   /** The values that the user gave. */
   readonly values: JsonObject;
   readonly isServerSide: boolean;
@@ -31,16 +38,17 @@ export const storageOf = ({ namespace, name }: Address): InventorySource => ({
   shapesInput: true,
 });
 
+const newestFirst = (revisions: readonly KubeObject[]): KubeObject[] =>
+  revisions.toSorted((a, b) => Number(labelOf(b, 'version')) - Number(labelOf(a, 'version')));
+
 /** The revision that an upgrade starts from; undefined if Helm would install. */
 export function baselineAmong(revisions: readonly KubeObject[], title: string): KubeObject | undefined {
-  const newestFirst = revisions.toSorted(
-    (a, b) => Number(labelOf(b, 'version')) - Number(labelOf(a, 'version')),
-  );
-  const status = labelOf(newestFirst[0], 'status') ?? 'uninstalled';
+  const sorted = newestFirst(revisions);
+  const status = labelOf(sorted[0], 'status') ?? 'uninstalled';
   if (status === 'uninstalled') return undefined;
   const baseline =
-    newestFirst.find((each) => labelOf(each, 'status') === 'deployed') ??
-    (['failed', 'superseded'].includes(status) ? newestFirst[0] : undefined);
+    sorted.find((each) => labelOf(each, 'status') === 'deployed') ??
+    (['failed', 'superseded'].includes(status) ? sorted[0] : undefined);
   if (baseline && !status.startsWith('pending')) return baseline;
   throw new UserError(
     `${title} is ${status}, so Helm would refuse an upgrade. Wait for that to end, or roll it back.`,
@@ -59,24 +67,62 @@ function decode(stored: KubeObject | undefined): Json | undefined {
   }
 }
 
-export async function readRelease(reference: Address, reader: Reader): Promise<Release | undefined> {
+/** An upgrade starts from the last revision that was deployed. An uninstall removes the newest, even if that failed. */
+export async function readRelease(
+  reference: Address,
+  reader: Reader,
+  intent: App['intent'],
+): Promise<Release | undefined> {
   const title = `the Helm release ${qualifiedName(reference)}`;
   const { resource, namespace, labelSelector } = storageOf(reference);
   const { items } = required(
     await reader.list(resource, namespace, { labelSelector, metadataOnly: true }),
     `read ${title}`,
   );
-  const baseline = baselineAmong(items, title);
-  if (!baseline) return undefined;
-  const release = decode(required(await reader.get(resource, addressOf(baseline)), `read ${title}`));
-  if (!isRecord(release))
+  const [newest] = newestFirst(items);
+  const baseline =
+    intent === 'apply'
+      ? baselineAmong(items, title)
+      : labelOf(newest, 'status') === 'uninstalled'
+        ? undefined
+        : newest;
+  if (!newest || !baseline) return undefined;
+  const open = async (revision: KubeObject): Promise<JsonObject> => {
+    const record = decode(required(await reader.get(resource, addressOf(revision)), `read ${title}`));
+    if (isRecord(record)) return record;
     throw new UserError(
-      `${describeId(idOf(baseline))} does not hold ${title} in Helm's format. Check it with helm history.`,
+      `${describeId(idOf(revision))} does not hold ${title} in Helm's format. Check it with helm history.`,
     );
-  return {
-    revision: numberAt(release, 'version') ?? 0,
-    manifest: textAt(release, 'manifest') ?? '',
-    values: recordAt(release, 'config'),
-    isServerSide: release.apply_method === 'ssa',
   };
+  const release = await open(baseline);
+  const last = newest === baseline ? release : await open(newest);
+  const [name = '', version = ''] = ['name', 'version'].map((key) =>
+    textAt(release, 'chart', 'metadata', key),
+  );
+  return {
+    revision: numberAt(last, 'version') ?? 0,
+    manifests: parseRendered(textAt(release, 'manifest') ?? '', `the manifest of ${title}`),
+    chart: { name, version },
+    isDeployed: labelOf(newest, 'status') === 'deployed',
+    values: recordAt(release, 'config'),
+    isServerSide: last.apply_method === 'ssa',
+  };
+}
+
+/** Helm has to read the deployed manifest before it can compare it with anything. */
+export async function refuseUnservedKinds(
+  { manifests }: Release,
+  address: Address,
+  mapper: Mapper,
+): Promise<void> {
+  for (const { apiVersion, kind } of indexBy(
+    manifests.map(({ object }) => object),
+    (each) => `${each.apiVersion} ${each.kind}`,
+  ).values()) {
+    const { group, version } = splitApiVersion(apiVersion);
+    if ((await mapper.find({ group, kind }, version)).state === 'unknown')
+      throw new UserError(
+        `the Helm release ${qualifiedName(address)} has a ${kind} of ${apiVersion}, which the cluster no longer serves, so Helm refuses to upgrade it. Rewrite the stored manifest, as the helm-mapkubeapis plugin does.`,
+      );
+  }
 }

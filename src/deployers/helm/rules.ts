@@ -1,7 +1,15 @@
 // The rules of `helm upgrade --install`, and of `helm uninstall`.
 import type { Address } from '../../cluster/paths.ts';
-import { qualifiedName } from '../../model/identity.ts';
-import { annotationOf, type KubeObject, labelOf, type Manifest, withMarks } from '../../model/object.ts';
+import { type GroupKind, idOf, type ObjectId, qualifiedName } from '../../model/identity.ts';
+import {
+  annotationOf,
+  type KubeObject,
+  labelOf,
+  type Manifest,
+  withMarks,
+  withTextMarks,
+} from '../../model/object.ts';
+import { fixedOrder } from '../../plan/order.ts';
 import type { DeployerRules, Owner } from '../../plan/rules.ts';
 import {
   leftAlone,
@@ -18,13 +26,31 @@ const POLICY = 'helm.sh/resource-policy';
 
 export interface ReleaseFacts extends Address {
   readonly isServerSide: boolean;
+  /** Whether a CRD from `crds/` is written over one that exists. */
+  readonly updatesCrds: boolean;
   /** The object's manifest in the deployed revision. */
   deployedAs(object: KubeObject): Manifest | undefined;
-  isFromCrds(object: KubeObject): boolean;
+  isCrdFile(id: ObjectId): boolean;
 }
 
-export function helmRules(release: ReleaseFacts, { overrides, intent }: App): DeployerRules {
-  const { namespace, name, isServerSide, deployedAs, isFromCrds } = release;
+/** Other kinds follow these. */
+const KIND_ORDER =
+  `PriorityClass Namespace NetworkPolicy ResourceQuota LimitRange PodSecurityPolicy PodDisruptionBudget
+  ServiceAccount Secret ConfigMap StorageClass PersistentVolume PersistentVolumeClaim CustomResourceDefinition ClusterRole
+  ClusterRoleBinding Role RoleBinding Service DaemonSet Pod ReplicationController ReplicaSet Deployment HorizontalPodAutoscaler
+  StatefulSet Job CronJob IngressClass Ingress APIService MutatingWebhookConfiguration ValidatingWebhookConfiguration`.split(
+    /\s+/,
+  );
+
+export const rankInHelm = ({ kind }: GroupKind): number =>
+  KIND_ORDER.includes(kind) ? KIND_ORDER.indexOf(kind) : KIND_ORDER.length;
+
+export function helmRules(
+  release: ReleaseFacts,
+  { overrides, intent }: Pick<App, 'overrides' | 'intent'>,
+): DeployerRules {
+  const { namespace, name, isServerSide, updatesCrds, deployedAs, isCrdFile } = release;
+  const isFromCrds = (object: KubeObject): boolean => isCrdFile(idOf(object));
   const { manager = 'helm', force = false, policy = 'strict' } = overrides;
   const base = serverSideRules('Helm', manager, force || !isServerSide);
 
@@ -52,23 +78,29 @@ export function helmRules(release: ReleaseFacts, { overrides, intent }: App): De
     mark: (object) =>
       isFromCrds(object)
         ? object
-        : withMarks(withMarks(object, 'labels', { [MANAGED_BY]: 'Helm' }), 'annotations', {
-            [RELEASE_NAME]: name,
-            [RELEASE_NAMESPACE]: namespace,
-          }),
+        : withMarks(
+            withMarks(withTextMarks(withTextMarks(object, 'labels'), 'annotations'), 'labels', {
+              [MANAGED_BY]: 'Helm',
+            }),
+            'annotations',
+            { [RELEASE_NAME]: name, [RELEASE_NAMESPACE]: namespace },
+          ),
     ownerOf,
     request(desired, live) {
-      if (live && isFromCrds(desired)) return leftAlone('Helm', 'crds/');
+      if (live && isFromCrds(desired))
+        return updatesCrds ? base.request(desired, live) : leftAlone('Helm', 'crds/');
       const previous = deployedAs(desired)?.object ?? desired;
       return (
         refusedTakeover('Helm', live && ownerOf(live), policy) ??
-        (isServerSide
-          ? base.request(desired, live)
-          : { type: 'patch', manager, previous, ignoresDrift: true })
+        (isServerSide ? base.request(desired, live) : { type: 'patch', manager, previous })
       );
     },
     onRejection: replacesImmutable(overrides),
+    adviceOnConflict: () => undefined,
     absorbedManagers: () => [],
+    sendsBookkeeping: true,
+    awaitsCrd: isCrdFile,
+    order: fixedOrder((id) => (isCrdFile(id) ? -1 : rankInHelm(id))),
     pruneGuards: pruneGuardsFor({ foreign: () => undefined, keptBy }, overrides),
   };
 }

@@ -1,9 +1,8 @@
-import { readFileSync } from 'node:fs';
-import { basename, dirname, join, relative, sep } from 'node:path';
+import { existsSync, readFileSync } from 'node:fs';
+import { basename, join, relative } from 'node:path';
 import ignore from 'ignore';
 import { CONFIG_NAME, filesUnder, findFiles, isKptPackage } from '../../manifests/files.ts';
 import type { Reading } from '../../manifests/input.ts';
-import { unique } from '../../model/collections.ts';
 import { decodeText } from '../../model/encoding.ts';
 import { fileError } from '../../model/errors.ts';
 import { at, type Json, textAt } from '../../model/json.ts';
@@ -13,30 +12,25 @@ import { LOCAL_CONFIG } from '../../model/object.ts';
 const isRead = (path: string): boolean =>
   (/\.ya?ml$/.test(path) && basename(path) !== CONFIG_NAME) || basename(path) === 'Kptfile';
 
-/** What kpt reads of a package: the YAML files at any depth, less what a package's .krmignore names. */
+function ignoredBy(root: string): (path: string) => boolean {
+  const file = join(root, '.krmignore');
+  try {
+    // In kpt, a leading `**/` stands for at least one directory.
+    const rules = (existsSync(file) ? decodeText(readFileSync(file)) : '').replace(
+      /^(!?)\*\*\//gm,
+      '$1*/**/',
+    );
+    const patterns = ignore({ ignorecase: false, allowRelativePaths: true }).add(rules);
+    return (path) => patterns.ignores(relative(root, path));
+  } catch (error) {
+    throw fileError('read', file, error);
+  }
+}
+
+/** What `kpt live` reads: the YAML files at any depth, less what the top package's .krmignore names. It enters no link. */
 function kptFiles(root: string): string[] {
-  const all = filesUnder(root);
-  const packages = [root, ...all.filter((path) => basename(path) === 'Kptfile').map(dirname)];
-  const rules = unique(packages.map((directory) => join(directory, '.krmignore')))
-    .filter((file) => all.includes(file))
-    .map((file) => {
-      try {
-        return {
-          directory: dirname(file),
-          patterns: ignore({ ignorecase: false, allowRelativePaths: true }).add(
-            decodeText(readFileSync(file)),
-          ),
-        };
-      } catch (error) {
-        throw fileError('read', file, error);
-      }
-    });
-  const isIgnored = (path: string): boolean =>
-    rules.some(({ directory, patterns }) => {
-      const within = relative(directory, path);
-      return !within.startsWith(`..${sep}`) && patterns.ignores(within);
-    });
-  return all.filter((path) => isRead(path) && !isIgnored(path));
+  const isIgnored = ignoredBy(root);
+  return filesUnder(root, { followsLinks: false }).filter((path) => isRead(path) && !isIgnored(path));
 }
 
 function isLocalConfig(value: Json): boolean {

@@ -1,5 +1,6 @@
 // `kpt live apply --server-side`, whose inventory is a ResourceGroup. kubeplan can carry out such a plan itself.
 import type { Cluster } from '../../cluster/cluster.ts';
+import type { Mapper } from '../../cluster/mapper.ts';
 import { Unreachable } from '../../cluster/required.ts';
 import { explainUnserved } from '../../cluster/unserved-kinds.ts';
 import {
@@ -10,10 +11,12 @@ import {
 import type { InventoryAddress } from '../../inventory/name.ts';
 import { NO_RESOURCE_GROUPS, RESOURCE_GROUP_FORMAT } from '../../inventory/resourcegroup.ts';
 import type { Manifests } from '../../manifests/load.ts';
-import { crdOf } from '../../model/crd.ts';
-import type { ObjectId } from '../../model/identity.ts';
+import { crdOf, kindDefinedBy, resourceDefinedBy } from '../../model/crd.ts';
+import { UserError } from '../../model/errors.ts';
+import { describeId, type GroupKind, idOf, isKind, kindKey, type ObjectId } from '../../model/identity.ts';
 import { CRD, RESOURCE_GROUP } from '../../model/kinds.ts';
-import { withoutMarks } from '../../model/object.ts';
+import { describeSource, type Manifest, MUTATION, withMetadata, withoutMarks } from '../../model/object.ts';
+import { mutationsOf } from '../../plan/mutations/annotation.ts';
 import type { Package } from '../../plan/rules.ts';
 import { adopting, cliUtilsRules, inventoryIn } from '../cli-utils.ts';
 import { idsOf } from '../common-rules.ts';
@@ -37,6 +40,27 @@ async function readResourceGroup(
   };
 }
 
+/** What makes kpt refuse a package before it applies anything. */
+function refuseInvalid(manifests: readonly Manifest[], mapper: Mapper): void {
+  const crds = manifests.map(({ object }) => object).filter((object) => isKind(idOf(object), CRD));
+  const declared = new Map(crds.map((crd) => [kindKey(kindDefinedBy(crd)), resourceDefinedBy(crd, '')]));
+  const isNamespaced = (kind: GroupKind): boolean | undefined =>
+    (mapper.preferred(kind) ?? declared.get(kindKey(kind)))?.namespaced;
+  for (const { object, source } of manifests) {
+    const refusal = (why: string): UserError =>
+      new UserError(`${describeSource(source)}: kpt refuses ${describeId(idOf(object))}, because ${why}.`);
+    if (object.metadata.namespace && isNamespaced(idOf(object)) === false)
+      throw refusal('its kind has no namespace. Remove metadata.namespace');
+    const bare = mutationsOf(withMetadata(object, { namespace: undefined }))?.find(
+      ({ source: id }) => !id.namespace && isNamespaced(id),
+    );
+    if (bare)
+      throw refusal(
+        `its ${MUTATION} names ${describeId(bare.source)} without a namespace. Add it to the sourceRef`,
+      );
+  }
+}
+
 export function withResourceGroup(
   files: Manifests,
   app: App,
@@ -54,13 +78,19 @@ export function withResourceGroup(
     })),
     namespace,
     inventory: inventoryIn(RESOURCE_GROUP_FORMAT, object, members, address.template),
-    rules: { ...cliUtilsRules(object.info.id, overrides), name: 'kpt', mutates: true },
+    rules: {
+      ...cliUtilsRules(object.info.id, overrides),
+      name: 'kpt',
+      mutates: true,
+      skipsUsersOfPrunes: true,
+    },
     notices: [],
   });
   return {
     ...files,
     app,
     async readInventory(cluster) {
+      refuseInvalid(files.manifests, cluster.mapper);
       const { object, notice } = await readResourceGroup(address, cluster);
       const read = packageOf(
         object,
@@ -75,7 +105,9 @@ export function withResourceGroup(
         notices: [{ code: 'no-resource-groups', message: notice }],
       };
     },
-    assumeInventory: async (previous) =>
-      packageOf(newInventoryObject(address), idsOf(previous), adopting(app.overrides)),
+    async assumeInventory(previous, { mapper }) {
+      refuseInvalid(files.manifests, mapper);
+      return packageOf(newInventoryObject(address), idsOf(previous), adopting(app.overrides));
+    },
   };
 }

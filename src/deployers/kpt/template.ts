@@ -34,10 +34,14 @@ export function asKptTemplate(manifest: Manifest, kpts: readonly Manifest[]): In
   const id = isKptfile ? textAt(section, 'inventoryID') : labelOf(object, ID_LABEL);
   if (typeof name !== 'string' || !DNS_NAME.test(name))
     throw new UserError(`${describeSource(source)}: the inventory has no valid name. Run kpt live init.`);
+  if (!id)
+    throw new UserError(
+      `${describeSource(source)}: the inventory has no id, so kpt refuses the package. Run kpt live init --force.`,
+    );
   const kept = without(recordAt(annotations), LOCAL_CONFIG, ...FILE_ANNOTATIONS);
   const metadata = {
     name,
-    labels: { ...recordAt(labels), ...(id && { [ID_LABEL]: id }) },
+    labels: { ...recordAt(labels), [ID_LABEL]: id },
     annotations: isEmpty(kept) ? undefined : kept,
   };
   return {

@@ -1,18 +1,11 @@
-// `kubectl apply`: with an ApplySet, with `--prune`, or with neither.
+// `kubectl apply`, client-side or server-side: with an ApplySet, with `--prune`, or with neither.
 import { addressIn } from '../../inventory/name.ts';
 import { loadInput } from '../../manifests/input.ts';
 import { UserError } from '../../model/errors.ts';
-import { tryParseJson } from '../../model/json-text.ts';
-import {
-  annotationOf,
-  describeSource,
-  type KubeObject,
-  labelOf,
-  LAST_APPLIED,
-  withMarks,
-} from '../../model/object.ts';
+import { describeSource, type KubeObject, labelOf, withMarks, withTextMarks } from '../../model/object.ts';
+import { fixedOrder } from '../../plan/order.ts';
 import type { DeployerRules, Owner, Package } from '../../plan/rules.ts';
-import { isApplyBy, managedEntries } from '../../ssa/managed-fields.ts';
+import { CLIENT_SIDE_MANAGER, wasAppliedClientSide } from '../../ssa/last-applied.ts';
 import {
   idsOf,
   leftInPlace,
@@ -22,19 +15,35 @@ import {
   serverSideRules,
   withoutInventory,
 } from '../common-rules.ts';
-import { type Deployer, namespaceOf, type Overrides, type RenderedApp } from '../deployer.ts';
+import { type App, type Deployer, namespaceOf, type Overrides, type RenderedApp } from '../deployer.ts';
 import { plainReading } from '../reading.ts';
 import { newApplySet, PART_OF, readApplySet } from './applyset.ts';
 import { readLastApplied } from './last-applied-prune.ts';
 
-const CLIENT_SIDE_MANAGER = 'kubectl-client-side-apply';
-
-function wasAppliedClientSide(live: KubeObject | undefined): boolean {
-  const entries = managedEntries(live);
-  return (
-    entries.some(({ manager }) => manager === CLIENT_SIDE_MANAGER) &&
-    !entries.some((entry) => isApplyBy(entry, 'kubectl'))
+function kubectlRules({ overrides, inventory }: App): DeployerRules {
+  const { serverSide, manager, force = false } = overrides;
+  const base = serverSideRules(
+    'kubectl',
+    manager ?? (serverSide === false ? CLIENT_SIDE_MANAGER : 'kubectl'),
+    force,
   );
+  // With an ApplySet and no flag, an object that was applied without --server-side is taken to be applied so again.
+  const isClientSide = (live: KubeObject | undefined): boolean =>
+    serverSide === undefined ? inventory !== undefined && wasAppliedClientSide(live) : !serverSide;
+  return {
+    ...base,
+    request: (desired, live) =>
+      isClientSide(live)
+        ? { type: 'client-side', manager: manager ?? CLIENT_SIDE_MANAGER, validation: 'Strict' }
+        : base.request(desired, live),
+    onRejection: replacesImmutable(overrides),
+    // `kubeplan diff` by itself shows what a whole package comes to, in however many runs of kubectl.
+    ...((serverSide === false || inventory) && {
+      order: fixedOrder(() => 0),
+      awaitsCrd: () => false,
+      sendsBookkeeping: true,
+    }),
+  };
 }
 
 function applySetRules(id: string, base: DeployerRules, overrides: Overrides): DeployerRules {
@@ -48,19 +57,11 @@ function applySetRules(id: string, base: DeployerRules, overrides: Overrides): D
   };
   return {
     ...base,
-    mark: (object) => withMarks(object, 'labels', { [PART_OF]: id }),
+    mark: (object) => withMarks(withTextMarks(object, 'labels'), 'labels', { [PART_OF]: id }),
     ownerOf,
     request: (desired, live) =>
       refusedTakeover('kubectl', live && ownerOf(live), overrides.policy ?? 'force-adopt') ??
-      // An object that was applied without --server-side is taken to be applied so again.
-      (wasAppliedClientSide(live)
-        ? {
-            type: 'patch',
-            manager: CLIENT_SIDE_MANAGER,
-            previous: tryParseJson(annotationOf(live, LAST_APPLIED) ?? ''),
-            ignoresDrift: false,
-          }
-        : base.request(desired, live)),
+      base.request(desired, live),
     pruneGuards: pruneGuardsFor(
       { foreign: (live) => leftInPlace('kubectl', ownerOf(live)), keptBy: () => undefined },
       overrides,
@@ -73,24 +74,26 @@ export const kubectl: Deployer = {
     const { overrides } = app;
     const loaded = await loadInput(app.input, plainReading(app, site));
     const { manifests } = loaded;
-    const rules = {
-      ...serverSideRules('kubectl', overrides.manager ?? 'kubectl', overrides.force === true),
-      onRejection: replacesImmutable(overrides),
-    };
+    const rules = kubectlRules(app);
+
     if (!app.inventory) {
-      const assumeInventory: RenderedApp['assumeInventory'] = async (previous) => ({
-        manifests,
-        namespace: await namespaceOf(app, site),
-        rules,
-        ...withoutInventory(previous),
-      });
-      const readInventory: RenderedApp['readInventory'] = async (cluster) => {
-        const bare = await assumeInventory(undefined, cluster);
+      const assumeInventory: RenderedApp['assumeInventory'] = async (previous, cluster) => {
+        const bare = {
+          manifests,
+          namespace: await namespaceOf(app, site),
+          rules,
+          ...withoutInventory(previous),
+        };
         return overrides.prune
           ? { ...bare, inventory: await readLastApplied(app, bare, cluster), notices: [] }
           : bare;
       };
-      return { ...loaded, app, readInventory, assumeInventory };
+      return {
+        ...loaded,
+        app,
+        assumeInventory,
+        readInventory: (cluster) => assumeInventory(undefined, cluster),
+      };
     }
 
     const marked = manifests.find(({ object }) => labelOf(object, PART_OF) !== undefined);

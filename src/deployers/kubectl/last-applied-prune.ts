@@ -33,7 +33,7 @@ const DEFAULT_KINDS = [
   );
 
 export async function readLastApplied(
-  { overrides, destination }: App,
+  { overrides }: App,
   wanted: Package,
   cluster: Cluster,
 ): Promise<Inventory> {
@@ -50,9 +50,7 @@ export async function readLastApplied(
       );
     const namespaces = resource.namespaced
       ? unique(applied.map(({ id }) => id.namespace)).filter(Boolean)
-      : destination.namespace !== undefined && !allowlist
-        ? []
-        : [''];
+      : [''];
     return namespaces.map((namespace) => ({ resource, namespace }));
   });
   const keep = (object: KubeObject): boolean =>

@@ -2,13 +2,16 @@
 import { isTransient, type Rejection } from '../../cluster/rejection.ts';
 import { withUnknowns } from '../../diff/unknown.ts';
 import type { ActionResult } from '../../model/action.ts';
-import { movesOwnership } from '../../ssa/managed-fields.ts';
+import { enumerate } from '../../model/words.ts';
+import { movesOwnership, ownsStatus } from '../../ssa/managed-fields.ts';
 import { classify, conflictResult } from '../classify.ts';
 import { rejectedResult } from '../rejected.ts';
 import { attempt } from './attempt.ts';
+import { recordedVersions } from './old-versions.ts';
 import { afterMigration } from './removed-fields.ts';
 import { immutableResult } from './replace.ts';
 import { type Accepted, type DryRunInput, forced, localResult, mayConflict } from './result.ts';
+import { returningFields } from './returning-fields.ts';
 import { ownershipFindings } from './staying-fields.ts';
 
 export interface Answer {
@@ -25,7 +28,9 @@ async function acceptedResult(
   const { desired, live, request } = input;
   const { object, unknown } = withUnknowns(result, desired, live, input.unknownIn?.(result));
   const ownership = live && verified !== 'none' ? await ownershipFindings(input, result) : [];
-  const classified = classify(live, object, verified, [...findings, ...ownership]);
+  const returning = live && verified === 'server' ? await returningFields(input, live, result) : [];
+  const hasStatus = [live, result].some((each) => ownsStatus(each, request.manager));
+  const classified = classify(live, object, verified, [...findings, ...ownership, ...returning], hasStatus);
   if (classified.type !== 'Unchanged') return unknown.length > 0 ? { ...classified, unknown } : classified;
   return live && movesOwnership(live, result, request.manager)
     ? { ...classified, movesOwnership: true }
@@ -41,15 +46,30 @@ export async function askServer(input: DryRunInput): Promise<Answer> {
   const { failure, rejection } = dryRun;
   // A conflict hides both the rest of the difference and whether the object is valid.
   if (rejection.type === 'field-conflict' && mayConflict(input))
-    return { result: conflictResult(rejection.conflicts, (await askServer(forced(input))).result) };
+    return {
+      result: conflictResult(
+        rejection.conflicts,
+        (await askServer(forced(input))).result,
+        live && context.rules.adviceOnConflict(live),
+      ),
+    };
   if (input.unverifiedReason && !isTransient(failure) && ![401, 403].includes(failure.status))
     return {
       result: await acceptedResult(localResult(input, desired, 'The server refuses it as it stands.'), input),
     };
-  const replaces = live && context.rules.onRejection(rejection, desired, live) === 'replace';
-  if (live && rejection.type === 'immutable')
-    return { result: await immutableResult(input, live, rejection.fields, replaces === true) };
-  const result = rejectedResult(failure, input.sensitive);
+  const replaces = live !== undefined && context.rules.onRejection(failure, desired, live) === 'replace';
+  if (live && (replaces || rejection.type === 'immutable'))
+    return {
+      result: await immutableResult(input, live, 'fields' in rejection ? rejection.fields : [], replaces),
+    };
+  const versions = ['old-managed-fields', 'malformed'].includes(rejection.type)
+    ? recordedVersions(live, desired)
+    : [];
+  const refused = rejectedResult(failure, input.sensitive);
+  const result =
+    versions.length > 0
+      ? { ...refused, message: `${refused.message} Its managedFields name ${enumerate(versions)}.` }
+      : refused;
   return {
     result: result.verified === 'none' ? result : { ...result, verified: dryRun.verified },
     rejection,

@@ -4,7 +4,6 @@ import { isEqual, isList, isRecord, type Json, setAt, textAt } from '../../model
 import { RBAC_GROUP } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
-import { AmbiguousPatch } from '../../ssa/three-way.ts';
 import { namespaceKey } from '../dependencies.ts';
 import { sendWrite } from '../write.ts';
 import { isUncheckable, NO_RIGHT, withAdmissionDefaults } from './admission-config.ts';
@@ -16,18 +15,18 @@ import { tryStandIn } from './stand-in.ts';
 
 async function ask(input: DryRunInput, body: KubeObject): Promise<DryRunResult> {
   const { id, resource, live, request, context } = input;
-  try {
-    const answer = await sendWrite(context.cluster.dryRun, { request, resource, body, live });
-    const dryRun = toDryRunResult(await unraced(answer, input), input, 'server');
-    const awaitsNamespace =
-      !dryRun.ok &&
-      dryRun.rejection.type === 'missing-namespace' &&
-      context.plannedAction(namespaceKey(id.namespace)) !== undefined;
-    return awaitsNamespace ? tryInNewNamespace(input, body) : dryRun;
-  } catch (error) {
-    if (!(error instanceof AmbiguousPatch)) throw error;
-    return localResult(input, body, `${error.message}, which a client-side patch can mix up.`);
-  }
+  const answer = await sendWrite(context.cluster.dryRun, context.cluster.reader, {
+    request,
+    resource,
+    body,
+    live,
+  });
+  const dryRun = toDryRunResult(await unraced(answer, input), input, 'server');
+  const awaitsNamespace =
+    !dryRun.ok &&
+    dryRun.rejection.type === 'missing-namespace' &&
+    context.plannedAction(namespaceKey(id.namespace)) !== undefined;
+  return awaitsNamespace ? tryInNewNamespace(input, body) : dryRun;
 }
 
 /** The server gives a binding's references their API group. */

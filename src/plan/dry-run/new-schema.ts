@@ -108,7 +108,11 @@ export async function resultBySchema(
   if (today.refusal) return rejectedResult(today.refusal, input.sensitive);
 
   const hasOwnStatus = at(version, 'subresources', 'status') !== undefined;
-  const merged = conform(today.mutated ?? local.object, schema).object;
+  const written = {
+    ...(today.mutated ?? local.object),
+    ...(desired.status !== undefined && { status: desired.status }),
+  };
+  const merged = conform(written, schema).object;
   const result = hasOwnStatus ? (without(merged, 'status') as KubeObject) : merged;
   const { violations, unchecked } = (await import('../../crd/validate.ts')).validateObjects(schema, [result]);
   // From 1.30 on, an update may keep a value that has become invalid.
@@ -116,7 +120,13 @@ export async function resultBySchema(
     live !== undefined &&
     isAtLeast(context.cluster.info.version, RATCHETING_SINCE) &&
     isEqual(valueAt(live, steps), valueAt(result, steps));
-  const classified = classify(live, result, isConverted ? 'none' : 'schema');
+  const classified = classify(
+    live,
+    result,
+    isConverted ? 'none' : 'schema',
+    [],
+    !hasOwnStatus && desired.status !== undefined,
+  );
   const problems = [
     ...metadataProblems(desired),
     ...conform(desired, schema).pruned.map((path) => `${path} is not a known field`),

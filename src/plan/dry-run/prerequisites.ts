@@ -108,6 +108,14 @@ export function prerequisiteOf(
       const elsewhere = !live && !isKind(id, POD) && !isKind(id, PVC);
       return allows(provider?.updated, rejection) ? by(provider, () => ({ elsewhere })) : undefined;
     }
+    case 'default-taken': {
+      const provider = pending.get(named(PRIORITY_CLASS, '', rejection.name));
+      const substitution = {
+        body: { ...body, globalDefault: false },
+        restore: (result: KubeObject) => ({ ...result, globalDefault: true }),
+      };
+      return provider?.updated.globalDefault === true ? undefined : by(provider, () => ({ substitution }));
+    }
     case 'port-taken':
       return byFreedPort(body, pending);
     case 'admission':

@@ -1,7 +1,8 @@
 // What becomes of an object whose update the server refuses for an immutable field.
 import { normalise } from '../../diff/normalise.ts';
 import { withUnknowns } from '../../diff/unknown.ts';
-import { type ActionResult, errorResult } from '../../model/action.ts';
+import { type ActionResult, errorResult, withFindings } from '../../model/action.ts';
+import { finding } from '../../model/finding.ts';
 import { isKind } from '../../model/identity.ts';
 import { SERVICE } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -10,20 +11,16 @@ import { enumerate } from '../../model/words.ts';
 import { applyLocally } from '../../ssa/local-apply.ts';
 import { rejectedResult } from '../rejected.ts';
 import { changedImmutables, isIrreplaceable } from './immutable.ts';
-import { type DryRunInput, type DryRunResult, localResult, toDryRunResult } from './result.ts';
+import { type DryRunInput, type DryRunResult, localResult, sendCreate, toDryRunResult } from './result.ts';
 import { underFreeName, withoutNodePorts } from './substitutions.ts';
 
 /** A dry-run create under a name that is free. The real name needs no check: the object exists. */
-async function tryFresh(input: DryRunInput): Promise<DryRunResult> {
-  const { resource, desired, live, context } = input;
+export async function tryFresh(input: DryRunInput): Promise<DryRunResult> {
+  const { desired, live } = input;
   // The old Service still holds its ports, and would collide with its successor.
   const ports = withoutNodePorts(desired, nodePortsOf(isKind(input.id, SERVICE) ? live : undefined));
   const alias = underFreeName(ports.body);
-  const dryRun = toDryRunResult(
-    await context.cluster.dryRun.create(resource, alias.body, input.request.manager),
-    input,
-    'stand-in',
-  );
+  const dryRun = toDryRunResult(await sendCreate(input, alias.body), input, 'stand-in');
   if (dryRun.ok) return { ...dryRun, result: ports.restore(alias.restore(dryRun.result)) };
   // Quota is checked last, so the object is valid; and the old one will have made room.
   if (dryRun.rejection.type === 'quota')
@@ -51,11 +48,19 @@ export async function immutableResult(
   const { rules } = context;
   const fresh = isIrreplaceable(id) && !mayReplace ? undefined : await tryFresh(input);
   const refusal = fresh && !fresh.ok ? rejectedResult(fresh.failure, input.sensitive) : undefined;
+  // kubeplan's own apply would not start on such a plan. Another tool finds out only after the delete.
+  if (refusal && mayReplace && !rules.isNative && refusal.reason !== 'unavailable')
+    return withFindings(refusal, [
+      finding(
+        'data-loss',
+        `${rules.name} deletes the live object before it tries the new one, so it stays deleted.`,
+      ),
+    ]);
   if (refusal && (refusal.reason === 'invalid' || mayReplace)) return refusal;
 
   const successor = fresh?.ok ? withUnknowns(fresh.result, desired, undefined) : undefined;
   const merged = applyLocally(live, desired, input.request.manager).object;
-  const fields = `${enumerate(changedImmutables(named, live, merged, successor?.object))} cannot be changed in place.`;
+  const fields = `${enumerate(changedImmutables(named, live, merged, successor?.object)) || 'It'} cannot be changed in place.`;
   const difference = {
     original: normalise(live),
     updated: normalise(successor?.object ?? merged),

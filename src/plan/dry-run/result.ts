@@ -9,6 +9,7 @@ import type { KubeObject } from '../../model/object.ts';
 import { applyLocally } from '../../ssa/local-apply.ts';
 import { warningFindings } from '../classify.ts';
 import type { PlanContext } from '../context.ts';
+import { sendWrite } from '../write.ts';
 
 export interface DryRunInput {
   readonly id: ObjectId;
@@ -87,3 +88,14 @@ export const forced = (input: DryRunInput): DryRunInput =>
 
 /** Only a server-side apply that is not forced can meet a field conflict. */
 export const mayConflict = ({ request }: DryRunInput): boolean => request.type === 'apply' && !request.force;
+
+/** A dry-run create, which cannot merge with a live object. It treats unknown fields as the deployer's request does. */
+export function sendCreate(
+  { request, resource, context }: DryRunInput,
+  body: KubeObject,
+): Promise<Result<KubeObject>> {
+  const { dryRun, reader } = context.cluster;
+  return request.type === 'apply'
+    ? dryRun.create(resource, body, request.manager, request.dropsUnknownFields ? 'Warn' : 'Strict')
+    : sendWrite(dryRun, reader, { request, resource, body, live: undefined });
+}

@@ -5,7 +5,7 @@ import { unique } from '../../model/collections.ts';
 import { idOf, isKind } from '../../model/identity.ts';
 import { POD, SERVICE_ACCOUNT } from '../../model/kinds.ts';
 import { annotationOf, type KubeObject, withMetadata } from '../../model/object.ts';
-import { type DryRunInput, type DryRunResult, localResult, toDryRunResult } from './result.ts';
+import { type DryRunInput, type DryRunResult, localResult, sendCreate, toDryRunResult } from './result.ts';
 import { underFreeName, withPlaceholders } from './substitutions.ts';
 
 const LIMIT_RANGER = 'kubernetes.io/limit-ranger';
@@ -15,13 +15,8 @@ const LIMIT_RANGER = 'kubernetes.io/limit-ranger';
  * real name, and AlreadyExists means only that the host has a namesake; then a free name gives the result.
  */
 async function createIn(host: string, body: KubeObject, input: DryRunInput): Promise<DryRunResult> {
-  const { resource, context } = input;
   const create = async (object: KubeObject): Promise<DryRunResult> => {
-    const answer = await context.cluster.dryRun.create(
-      resource,
-      withMetadata(object, { namespace: host }),
-      input.request.manager,
-    );
+    const answer = await sendCreate(input, withMetadata(object, { namespace: host }));
     const own = answer.ok
       ? { ...answer, warnings: answer.warnings.filter((text) => !isNamespaceWarning(text)) }
       : answer;

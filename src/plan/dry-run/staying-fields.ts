@@ -5,7 +5,7 @@ import { type Finding, finding } from '../../model/finding.ts';
 import { at, isEqual, recordAt, setAt, valueAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
-import { isSecret } from '../../secrets/secret-values.ts';
+import { isCoreSecret } from '../../secrets/secret-values.ts';
 import { overlap } from '../../ssa/field-sets.ts';
 import { type Leftover, leftoversOf } from '../../ssa/leftovers.ts';
 import { isApplyBy, managedEntries, type ManagedEntry } from '../../ssa/managed-fields.ts';
@@ -23,7 +23,7 @@ function ownerlessKeys(
   result: KubeObject,
   entries: readonly ManagedEntry[],
 ): string[] {
-  if (!isSecret(result)) return [];
+  if (!isCoreSecret(result)) return [];
   const isOwned = (key: string): boolean =>
     at(desired, 'stringData', key) !== undefined ||
     entries.some(({ fieldsV1 }) => at(fieldsV1, 'f:data', `f:${key}`) !== undefined);

@@ -18,7 +18,7 @@ import {
 } from '../../model/json.ts';
 import { type KubeObject, LAST_APPLIED, withMetadata } from '../../model/object.ts';
 import { serviceAccountOf } from '../../model/workloads.ts';
-import { isSecret } from '../../secrets/secret-values.ts';
+import { isCoreSecret } from '../../secrets/secret-values.ts';
 import { applyLocally } from '../../ssa/local-apply.ts';
 import type { Substitution } from './result.ts';
 
@@ -38,7 +38,7 @@ const DOCKER_KEYS = ['.dockerconfigjson', '.dockercfg'];
 
 /** A Secret's values do not go to another namespace, whose webhooks would see them. The placeholders are as valid as they. */
 export function withPlaceholders(object: KubeObject): Substitution {
-  if (!isSecret(object)) return { body: object, restore: (result) => result };
+  if (!isCoreSecret(object)) return { body: object, restore: (result) => result };
   const stored = applyLocally(undefined, object, '').object;
   const data = mapValues(recordAt(stored, 'data'), (value, key) => {
     const real = Buffer.from(String(value ?? ''), 'base64');

@@ -6,7 +6,7 @@ import { keyOf, type ObjectId, splitApiVersion } from '../../model/identity.ts';
 import { stringifyJson } from '../../model/json-text.ts';
 import { isList, type Json, setAt, type Step, stepsIn, textAt, valueAt } from '../../model/json.ts';
 import { annotationOf, type KubeObject, MUTATION } from '../../model/object.ts';
-import { isSecret } from '../../secrets/secret-values.ts';
+import { isCoreSecret } from '../../secrets/secret-values.ts';
 
 export interface Mutation {
   /** A missing namespace is the target's, which a cluster-scoped source then ignores. */
@@ -81,7 +81,7 @@ export async function loadJsonPath(): Promise<Locate> {
 
 /** What is written to a Secret's stringData is stored in its data. */
 export const storedPath = (object: KubeObject | undefined, path: string): string =>
-  isSecret(object) ? path.replace('stringData', 'data') : path;
+  isCoreSecret(object) ? path.replace('stringData', 'data') : path;
 
 export const onlyPlace = ([place, ...more]: readonly Step[][]): Step[] | undefined =>
   more.length === 0 ? place : undefined;

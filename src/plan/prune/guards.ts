@@ -1,9 +1,11 @@
 // The reasons not to delete an object that has left the package.
 import { coversWhole, type FieldRule } from '../../diff/field-rules.ts';
 import { type Action, hasReason, type Skip, skipResult, withResult } from '../../model/action.ts';
-import { describeId, idOf, isKind, keyOf } from '../../model/identity.ts';
+import { globMatcher } from '../../model/glob.ts';
+import { describeId, idOf, isKind, keyOf, qualifiedName } from '../../model/identity.ts';
 import { CRD, NAMESPACE } from '../../model/kinds.ts';
-import type { KubeObject } from '../../model/object.ts';
+import { describeSource, type KubeObject } from '../../model/object.ts';
+import type { DesiredObject } from '../desired-objects.ts';
 import { IGNORED } from '../ignore.ts';
 import type { Node } from '../order.ts';
 import type { PruneGuard } from '../rules.ts';
@@ -51,4 +53,26 @@ export function unlistKept(prunes: readonly Action[]): Action[] {
       ? { ...action, leavesInventory: true, message: `${action.message} It will leave the inventory.` }
       : action,
   );
+}
+
+/** A manifest whose name is not known may be the very object that seems to have left. */
+export function unknownNameGuard(applies: readonly Action[], objects: readonly DesiredObject[]): PruneGuard {
+  const existing = new Set(applies.filter(({ live }) => live).map(({ id }) => keyOf(id)));
+  const unnamed = objects.flatMap(({ id, source, namePattern }) =>
+    namePattern && !existing.has(keyOf(id)) ? [{ id, source, matches: globMatcher(namePattern, '') }] : [],
+  );
+  return (live) => {
+    const same = unnamed.find(
+      ({ id, matches }) => isKind(id, idOf(live)) && matches(qualifiedName(idOf(live))),
+    );
+    return (
+      same && {
+        ...skipResult(
+          'unreadable',
+          `It may be the object of ${describeSource(same.source)}, whose name is not known.`,
+        ),
+        verified: 'none',
+      }
+    );
+  };
 }

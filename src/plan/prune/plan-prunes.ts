@@ -16,7 +16,7 @@ import type { DesiredObject } from '../desired-objects.ts';
 import { isUncheckable } from '../dry-run/admission-config.ts';
 import type { Node } from '../order.ts';
 import { rejectedResult } from '../rejected.ts';
-import { firstObjection, spareNeeded, unlistKept } from './guards.ts';
+import { firstObjection, spareNeeded, unknownNameGuard, unlistKept } from './guards.ts';
 
 async function dryRunDelete(
   action: Action,
@@ -61,8 +61,9 @@ export async function planPrunes(
   const aside = new Set([...terminating, ...unselected]);
 
   const { ordered } = rules.order(candidates.filter((action) => !aside.has(action)));
+  const guards = [...rules.pruneGuards, unknownNameGuard(applies, objects)];
   const guarded = ordered.toReversed().map(({ node, stage }) => {
-    const skip = node.live && firstObjection(node.live, rules.pruneGuards, options.ignore);
+    const skip = node.live && firstObjection(node.live, guards, options.ignore);
     return { ...(skip ? withResult(node, skip) : node), stage };
   });
   const own = inventory.object && {

@@ -77,3 +77,32 @@ it.each([
     proxied ? 'proxy.invalid:3128' : undefined,
   );
 });
+
+it("takes a pod's namespace for a context that names none, and a token for a missing user", () => {
+  const pod = tempDir({ token: 't', namespace: 'own' });
+  const contexts = [
+    { name: 'c', context: { cluster: 'c', user: 'missing' } },
+    { name: 'named', context: { cluster: 'c', namespace: 'default' } },
+  ];
+  const kubeconfig = join(
+    tempDir({
+      config: JSON.stringify({
+        'current-context': 'c',
+        contexts,
+        clusters: [{ name: 'c', cluster: { server: 'https://127.0.0.1:1' } }],
+      }),
+    }),
+    'config',
+  );
+  const env = { KUBERNETES_SERVICE_HOST: '127.0.0.1', KUBERNETES_SERVICE_PORT: '1' };
+  expect(resolveAccess({ kubeconfig, token: 'x' }, env, pod)).toMatchObject({
+    namespace: 'own',
+    namespaceIsPods: true,
+    user: { token: 'x' },
+  });
+  expect(resolveAccess({ kubeconfig, context: 'named' }, env, pod)).toMatchObject({
+    namespace: 'default',
+    namespaceIsPods: false,
+  });
+  expect(() => resolveAccess({ kubeconfig }, env, pod)).toThrow('which the kubeconfig lacks');
+});

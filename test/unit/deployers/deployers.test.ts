@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { baselineAmong } from '../../../src/deployers/helm/release.ts';
-import { unpredictableAmong } from '../../../src/deployers/helm/unpredictable-templates.ts';
+import { callersAmong, LOOKUP, TIME } from '../../../src/deployers/helm/template-calls.ts';
 import { applySetId } from '../../../src/deployers/kubectl/applyset-parent.ts';
 import { INVENTORY_TYPES } from '../../../src/deployers/registry.ts';
 import { addressIn, parseInventoryName } from '../../../src/inventory/name.ts';
-import { mergePatch, strategicPatch } from '../../../src/ssa/three-way.ts';
+import { threeWayMergePatch } from '../../../src/ssa/merge-patch.ts';
 import { configMap, withMeta } from '../../support/objects.ts';
 
 describe('other tools', () => {
@@ -41,7 +41,7 @@ describe('other tools', () => {
   });
 
   it('traces a lookup through includes, and not through comments or other defines', () => {
-    const doubtAbout = unpredictableAmong(
+    const reasonFor = callersAmong(
       new Map(
         Object.entries({
           'charts/common.tgz/templates/_a.tpl':
@@ -52,9 +52,10 @@ describe('other tools', () => {
             'lookup now {{/* lookup x */}}{{ include "name" . }}{{ .Values.now }}{{ "now" }}',
         }),
       ),
+      [LOOKUP, TIME],
     );
     expect(
-      ['secret', 'web', 'plain'].map((name) => doubtAbout(`templates/${name}.yaml`) !== undefined),
+      ['secret', 'web', 'plain'].map((name) => reasonFor(`templates/${name}.yaml`) !== undefined),
     ).toEqual([true, true, false]);
   });
 
@@ -75,10 +76,11 @@ describe('other tools', () => {
     fc.assert(
       fc.property(map, map, (previous, wanted) => {
         const live = { ...previous, theirs: 1 };
-        expect(patched(live, mergePatch({ previous, wanted, live }))).toEqual({ ...wanted, theirs: 1 });
-        expect(strategicPatch('Any', { previous: wanted, wanted, live: { ...wanted, theirs: 1 } })).toEqual(
-          {},
-        );
+        expect(patched(live, threeWayMergePatch({ previous, wanted, live }))).toEqual({
+          ...wanted,
+          theirs: 1,
+        });
+        expect(threeWayMergePatch({ previous: wanted, wanted, live: { ...wanted, theirs: 1 } })).toEqual({});
       }),
     );
   });

@@ -21,7 +21,7 @@ function repositoryWith(files) {
 }
 
 const confine = (input) => confineInput({ files: [], recursive: true, ...input });
-const OUT = '../../../outside/a.yaml';
+const OUT = '../../outside/a.yaml';
 
 it.each([
   'resources: [../../outside]',
@@ -69,17 +69,17 @@ it('lets remote bases, inline patches and paths within the repository pass', asy
     'files/python': '->/usr/bin/env',
   });
   await expect(
-    confine({ kustomization: at('k'), files: [at('files'), at('../../outside')] }),
+    confine({ kustomization: at('k'), files: [at('files'), at('../outside')] }),
   ).resolves.toBeUndefined();
 });
 
 it.each([
   ['d/a.yaml', OUT, (at) => ({ files: [at('d')] })],
-  ['d/a.yaml', '../../../nothing', (at) => ({ files: [at('d')] })],
-  ['d/sub', '../../../outside', (at) => ({ files: [at('d')] })],
-  ['d/a.yaml', '../../.git/config', (at) => ({ files: [at('d/a.yaml')] })],
-  ['d', '../../outside', (at) => ({ files: [at('d/a.yaml')] })],
-  ['d', '../../outside', (at) => ({ kustomization: at('d') })],
+  ['d/a.yaml', '../../nothing', (at) => ({ files: [at('d')] })],
+  ['d/sub', '../../outside', (at) => ({ files: [at('d')] })],
+  ['d/a.yaml', '../.git/config', (at) => ({ files: [at('d/a.yaml')] })],
+  ['d', '../outside', (at) => ({ files: [at('d/a.yaml')] })],
+  ['d', '../outside', (at) => ({ kustomization: at('d') })],
   ['c/files/any', `../${OUT}`, (at) => ({ chart: { path: at('c'), values: [] } })],
   ['d/values.yaml', OUT, (at) => ({ chart: { path: at('c'), values: [at('d/values.yaml')] } })],
 ])('refuses the link %s to %s (%#)', async (name, target, inputAt) => {

@@ -1,0 +1,71 @@
+// Turns the input flags into an `Input`.
+import { type Chart, defaultRelease } from '../manifests/chart.ts';
+import type { Input } from '../manifests/input.ts';
+import { expandFilename, IN_WORK_TREE, type Locator } from '../manifests/patterns.ts';
+import { UserError } from '../model/errors.ts';
+import { flagName, type InputFlags } from './flags.ts';
+
+const CHART_FLAGS = [
+  'values',
+  'set',
+  'setString',
+  'setJson',
+  'setFile',
+  'reuseValues',
+  'chartVersion',
+  'repo',
+] as const;
+
+function chartOf(path: string, flags: InputFlags, isLocal: boolean): Chart {
+  const {
+    values = [],
+    set,
+    setString,
+    setJson,
+    setFile = [],
+    reuseValues,
+    chartVersion,
+    repo,
+    release,
+  } = flags;
+  const files = setFile
+    .flatMap((list) => list.split(/(?<!\\),/))
+    .map((pair) => {
+      const [, key, file] = /^((?:\\.|[^=\\])+)=(.+)$/.exec(pair) ?? [];
+      if (key && file) return { key, path: file.replace(/\\([\\,])/g, '$1') };
+      throw new UserError(`--set-file: cannot read "${pair}". Write KEY=PATH.`);
+    });
+  const isRemote =
+    repo !== undefined || (!isLocal && /^(?:(?:https?|oci):\/\/|\w[\w.-]*\/\w[\w.-]*$)/.test(path));
+  return {
+    path,
+    remote: isRemote ? { repository: repo, version: chartVersion } : undefined,
+    values,
+    set,
+    setString,
+    setJson,
+    setFile: files,
+    reuseValues,
+    release: release ?? defaultRelease(isRemote ? path.replace(/(?<=\/[^/]*)[:@?][^/]*$/, '') : path),
+  };
+}
+
+/** A path that exists in one of the `versions` is local, whatever else it looks like. So is every path from the config. */
+export function inputOf(flags: InputFlags, versions: readonly Locator[] = [IN_WORK_TREE]): Input {
+  const { filename = [], recursive = false, kustomize, chart, destroy, untrusted, fromConfig } = flags;
+  const unused = chart ? undefined : CHART_FLAGS.find((name) => [flags[name]].flat().some(Boolean));
+  if (unused) throw new UserError(`${flagName(unused)} belongs to a chart. Pass --chart as well.`);
+  if (filename.length === 0 && !kustomize && !chart && !destroy)
+    throw new UserError(
+      'there is no input. Pass -f PATH, -k DIRECTORY or --chart DIRECTORY; see kubeplan --help.',
+    );
+  return {
+    files: fromConfig ? filename : filename.flatMap((text) => expandFilename(text, versions)),
+    recursive,
+    untrusted,
+    kustomization: kustomize,
+    chart: chart
+      ? chartOf(chart, flags, fromConfig === true || versions.some((locate) => locate(chart)))
+      : undefined,
+  };
+}

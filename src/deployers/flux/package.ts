@@ -1,0 +1,97 @@
+// A built Kustomization and its inventory, as the planner takes them.
+import type { Mapper } from '../../cluster/mapper.ts';
+import { type Address, addressOf } from '../../cluster/paths.ts';
+import { decodeKey } from '../../inventory/keys.ts';
+import { UserError } from '../../model/errors.ts';
+import { type Notice, noticeIf } from '../../model/finding.ts';
+import { describeId, idOf, type ObjectId, qualifiedName } from '../../model/identity.ts';
+import { canonicalJson, stringifyJson } from '../../model/json-text.ts';
+import { at, type Json, listAt, recordAt, textAt } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Package } from '../../plan/rules.ts';
+import type { App } from '../deployer.ts';
+import type { Controller } from './controllers.ts';
+import { referencedId } from './references.ts';
+import { fluxRules } from './rules.ts';
+
+export const membersOf = (live: KubeObject | undefined): ObjectId[] =>
+  listAt(live, 'status', 'inventory', 'entries').map((entry) => {
+    const id = decodeKey(textAt(entry, 'id') ?? '');
+    if (id) return id;
+    throw new UserError(
+      `the inventory of the Kustomization ${live?.metadata.name} has an entry that names no object: ${stringifyJson(entry)}.`,
+    );
+  });
+
+/** The ServiceAccount that a controller impersonates for this Kustomization or HelmRelease. */
+export function serviceAccountFor(object: KubeObject, controller: Controller): Address | undefined {
+  const name = textAt(object, 'spec', 'serviceAccountName') || controller.flag('default-service-account');
+  return name ? { namespace: idOf(object).namespace, name } : undefined;
+}
+
+export const suspendedNotice = ({ kind, spec }: KubeObject, intent: App['intent']): Notice[] =>
+  noticeIf(
+    at(spec, 'suspend') === true && intent === 'apply',
+    'suspended',
+    `The ${kind} is suspended, so this happens only when it is resumed.`,
+  );
+
+export interface KustomizationState {
+  readonly kustomization: KubeObject;
+  readonly controller: Controller;
+  readonly members: readonly ObjectId[];
+  /** Empty but where the spec is only assumed. */
+  readonly defaultNamespace: string;
+}
+
+export function kustomizationPackage(
+  built: Pick<Package, 'manifests' | 'notices' | 'secretValues'>,
+  { kustomization, controller, members, defaultNamespace }: KustomizationState,
+  app: Pick<App, 'overrides' | 'intent'>,
+  mapper: Mapper,
+): Package {
+  const [address, spec] = [addressOf(kustomization), recordAt(kustomization, 'spec')];
+  const bare = defaultNamespace
+    ? undefined
+    : built.manifests.find(
+        ({ object }) => !object.metadata.namespace && mapper.preferred(idOf(object))?.namespaced,
+      );
+  const references = listAt(spec, 'postBuild', 'substituteFrom').map((reference) =>
+    referencedId(reference, address.namespace),
+  );
+  const sources = [idOf(kustomization), ...references].flatMap(({ namespace, name, ...kind }) => {
+    const resource = mapper.preferred(kind);
+    return resource ? [{ resource, namespace, name, shapesInput: true }] : [];
+  });
+  const ignoring = "The Kustomization's spec.ignore may keep the live value of some of its fields.";
+  return {
+    ...built,
+    manifests: built.manifests.map((manifest) =>
+      listAt(spec, 'ignore').some((rule) => mayTarget(at(rule, 'target'), manifest.object))
+        ? { unverifiedReason: ignoring, ...manifest }
+        : manifest,
+    ),
+    namespace: defaultNamespace,
+    inventory: {
+      info: { type: 'flux', ...address, id: qualifiedName(address) },
+      revision: canonicalJson(spec),
+      members,
+      sources,
+    },
+    rules: fluxRules(
+      address,
+      spec,
+      app,
+      bare && `${describeId(idOf(bare.object))} has no namespace, which fails the reconcile`,
+    ),
+    notices: [...suspendedNotice(kustomization, app.intent), ...built.notices],
+    serviceAccount: serviceAccountFor(kustomization, controller),
+  };
+}
+
+/** Only a plain kind and name are compared. A pattern or a selector may match anything. */
+export function mayTarget(target: Json | undefined, object: KubeObject): boolean {
+  const fits = (key: 'kind' | 'name' | 'namespace'): boolean =>
+    !/^[\w-]+$/.test(textAt(target, key) ?? '') || textAt(target, key) === idOf(object)[key];
+  return fits('kind') && fits('name') && (!idOf(object).namespace || fits('namespace'));
+}

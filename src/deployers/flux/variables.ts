@@ -1,0 +1,76 @@
+// A Kustomization's `postBuild` variables.
+import type { Variant } from '../../manifests/variants.ts';
+import { UserError } from '../../model/errors.ts';
+import type { Notice } from '../../model/finding.ts';
+import { describeId, idOf, isKind } from '../../model/identity.ts';
+import { at, entriesOf, listAt, recordAt } from '../../model/json.ts';
+import { SECRET } from '../../model/kinds.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Site } from '../deployer.ts';
+import { isStandIn, referencedData, referencedId } from './references.ts';
+
+export interface PostBuild {
+  /** Undefined if nothing sets it. */
+  valueOf(name: string): string | undefined;
+  /** With no variable at all, Flux skips the substitution, and even `$$` stays. */
+  readonly isSkipped: boolean;
+  readonly notices: readonly Notice[];
+}
+
+const VARIABLE_NAME = /^[_A-Za-z]\w*$/;
+
+export async function postBuildOf(
+  kustomization: KubeObject,
+  find: Site['find'],
+  variant: Variant,
+): Promise<PostBuild> {
+  const [postBuild, title] = [recordAt(kustomization, 'spec', 'postBuild'), describeId(idOf(kustomization))];
+  const values = new Map<string, () => string>();
+  const unread: { readonly why: string; readonly isSecret: boolean; readonly overrides: boolean }[] = [];
+  for (const reference of listAt(postBuild, 'substituteFrom')) {
+    const id = referencedId(reference, idOf(kustomization).namespace);
+    const found = await find(id);
+    const data = referencedData(id, found, variant);
+    if (data.state === 'absent' && at(reference, 'optional') !== true)
+      throw new UserError(
+        `${title} takes variables from ${describeId(id)}, which does not exist. Add it, or make it optional.`,
+      );
+    if (data.state === 'unknown')
+      unread.push({ why: data.why, isSecret: isKind(id, SECRET), overrides: values.size > 0 });
+    for (const [name, value] of data.state === 'found' ? data.entries : []) {
+      const text = value.replaceAll('\n', '');
+      values.set(name, () =>
+        isStandIn(found, name)
+          ? variant.unknown(value, `\${${name}} is encrypted.`, true)
+          : isKind(id, SECRET)
+            ? variant.secret(Buffer.from(text)).toString()
+            : text,
+      );
+    }
+  }
+  for (const [name, value] of entriesOf(recordAt(postBuild, 'substitute')))
+    values.set(name, () => String(value ?? '').replaceAll('\n', ''));
+  if ([...values.keys()].some((name) => !VARIABLE_NAME.test(name)))
+    throw new UserError(
+      `${title} has a variable whose name is not letters, digits and "_", which fails the build even if it is not used. Rename it.`,
+    );
+
+  const [first] = unread;
+  return {
+    valueOf: (name) =>
+      values.get(name)?.() ??
+      (first &&
+        variant.unknown(
+          name,
+          first.why,
+          unread.some(({ isSecret }) => isSecret),
+        )),
+    isSkipped: values.size === 0 && !first && postBuild.substituteStrategy !== 'Always',
+    notices: unread
+      .filter(({ overrides }) => overrides)
+      .map(({ why }) => ({
+        code: 'unknown-values',
+        message: `${why} It is taken not to override the variables before it.`,
+      })),
+  };
+}

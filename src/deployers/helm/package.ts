@@ -1,0 +1,100 @@
+// A rendered chart and the deployed revision, as the planner takes them.
+import type { Cluster } from '../../cluster/cluster.ts';
+import type { Mapper } from '../../cluster/mapper.ts';
+import type { Address } from '../../cluster/paths.ts';
+import { indexBy } from '../../model/collections.ts';
+import { resourcesDefinedBy } from '../../model/crd.ts';
+import { UserError } from '../../model/errors.ts';
+import { describeId, idOf, keyOf, kindKey, type ObjectId, qualifiedName } from '../../model/identity.ts';
+import { describeSource, type KubeObject, type Manifest } from '../../model/object.ts';
+import { factsOf } from '../../plan/facts.ts';
+import type { Package } from '../../plan/rules.ts';
+import type { App } from '../deployer.ts';
+import { storageOf } from './release.ts';
+import { isFromCrds, type RenderedRelease } from './render.ts';
+import { helmRules, type ReleaseFacts } from './rules.ts';
+
+export interface ReleaseState extends Pick<
+  ReleaseFacts,
+  'name' | 'namespace' | 'isServerSide' | 'updatesCrds'
+> {
+  /** The deployed revision's objects. Undefined for an install. */
+  readonly deployed: readonly Manifest[] | undefined;
+  readonly storage: Address;
+}
+
+/** An object's identity once Helm has filled in the release's namespace. */
+export function identityIn(
+  namespace: string,
+  mapper: Mapper,
+  manifests: readonly Manifest[],
+): (object: KubeObject) => ObjectId {
+  const declared = indexBy(resourcesDefinedBy(manifests.map(({ object }) => object)), kindKey);
+  return (object) => {
+    const id = idOf(object);
+    return {
+      ...id,
+      namespace:
+        (mapper.preferred(id) ?? declared.get(kindKey(id)))?.namespaced === false
+          ? ''
+          : id.namespace || namespace,
+    };
+  };
+}
+
+export function releasePackage(
+  rendered: RenderedRelease & Pick<Package, 'secretValues'>,
+  state: ReleaseState,
+  app: Pick<App, 'overrides' | 'intent'>,
+  mapper: Mapper,
+): Package {
+  const { namespace, deployed, storage, isServerSide } = state;
+  const idIn = identityIn(namespace, mapper, rendered.manifests);
+  const keyIn = ({ object }: Manifest): string => keyOf(idIn(object));
+  const byKey = indexBy(deployed ?? [], keyIn);
+  const deployedAs = (object: KubeObject): Manifest | undefined => byKey.get(keyOf(idIn(object)));
+  const crds = new Set(rendered.manifests.filter(isFromCrds).map(keyIn));
+
+  // Helm writes an object as often as it is rendered, so the last one wins. Only a second create fails.
+  const last = indexBy(rendered.manifests, keyIn);
+  const repeated =
+    !deployed &&
+    !isServerSide &&
+    rendered.manifests.find((each) => last.get(keyIn(each)) !== each && !isFromCrds(each));
+  const twice = repeated
+    ? new UserError(
+        `${describeSource(repeated.source)}: ${describeId(idOf(repeated.object))} is rendered twice, so Helm fails to create it the second time. Keep one.`,
+      )
+    : undefined;
+  return {
+    manifests: [...last.values()],
+    namespace,
+    inventory: {
+      info: { type: 'helm', ...storage, id: qualifiedName(storage) },
+      members: [...byKey.values()].map(({ object }) => idIn(object)),
+      sources: [storageOf(storage), ...rendered.reads],
+    },
+    rules: {
+      ...helmRules({ ...state, deployedAs, isCrdFile: (id) => crds.has(keyOf(id)) }, app),
+      unverifiedPrune: (live) => rendered.unverifiedReasonOf(deployedAs(live)?.template ?? ''),
+    },
+    notices: rendered.notices,
+    refusal: rendered.refusal ?? twice,
+    secretValues: rendered.secretValues,
+  };
+}
+
+/** Helm stores the release before it applies anything, so not even the chart can bring that namespace. */
+export async function namespaceRefusal(
+  { namespace }: Address,
+  cluster: Cluster,
+): Promise<UserError | undefined> {
+  const message = `the namespace "${namespace}" does not exist, and Helm has to store the release there first. Create it, as --create-namespace does.`;
+  return (await factsOf(cluster).namespace(namespace)) === 'absent' ? new UserError(message) : undefined;
+}
+
+/** Whether the release has an object of this name already. */
+export function namedIn(deployed: readonly Manifest[] = []): (object: KubeObject) => boolean {
+  const names = new Set(deployed.map(({ object }) => keyOf(idOf(object))));
+  return (object) => names.has(keyOf(idOf(object)));
+}

@@ -1,0 +1,46 @@
+// Shell patterns as Go's path.Match reads them: `*`, `?`, `[a-z]`, `[^a]`, and `\` before a plain character.
+// No regular expression is used, which a pattern from a pull request could make slow.
+
+type Token = '*' | ((char: string) => boolean);
+
+function classToken(body: string): Token | undefined {
+  const isNegated = body.startsWith('^');
+  const text = isNegated ? body.slice(1) : body;
+  const ranges = [...text.matchAll(/(?:\\(.)|([^\\-]))(?:-(?:\\(.)|([^\\-])))?/gsuy)];
+  if (text === '' || ranges.map(([range]) => range).join('') !== text) return undefined;
+  const bounds = ranges.map(([, a, b, c, d]) => [a ?? b ?? '', c ?? d ?? a ?? b ?? ''] as const);
+  return (char) => bounds.some(([low, high]) => low <= char && char <= high) !== isNegated;
+}
+
+function tokensOf(pattern: string, separator: string): (Token | undefined)[] {
+  return [...pattern.matchAll(/\\(.)|\[((?:\\.|[^\\\]])*)\]|./gsu)].map(([whole, escaped, body]) => {
+    if (body !== undefined) return classToken(body);
+    if (whole === '*') return '*';
+    if (whole === '[' || whole === '\\') return undefined;
+    return whole === '?' ? (char) => char !== separator : (char) => char === (escaped ?? whole);
+  });
+}
+
+/** `*` and `?` do not match the `separator`; pass '' to let them match anything. A malformed pattern matches nothing. */
+export function globMatcher(pattern: string, separator = '/'): (text: string) => boolean {
+  const tokens = tokensOf(pattern, separator);
+  return (text) => {
+    const chars = [...text];
+    // For each length, whether the tokens so far match the text's start of that length.
+    let reached = [true, ...chars.map(() => false)];
+    for (const token of tokens) {
+      if (!token) return false;
+      const next = [token === '*' && reached[0] === true];
+      for (const [index, char] of chars.entries())
+        next.push(
+          token === '*'
+            ? reached[index + 1] === true || (next[index] === true && char !== separator)
+            : reached[index] === true && token(char),
+        );
+      reached = next;
+    }
+    return reached.at(-1) === true;
+  };
+}
+
+export const isGlob = (text: string): boolean => /[*?[]/.test(text);

@@ -1,0 +1,58 @@
+// Notes where values that a render made from a Secret end up, so that the report masks them.
+import { counterpartIn } from '../diff/field-path.ts';
+import { type Action, sidesOf, type Spot } from '../model/action.ts';
+import { keyOf } from '../model/identity.ts';
+import { leavesIn, toPointer, valueAt } from '../model/json.ts';
+import type { KubeObject, Manifest } from '../model/object.ts';
+
+/** Shorter values would turn up by chance. */
+const SHORTEST_SEARCHED = 4;
+
+function hiddenSpots(
+  action: Action,
+  manifest: Manifest | undefined,
+  secretValues: readonly string[],
+): Spot[] {
+  const { original, updated = action.desired } = sidesOf(action);
+  const { object, hiddenFields = [] } = manifest ?? {};
+  const placed = hiddenFields.flatMap((place) =>
+    object
+      ? [{ before: counterpartIn(original, object, place), after: counterpartIn(updated, object, place) }]
+      : [],
+  );
+  // The server copies some values to other fields.
+  const hidden = new Set(
+    hiddenFields
+      .map((place) => String(valueAt(object, place)))
+      .filter(({ length }) => length >= SHORTEST_SEARCHED),
+  );
+  const copied = [...leavesIn(hidden.size > 0 ? updated : undefined)]
+    .filter(([leaf]) => hidden.has(String(leaf)))
+    .map(([, after]) => ({ before: counterpartIn(original, updated as KubeObject, after), after }));
+  // What an earlier render made of them may be at places that this one no longer has.
+  const staying = new Set(
+    [...leavesIn(updated)].map(([leaf]) => String(leaf)).filter((text) => !hidden.has(text)),
+  );
+  const leaving = [...leavesIn(original)]
+    .filter(
+      ([leaf]) => !staying.has(String(leaf)) && secretValues.some((value) => String(leaf).includes(value)),
+    )
+    .map(([, before]) => ({ before, after: counterpartIn(updated, original as KubeObject, before) }));
+  const isIdentity = ({ after }: Spot): boolean =>
+    /^\/(?:kind|apiVersion|metadata\/name(?:space)?)$/.test(toPointer(after));
+  return [...placed, ...copied, ...leaving].filter((spot) => !isIdentity(spot));
+}
+
+export function withHiddenValues(
+  actions: readonly Action[],
+  manifests: ReadonlyMap<string, Manifest>,
+  secretValues: readonly string[] = [],
+): Action[] {
+  const searched = secretValues.filter(({ length }) => length >= SHORTEST_SEARCHED);
+  return actions.map((action) => {
+    const manifest = manifests.get(keyOf(action.id));
+    const spots =
+      manifest?.hiddenFields || searched.length > 0 ? hiddenSpots(action, manifest, searched) : [];
+    return spots.length > 0 ? { ...action, hiddenValues: spots } : action;
+  });
+}

@@ -1,0 +1,54 @@
+// Runs the user's own `git`.
+import { existsSync, mkdirSync } from 'node:fs';
+import { join, sep } from 'node:path';
+import { MissingProgram } from '../manifests/renderer.ts';
+import { messageOf, UserError } from '../model/errors.ts';
+import { scratchDirectory } from '../system/cleanup.ts';
+import { runProgram } from '../system/program.ts';
+
+export async function git(
+  cwd: string,
+  args: readonly string[],
+  env?: NodeJS.ProcessEnv,
+): Promise<{ ok: boolean; output: string }> {
+  const { code, stdout, stderr } = await runProgram('git', args, {
+    cwd,
+    env: { ...process.env, ...env },
+  }).catch((cause: unknown) => {
+    throw new MissingProgram(`this needs git on PATH: ${messageOf(cause)}. Install it.`, { cause });
+  });
+  return { ok: code === 0, output: code === 0 ? stdout.toString().replace(/\n$/, '') : stderr };
+}
+
+export async function mustGit(...args: Parameters<typeof git>): Promise<string> {
+  const { ok, output } = await git(...args);
+  if (!ok) throw new UserError(`git failed in ${args[0]}: ${output}`);
+  return output;
+}
+
+export async function commitOf(repository: string, ref: string): Promise<string | undefined> {
+  const { ok, output } = await git(repository, [
+    'rev-parse',
+    '--verify',
+    '--quiet',
+    '--end-of-options',
+    `${ref}^{commit}`,
+  ]);
+  return ok ? output : undefined;
+}
+
+/** Writes a commit's files, and those of the submodules that are checked out. The work tree and the index are not touched. */
+export async function exportTree(repository: string, commit: string, destination: string): Promise<void> {
+  const scratch = scratchDirectory('kubeplan-index-');
+  const env = { GIT_INDEX_FILE: join(scratch.path, 'index') };
+  const whole = ['-c', 'core.sparseCheckout=false', '-c', 'core.splitIndex=false'];
+  mkdirSync(destination, { recursive: true });
+  await mustGit(repository, [...whole, 'read-tree', commit], env);
+  await mustGit(repository, [...whole, 'checkout-index', '--all', `--prefix=${destination}${sep}`], env);
+  for (const entry of (await mustGit(repository, ['ls-files', '--stage', '-z'], env)).split('\0')) {
+    const [, pinned, path] = /^160000 (\S+) \d\t(.*)$/s.exec(entry) ?? [];
+    if (pinned && path && existsSync(join(repository, path, '.git')))
+      await exportTree(join(repository, path), pinned, join(destination, path));
+  }
+  scratch.remove();
+}
