@@ -17,6 +17,18 @@ inputs:
     description: Values for the chart, one key=value a line.
   release:
     description: The chart's release name.
+  follow:
+    description: Also plan what the input's Flux and Argo CD objects deploy.
+    default: 'false'
+  app:
+    description: Patterns for the apps to plan, one a line. With no input at all, the apps of .kubeplan.yaml are planned.
+  source:
+    description: Local directories that stand for sources, one URL=PATH a line.
+  assume:
+    description: Files or directories with objects to take as existing, one a line.
+  offline:
+    description: Fetch no source.
+    default: 'false'
   sandbox:
     description: Plan against a throwaway control plane, which needs no credentials.
     default: 'false'
@@ -91,6 +103,11 @@ runs:
         INPUT_VALUES: ${{ inputs.values }}
         INPUT_SET: ${{ inputs.set }}
         INPUT_RELEASE: ${{ inputs.release }}
+        INPUT_FOLLOW: ${{ inputs.follow }}
+        INPUT_APP: ${{ inputs.app }}
+        INPUT_SOURCE: ${{ inputs.source }}
+        INPUT_ASSUME: ${{ inputs.assume }}
+        INPUT_OFFLINE: ${{ inputs.offline }}
         INPUT_SANDBOX: ${{ inputs.sandbox }}
         INPUT_CRDS: ${{ inputs.crds }}
         INPUT_NAMESPACE: ${{ inputs.namespace }}

@@ -1,113 +1,33 @@
 // npm run bench -- [--runs N] [--package DIR] [--only WORD]. Prints Markdown tables; docs/performance.md has the method.
-import { spawnSync } from 'node:child_process';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { cpus } from 'node:os';
-import { join } from 'node:path';
-import { parseArgs } from 'node:util';
-import { Writer } from '../../src/cluster/changes.ts';
+
 import { openCluster } from '../../src/cluster/cluster.ts';
-import { connect } from '../../src/cluster/connect.ts';
-import { collectionPath } from '../../src/cluster/paths.ts';
 import { serverSideRules, withoutInventory } from '../../src/deployers/common-rules.ts';
 import { loadFiles } from '../../src/manifests/load.ts';
 import type { Resource } from '../../src/model/identity.ts';
-import { stringifyJson } from '../../src/model/json-text.ts';
 import { CONFIG_MAP, DEPLOYMENT } from '../../src/model/kinds.ts';
 import { resolveDesiredObjects } from '../../src/plan/desired-objects.ts';
 import { FORMATS } from '../../src/render/render.ts';
-import { toYaml } from '../../src/render/yaml.ts';
-import { findBinaries, findProgram, pathOf } from '../../src/sandbox/binaries.ts';
-import { startControlPlane } from '../../src/sandbox/control-plane.ts';
-import { scratchDirectory } from '../../src/system/cleanup.ts';
+import { fluxRepository } from './flux.js';
+import {
+  applyWithKubeplan,
+  atLeast,
+  atMost,
+  compare,
+  fileOf,
+  floorFor,
+  kubectl,
+  kubeplan,
+  plane,
+  verdicts,
+  write,
+  writer,
+} from './harness.js';
+import { access, cluster, options, transport } from './harness.ts';
 import { delayedPort } from './latency.ts';
-import { type CommandLine, measure, type Measurement } from './measure.ts';
-import { type Item, itemOf, packageOf, seed, withChanges } from './workload.ts';
-
-const { values: options } = parseArgs({
-  options: { runs: { type: 'string', default: '5' }, package: { type: 'string' }, only: { type: 'string' } },
-});
-const binaries = await findBinaries(process.env, console.error);
-const kubectlPath = findProgram('kubectl', [binaries.directory, ...pathOf(process.env)]) ?? 'kubectl';
-const plane = await startControlPlane(binaries);
-const { access, transport, cluster } = await connect({ kubeconfig: plane.kubeconfig });
-const writer = new Writer(transport);
-const scratch = scratchDirectory('kubeplan-bench-').path;
-
-function write(name: string, content: string): string {
-  writeFileSync(join(scratch, name), content);
-  return join(scratch, name);
-}
-
-const fileOf = (name: string, items: readonly Item[]): string =>
-  write(name, items.map(({ object }) => toYaml(object, false)).join('---\n'));
-const kubeplan = (path: string, ...args: string[]): CommandLine => [
-  process.execPath,
-  'bin/kubeplan.js',
-  'plan',
-  '-R',
-  '-f',
-  path,
-  ...args,
-];
-const kubectl = (path: string, concurrency: number): CommandLine => [
-  kubectlPath,
-  'diff',
-  '--server-side',
-  '-R',
-  '-f',
-  path,
-  `--concurrency=${concurrency}`,
-];
-function floorFor(items: readonly Item[]): CommandLine {
-  const requests = items.map(({ resource, object }) => ({
-    collection: collectionPath(resource, object.metadata.namespace ?? ''),
-    name: object.metadata.name,
-    body: stringifyJson(object),
-  }));
-  return [
-    process.execPath,
-    'scripts/bench/floor.js',
-    plane.kubeconfig,
-    write('floor.json', JSON.stringify(requests)),
-  ];
-}
-
-function applyWithKubeplan(path: string, ...args: string[]): void {
-  const { status } = spawnSync(
-    process.execPath,
-    ['bin/kubeplan.js', 'apply', '--yes', '-R', '-f', path, '--kubeconfig', plane.kubeconfig, ...args],
-    { stdio: 'ignore' },
-  );
-  if (status !== 0) throw new Error(`${path} could not be applied`);
-}
-
-const verdicts: string[] = [];
-
-async function compare<Name extends string>(
-  work: string,
-  commands: Record<Name, CommandLine>,
-  kubeconfig = plane.kubeconfig,
-  repeat = 1,
-): Promise<Record<Name, Measurement>> {
-  const results = await measure(commands, Math.ceil(Number(options.runs) * repeat), transport, {
-    KUBECONFIG: kubeconfig,
-    KUBECACHEDIR: scratch,
-  });
-  for (const [name, { seconds, requests, megabytes }] of Object.entries<Measurement>(results)) {
-    console.log(`| ${work} | ${name} | ${seconds.toFixed(3)} | ${requests} | ${megabytes.toFixed(0)} |`);
-  }
-  return results;
-}
-
-function judge(what: string, figure: number, target: string, holds: (figure: number) => boolean): void {
-  verdicts.push(
-    `| ${what} | ${figure.toFixed(figure > 100 ? 0 : 2)} | ${target} | ${holds(figure) ? 'yes' : 'no'} |`,
-  );
-}
-const atLeast = (what: string, figure: number, bound: number): void =>
-  judge(what, figure, `≥ ${bound}`, (value) => value >= bound);
-const atMost = (what: string, figure: number, bound: number): void =>
-  judge(what, figure, `≤ ${bound}`, (value) => value <= bound);
+import type { CommandLine, Measurement } from './measure.ts';
+import { itemOf, packageOf, seed, withChanges, type Item } from './workload.ts';
 
 const thousand = packageOf(1000, 'small');
 const small = fileOf('small.yaml', withChanges(thousand));
@@ -219,6 +139,8 @@ const WORK: Record<string, () => Promise<void>> = {
     });
     atMost('2,000 ÷ 200 prunes', took['2,000'].seconds / took['200'].seconds, 11);
   },
+  flux: fluxRepository,
+
   async crowd() {
     const five = (namespace: string): Item[] =>
       [0, 1, 2, 3, 4].map((index) => itemOf(CONFIG_MAP, namespace, `mine-${index}`));

@@ -15,7 +15,7 @@ export interface Measurement {
 }
 
 /** NODE_EXTRA_CA_CERTS makes Node read a certificate bundle at every start. */
-const ENV = { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
+const ENV = { NODE_EXTRA_CA_CERTS: undefined };
 
 function peakMegabytes(pid: number | undefined): number {
   try {
@@ -31,7 +31,11 @@ async function runOnce(
   sampleMemory: boolean,
 ): Promise<Omit<Measurement, 'requests'>> {
   const startedAt = performance.now();
-  const child = spawn(program, args, { env: { ...ENV, ...env }, stdio: ['ignore', 'ignore', 'pipe'] });
+  const child = spawn(program, args, {
+    cwd: env.PWD,
+    env: { ...process.env, ...ENV, ...env },
+    stdio: ['ignore', 'ignore', 'pipe'],
+  });
   let megabytes = 0;
   const sampler = sampleMemory
     ? setInterval(() => (megabytes = Math.max(megabytes, peakMegabytes(child.pid))), 2)

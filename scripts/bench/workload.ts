@@ -7,7 +7,7 @@ import { type JsonObject, setAt } from '../../src/model/json.ts';
 import { CONFIG_MAP, DEPLOYMENT, NAMESPACE, SERVICE, SERVICE_ACCOUNT } from '../../src/model/kinds.ts';
 import { type KubeObject, withMarks } from '../../src/model/object.ts';
 
-const KINDS = [CONFIG_MAP, SERVICE_ACCOUNT, SERVICE, DEPLOYMENT] as const;
+export const KINDS = [CONFIG_MAP, SERVICE_ACCOUNT, SERVICE, DEPLOYMENT] as const;
 
 export interface Item {
   readonly resource: Resource;

@@ -76,6 +76,43 @@ export const inputFlags = (command: Command): Command =>
     .option('--release <name>', "the release's name (default: the chart directory's)", singleName)
     .option('--allow-empty', 'accept input that has no objects');
 
+export interface AppFlags {
+  readonly app?: readonly string[];
+}
+
+export const appFlag = (command: Command): Command =>
+  command
+    .optionsGroup('Apps:')
+    .option(
+      '--app <pattern>',
+      "only these of the config's or the followed apps; * is any text (repeatable)",
+      collect,
+    );
+
+export interface FollowFlags extends AppFlags {
+  readonly follow?: boolean;
+  readonly allApps?: boolean;
+  readonly source?: readonly string[];
+  readonly assume?: readonly string[];
+  readonly offline?: boolean;
+}
+
+export const followFlags = (command: Command): Command =>
+  appFlag(command)
+    .option('--follow', "also plan what the input's Flux and Argo CD objects deploy, to any depth")
+    .option('--all-apps', 'with --base, also plan the apps that the branch leaves untouched')
+    .option(
+      '--source <url=path>',
+      'a local directory for a git repository, chart repository or chart (repeatable)',
+      collect,
+    )
+    .option(
+      '--assume <path>',
+      'objects to take as existing where the cluster lacks them (repeatable)',
+      collect,
+    )
+    .option('--offline', 'fetch no source: use only this repository, --source and the cache');
+
 export interface ClusterFlags extends AccessOptions {
   readonly requestTimeout?: string;
   readonly concurrency?: number;

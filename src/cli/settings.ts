@@ -4,55 +4,89 @@ import { dirname, join } from 'node:path';
 import { type Config, NO_CONFIG } from '../config/config.ts';
 import { readConfig } from '../config/file.ts';
 import { parseFailOn } from '../config/gates.ts';
+import { isLike } from '../diff/field-rules.ts';
 import { CONFIG_NAME } from '../manifests/files.ts';
 import { UserError } from '../model/errors.ts';
-import { isList, type Json, type JsonObject, mapValues } from '../model/json.ts';
+import { type JsonObject, mapLeaves, mapValues, without } from '../model/json.ts';
+import { enumerate } from '../model/words.ts';
 import type { PlanSettings } from '../run/plan-app.ts';
-import type { CheckFlags, OutputFlags, PlanningFlags } from './flags.ts';
+import type { AppFlags, CheckFlags, OutputFlags, PlanningFlags } from './flags.ts';
 import { withProgress } from './terminal.ts';
 
-const INPUT_KEYS = ['filename', 'kustomize', 'chart', 'values'];
+const PATH_KEYS = ['filename', 'kustomize', 'chart', 'values'];
 
-/** Paths are relative to the config. Any input on the command line replaces all of the config's. */
-function defaultsFor(flags: object, { defaults }: Config, file: string): JsonObject {
-  const hasInput = ['filename', 'kustomize', 'chart'].some((key) => key in flags);
-  const placed = (path: Json): string => join(dirname(file), String(path));
-  return mapValues({ ...defaults, ...(!hasInput && { fromConfig: true }) }, (value, key) =>
-    !INPUT_KEYS.includes(key)
-      ? value
-      : hasInput
-        ? undefined
-        : isList(value)
-          ? value.map(placed)
-          : placed(value),
-  );
-}
+export const namesInput = (flags: object): boolean =>
+  ['filename', 'kustomize', 'chart'].some((key) => key in flags);
+
+/** Paths are relative to the config. */
+const asFlags = (settings: JsonObject, file: string): JsonObject => ({
+  ...mapValues(settings, (value, key) =>
+    !PATH_KEYS.includes(key) ? value : mapLeaves(value, (path) => join(dirname(file), String(path))),
+  ),
+  fromConfig: true,
+});
 
 export interface Settings<T> {
   readonly flags: T;
   readonly config: Config;
 }
 
-const SHARED_FORMATS = ['markdown', 'sarif', 'github'];
+export type GivenFlags = CheckFlags & Partial<OutputFlags> & PlanningFlags & AppFlags;
 
-/** `mayBeGone` lets a named config be missing, as when a branch has deleted it. */
-export async function settle<T extends CheckFlags & Partial<OutputFlags> & PlanningFlags>(
-  given: T,
-  mayBeGone = false,
-): Promise<Settings<T>> {
+/** Any input on the command line or in an entry of `apps` replaces all of the defaults' input. */
+export function flagsWith<T extends GivenFlags>(given: T, { defaults }: Config, entry?: JsonObject): T {
   const file = given.config ?? CONFIG_NAME;
-  const written = existsSync(file) || (given.config && !mayBeGone) ? await readConfig(file) : NO_CONFIG;
-  const flags = {
-    ...defaultsFor(given, written, file),
+  return {
+    ...(namesInput(given) || entry ? without(defaults, ...PATH_KEYS) : asFlags(defaults, file)),
+    ...(entry && asFlags(entry, file)),
     ...given,
     ...(given.applyset && { inventory: `applyset:${given.applyset}` }),
   };
+}
+
+const SHARED_FORMATS = ['markdown', 'sarif', 'github'];
+
+/** `mayBeGone` lets a named config be missing, as when a branch has deleted it. */
+export async function settle<T extends GivenFlags>(given: T, mayBeGone = false): Promise<Settings<T>> {
+  const file = given.config ?? CONFIG_NAME;
+  const written = existsSync(file) || (given.config && !mayBeGone) ? await readConfig(file) : NO_CONFIG;
+  const flags = flagsWith(given, written);
   if (flags.showSecrets && SHARED_FORMATS.includes(flags.output ?? ''))
     throw new UserError(`--show-secrets cannot be used with -o ${flags.output}, which is made to be shared.`);
   return {
     flags,
     config: { ...written, failOn: [...written.failOn, ...parseFailOn(given.failOn ?? [], '--fail-on')] },
   };
+}
+
+/** The config's one entry for a command that takes exactly one app. Undefined if the config's apps are not in use. */
+export function onlyEntry(given: GivenFlags, { apps }: Config, what: string): JsonObject | undefined {
+  const { app: patterns = ['*'] } = given;
+  if (namesInput(given) || apps.length === 0) {
+    if (given.app)
+      throw new UserError("--app chooses among the config's apps, and is used without -f, -k and --chart.");
+    return undefined;
+  }
+  const [entry, second] = apps.filter(({ name }) =>
+    patterns.some((pattern) => isLike(String(name), pattern)),
+  );
+  if (!entry || second)
+    throw new UserError(
+      `${what} takes exactly one app. Pass --app with one of ${enumerate(
+        apps.map(({ name }) => String(name)),
+        8,
+      )}.`,
+    );
+  if (entry.follow)
+    throw new UserError(
+      `the app "${String(entry.name)}" has "follow", so a GitOps tool deploys it, and only "kubeplan plan" takes it.`,
+    );
+  return entry;
+}
+
+export async function settleOneApp<T extends GivenFlags>(given: T, what: string): Promise<Settings<T>> {
+  const { config } = await settle(given);
+  return { config, flags: flagsWith(given, config, onlyEntry(given, config, what)) };
 }
 
 export const planSettingsOf = ({

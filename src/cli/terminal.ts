@@ -2,6 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { codeOf, fileError } from '../model/errors.ts';
+import { shorten } from '../model/words.ts';
 import { printable, withoutLogCommands } from '../render/text.ts';
 
 const CLEAR_LINE = '\r\x1b[K';
@@ -43,24 +44,30 @@ export function note(message: string): void {
   process.stderr.write(`${withoutLogCommands(message.split('\n').map(printable).join('\n'))}\n`);
 }
 
+/** Of those that run at once, the latest is shown. */
+const tasks: unknown[] = [];
+
 /** Shows how far a long task has come: in place on a terminal, and as an occasional line in a log. */
 export async function withProgress<T>(
   label: string,
-  task: (report: (done: number, total: number) => void) => Promise<T>,
+  task: (report: (done: number, total: number, what?: string) => void) => Promise<T>,
 ): Promise<T> {
   const interactive = isInteractive(process.stderr);
   const startedAt = Date.now();
   let status = `${label}…`;
   const show = (): void => {
+    if (tasks.at(-1) !== task) return;
     if (!interactive) return note(status);
     if (Date.now() - startedAt < 500) return;
-    process.stderr.write(CLEAR_LINE + status);
+    process.stderr.write(CLEAR_LINE + shorten(printable(status), (process.stderr.columns || 80) - 1));
     statusShown = true;
   };
   const timer = setInterval(show, interactive ? 100 : 3000);
+  tasks.push(task);
   try {
-    return await task((done, total) => (status = `${label}: ${done} of ${total} objects`));
+    return await task((done, total, what = 'objects') => (status = `${label}: ${done} of ${total} ${what}`));
   } finally {
+    tasks.splice(tasks.indexOf(task), 1);
     clearInterval(timer);
     clearStatus();
   }

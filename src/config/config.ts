@@ -8,13 +8,23 @@ import type { Gates } from './gates.ts';
 export interface Config extends Gates {
   /** Values for flags that were not given, by their names in camel case. */
   readonly defaults: JsonObject;
+  /** Each has a `name`, and keys like those of the defaults. */
+  readonly apps: readonly JsonObject[];
   readonly ignore: readonly FieldRule[];
   readonly mask: readonly FieldRule[];
   /** What the plan has to say about the config itself. */
   readonly notices: readonly Notice[];
 }
 
-export const NO_CONFIG: Config = { defaults: {}, failOn: [], deny: [], ignore: [], mask: [], notices: [] };
+export const NO_CONFIG: Config = {
+  defaults: {},
+  apps: [],
+  failOn: [],
+  deny: [],
+  ignore: [],
+  mask: [],
+  notices: [],
+};
 
 /** The same text for the same rules in any order. */
 const spell = (rules: readonly FieldRule[]): string =>

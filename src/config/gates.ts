@@ -6,6 +6,7 @@ import { UserError } from '../model/errors.ts';
 import { FINDING_SEVERITY, SEVERITIES } from '../model/finding.ts';
 import type { ObjectId } from '../model/identity.ts';
 import { isEqual, valueAt } from '../model/json.ts';
+import type { AppOutcome } from '../model/plan.ts';
 
 export interface DenyRule extends ObjectFilter {
   /** Action types in lower case, or `replace`. Absent for any change. */
@@ -20,7 +21,7 @@ export interface Gates {
 }
 
 const ACTION_WORDS = [...ACTION_TYPES.map((type) => type.toLowerCase()), 'replace'];
-const WORDS = [...ACTION_WORDS, ...SEVERITIES, ...Object.keys(FINDING_SEVERITY)];
+const WORDS = [...ACTION_WORDS, ...SEVERITIES, ...Object.keys(FINDING_SEVERITY), 'unrendered', 'unreadable'];
 
 export function parseFailOn(lists: readonly string[], where: string): string[] {
   const words = lists.flatMap((list) => list.split(',')).map((word) => word.trim().toLowerCase());
@@ -43,6 +44,7 @@ const wordsFor = ({ type, replace }: Judged): string[] => [
 /** A severity takes in the graver ones. */
 const trips = (word: string, action: Judged): boolean =>
   wordsFor(action).includes(word) ||
+  (word === 'unreadable' && action.reason === word) ||
   action.findings.some(
     ({ code, severity }) =>
       code === word || SEVERITIES.slice(0, SEVERITIES.indexOf(severity) + 1).some((level) => level === word),
@@ -61,9 +63,14 @@ function denies(rule: DenyRule, action: Judged): boolean {
   );
 }
 
+const failsOn = (word: string): string => `The check fails on "${word}".`;
+
+export const trippedByApp = ({ failOn }: Gates, { state }: Pick<AppOutcome, 'state'>): string[] =>
+  state === 'unrendered' && failOn.includes(state) ? [failsOn(state)] : [];
+
 /** The messages of the gates that an action trips. It is judged before masking, so that no mask can hide a change. */
 export const trippedBy = (gates: Gates, action: Judged): string[] =>
   unique([
-    ...gates.failOn.filter((word) => trips(word, action)).map((word) => `The check fails on "${word}".`),
+    ...gates.failOn.filter((word) => trips(word, action)).map(failsOn),
     ...gates.deny.filter((rule) => denies(rule, action)).map(({ message }) => message),
   ]);

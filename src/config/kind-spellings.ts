@@ -79,3 +79,18 @@ export function resolveKinds(config: Config, known: () => readonly KindNames[]):
   };
   return { ...config, ...rules, notices: [...config.notices, ...(unknown.size > 0 ? [notice] : [])] };
 }
+
+/** The rules as two clusters spell them, together. */
+export function withKindsOf(config: Config, resolved: Config): Config {
+  const join = <T extends ObjectFilter>(ours: readonly T[], theirs: readonly T[]): T[] =>
+    theirs.map((rule, index) => ({
+      ...rule,
+      kinds: rule.kinds && unique([...rule.kinds, ...(ours[index]?.kinds ?? [])]),
+    }));
+  return {
+    ...resolved,
+    deny: join(config.deny, resolved.deny),
+    ignore: join(config.ignore, resolved.ignore),
+    mask: join(config.mask, resolved.mask),
+  };
+}

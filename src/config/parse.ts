@@ -1,6 +1,7 @@
 // `.kubeplan.yaml`. A pull request can edit it, so its schema is an allow-list.
 import configSchema from '../../schemas/config.schema.json';
 import { parseFieldPath } from '../diff/field-path.ts';
+import { groupBy } from '../model/collections.ts';
 import { UserError } from '../model/errors.ts';
 import type { Json, JsonObject } from '../model/json.ts';
 import { schemaProblem } from '../model/schema-problem.ts';
@@ -20,6 +21,7 @@ interface WrittenRule {
 
 interface Written {
   readonly defaults?: JsonObject;
+  readonly apps?: readonly JsonObject[];
   readonly failOn?: Words;
   readonly deny?: readonly WrittenRule[];
   readonly ignore?: readonly WrittenRule[];
@@ -39,6 +41,12 @@ export function parseConfig(document: Json, file: string): Config {
       `${file}: ${problem}. docs/config.md lists what the file may hold; anything else goes on the command line.`,
     );
   const written = document as Written;
+  const { apps = [] } = written;
+  for (const [name, [app, twin]] of groupBy(apps, (each) => String(each.name))) {
+    if (twin) throw new UserError(`${file}: two apps are named "${name}". Rename one.`);
+    if (!app.filename && !app.kustomize && !app.chart)
+      throw new UserError(`${file}: the app "${name}" has no input. Give it filename, kustomize or chart.`);
+  }
   const rules = (section: 'deny' | 'ignore' | 'mask'): DenyRule[] =>
     (written[section] ?? []).map((rule, index) => ({
       actions: listOf(rule.action)?.map((word) => word.toLowerCase()),
@@ -56,6 +64,7 @@ export function parseConfig(document: Json, file: string): Config {
     }));
   return {
     defaults: written.defaults ?? {},
+    apps,
     failOn: parseFailOn(listOf(written.failOn) ?? [], `${file}: failOn`),
     deny: rules('deny'),
     ignore: rules('ignore'),

@@ -4,9 +4,9 @@ import type { InventoryName } from '../inventory/name.ts';
 import type { Capabilities } from '../manifests/helm.ts';
 import type { Input } from '../manifests/input.ts';
 import type { Manifests } from '../manifests/load.ts';
-import type { ObjectId, Resource } from '../model/identity.ts';
-import type { Found } from '../model/lookup.ts';
-import type { Manifest } from '../model/object.ts';
+import type { GroupKind, ObjectId, Resource } from '../model/identity.ts';
+import type { Found, Lookup } from '../model/lookup.ts';
+import type { KubeObject, Manifest } from '../model/object.ts';
 import type { Selector } from '../model/selector.ts';
 import type { DesiredObject } from '../plan/desired-objects.ts';
 import type { Package } from '../plan/rules.ts';
@@ -19,12 +19,26 @@ export interface App {
   readonly deployer: DeployerName;
   /** Where the deployer keeps its record of the app. */
   readonly inventory?: InventoryName;
-  readonly destination: { readonly context?: string; readonly namespace?: string };
+  readonly destination: Destination;
   readonly intent: 'apply' | 'destroy';
   readonly overrides: Overrides;
+  /** Also plan the apps that its objects declare. */
+  readonly follow?: boolean;
+  /** For a followed app, the object that declares it. Only the root of those has an input as well. */
+  readonly declaration?: Manifest;
+  /** The declaration of the app that was followed first, if it has one. */
+  readonly root?: KubeObject;
 }
 
-export type DeployerName = 'native' | 'kubectl' | 'helm' | 'flux';
+export interface Destination {
+  readonly context?: string;
+  readonly namespace?: string;
+  /** Another cluster than the one that has the app's declaration, by its name or its address. */
+  readonly cluster?: { readonly name?: string; readonly server?: string };
+}
+
+export type DeployerName = 'native' | 'kubectl' | 'helm' | GitOpsName;
+export type GitOpsName = 'flux' | 'flux-helm';
 
 /** What the user asks of the deployer, beyond its defaults. */
 export interface Overrides {
@@ -58,6 +72,10 @@ export interface Site {
   arriving(apiVersions: readonly string[]): Promise<readonly Resource[]>;
   /** An object that a deployer reads while it renders, such as a ConfigMap of variables. */
   find(id: ObjectId): Promise<Found<Manifest>>;
+  /** The objects of a kind, from the same places. It is unknown only if the cluster's cannot be read. */
+  list(kind: GroupKind, namespace: string): Promise<Found<readonly Manifest[]>>;
+  /** The cluster that has the app's declaration, as it is now. For a sandbox it is empty. */
+  readonly live: Pick<Lookup, 'get' | 'list'>;
   readonly sources: SourceAccess;
   /** Whether the app is deployed already. A live cluster has the deployer's `record` of that; a sandbox is told. */
   readonly deployed: 'record' | 'yes' | 'no';
@@ -66,6 +84,26 @@ export interface Site {
 export interface Deployer {
   /** Reads the app's files by this tool's rules. */
   render(app: App, site: Site): Promise<RenderedApp>;
+  /** What a render would read. That is much quicker to find than to render. */
+  inputsOf(app: App, site: Site): Promise<Inputs>;
+}
+
+export interface Inputs {
+  /** Equal digests give equal renders. */
+  readonly digest: string;
+  /** The text that its objects are made from, to tell what they can be. */
+  readonly texts: readonly string[];
+}
+
+/** A tool whose apps are declared by objects in a cluster. */
+export interface GitOpsDeployer extends Deployer {
+  /** Where the app deploys to, and the declarations of those that are deployed before it. */
+  describe(
+    declaration: KubeObject,
+    site: Pick<Site, 'find' | 'list'>,
+  ): Promise<{ destination: Destination; dependsOn: readonly ObjectId[] }>;
+  /** Whether the app deploys this directory of this repository. */
+  deploysPath(declaration: KubeObject, path: string, site: Site): Promise<boolean>;
 }
 
 /** An app's manifests. With an inventory they make a `Package`, whose rules say what the tool sends, owns and prunes. */
@@ -74,8 +112,17 @@ export interface RenderedApp extends Manifests {
   readonly app: App;
   /** With the deployer's own record in the cluster. */
   readInventory(cluster: Cluster): Promise<Package>;
-  /** Where there is no record: as if the deployer had last deployed `previous`. Undefined if nothing is known. */
-  assumeInventory(previous: readonly DesiredObject[] | undefined, cluster: Cluster): Promise<Package>;
+  /** Where there is no record: as if the deployer had last deployed `previous`, from `base`. Undefined if nothing is known. */
+  assumeInventory(
+    previous: readonly DesiredObject[] | undefined,
+    cluster: Cluster,
+    base?: Package,
+  ): Promise<Package>;
+}
+
+export function declarationOf({ declaration, name }: App): Manifest {
+  if (declaration) return declaration;
+  throw new Error(`${name} was not followed from a declaration`);
 }
 
 export const namespaceOf = async ({ destination }: App, site: Pick<Site, 'namespace'>): Promise<string> =>

@@ -1,17 +1,43 @@
 // The one place that lists the deployers. A tool's code is evaluated only when an app needs it.
 import type { InventoryName } from '../inventory/name.ts';
 import { UserError } from '../model/errors.ts';
-import type { Deployer, DeployerName } from './deployer.ts';
+import { type GroupKind, isKind } from '../model/identity.ts';
+import { FLUX_KUSTOMIZATION } from '../model/kinds.ts';
+import type { Deployer, DeployerName, GitOpsDeployer, GitOpsName } from './deployer.ts';
 import { native } from './native/native.ts';
+
+const GIT_OPS: Readonly<Record<GitOpsName, () => Promise<GitOpsDeployer>>> = {
+  flux: async () => (await import('./flux/flux.ts')).flux,
+  'flux-helm': async () => (await import('./flux/helm-release.ts')).fluxHelm,
+};
 
 const DEPLOYERS: Readonly<Record<DeployerName, () => Promise<Deployer>>> = {
   native: async () => native,
   kubectl: async () => (await import('./kubectl/kubectl.ts')).kubectl,
   helm: async () => (await import('./helm/helm.ts')).helm,
-  flux: async () => (await import('./flux/flux.ts')).flux,
+  ...GIT_OPS,
 };
 
 export const deployerOf = (name: DeployerName): Promise<Deployer> => DEPLOYERS[name]();
+export const gitOpsDeployerOf = (name: GitOpsName): Promise<GitOpsDeployer> => GIT_OPS[name]();
+
+/** A kind of object that declares an app. */
+export interface DeclaringKind extends GroupKind {
+  readonly deployer: GitOpsName;
+  /** It is slow to render, and other apps seldom read its objects. So it waits until their renders have settled. */
+  readonly rendersLast: boolean;
+}
+
+export const DECLARING_KINDS: readonly DeclaringKind[] = [
+  { ...FLUX_KUSTOMIZATION, deployer: 'flux', rendersLast: false },
+  { group: 'helm.toolkit.fluxcd.io', kind: 'HelmRelease', deployer: 'flux-helm', rendersLast: true },
+];
+
+export const declaringKindOf = (id: GroupKind): DeclaringKind | undefined =>
+  DECLARING_KINDS.find((kind) => isKind(id, kind));
+
+/** Text that may render to an app's declaration or to its source. */
+export const mayDeclareApps = (text: string): boolean => /fluxcd\.io\/v\d/.test(text);
 
 /** Who keeps each type of inventory. `deployWith` is the advice where kubeplan cannot keep it up to date itself. */
 const INVENTORIES: Readonly<

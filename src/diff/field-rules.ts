@@ -15,7 +15,7 @@ export interface FieldRule extends ObjectFilter {
 }
 
 /** Without a regular expression, which a pattern from a pull request could make slow. */
-function isLike(text: string, pattern: string): boolean {
+export function isLike(text: string, pattern: string): boolean {
   const [head = '', ...parts] = pattern.split('*');
   const tail = parts.pop();
   if (tail === undefined) return text === pattern;

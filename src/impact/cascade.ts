@@ -1,7 +1,7 @@
 import { deletesObject } from '../model/action.ts';
 import { kindDefinedBy } from '../model/crd.ts';
 import { finding } from '../model/finding.ts';
-import { describeId, idOf, isKind } from '../model/identity.ts';
+import { describeId, idOf, isKind, qualifiedName } from '../model/identity.ts';
 import { listAt } from '../model/json.ts';
 import { CRD, NAMESPACE } from '../model/kinds.ts';
 import { foundValue } from '../model/lookup.ts';
@@ -11,12 +11,11 @@ import { isEverywhere } from './pending.ts';
 import type { FindingRule, World } from './world.ts';
 
 /** What the cluster makes for other objects. It would be noise among those that someone put there. */
-function isByproduct(object: KubeObject, { inventory }: World): boolean {
+function isByproduct(object: KubeObject, { inventories }: World): boolean {
   const id = idOf(object);
   const isInventory =
-    inventory?.namespace === id.namespace &&
-    inventory.name === id.name &&
-    labelOf(object, ID_LABEL) !== undefined;
+    labelOf(object, ID_LABEL) !== undefined &&
+    inventories.some((inventory) => qualifiedName(inventory) === qualifiedName(id));
   return (
     isEverywhere(id) ||
     isInventory ||

@@ -1,5 +1,5 @@
 import { type Action, isChange, withFindings } from '../model/action.ts';
-import type { Finding } from '../model/finding.ts';
+import { type Finding, type Notice, noticeIf } from '../model/finding.ts';
 import type { Lookup } from '../model/lookup.ts';
 import type { Plan } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
@@ -26,15 +26,15 @@ const RULES: readonly FindingRule[] = [
   rollout,
 ];
 
-/** Adds what each change does to the rest of the cluster. An unchanged object costs no lookup. */
+/** Adds what each change does to the rest of the cluster, given all of its plans. An unchanged object costs no lookup. */
 export async function withImpact(
-  plan: Plan,
+  plans: readonly Plan[],
   lookup: Lookup & { readonly unreadable: ReadonlySet<string> },
   isSandbox = false,
-): Promise<Plan> {
-  const changes = plan.actions.filter(isChange);
-  if (changes.length === 0) return plan;
-  const world = worldOf(plan, lookup, isSandbox);
+): Promise<{ plans: readonly Plan[]; notices: Notice[] }> {
+  const changes = plans.flatMap(({ actions }) => actions.filter(isChange));
+  if (changes.length === 0) return { plans, notices: [] };
+  const world = worldOf(plans, lookup, isSandbox);
   const findings = new Map<Action, Finding[]>(
     await Promise.all(
       changes.map(
@@ -44,18 +44,15 @@ export async function withImpact(
     ),
   );
   const unreadable = [...lookup.unreadable].sort();
-  const notices =
-    unreadable.length > 0
-      ? [
-          {
-            code: 'impact-unknown',
-            message: `The impact on other objects is only partly known, because these kinds could not be read: ${enumerate(unreadable, 8)}.`,
-          },
-        ]
-      : [];
   return {
-    ...plan,
-    notices: [...plan.notices, ...notices],
-    actions: plan.actions.map((action) => withFindings(action, findings.get(action) ?? [])),
+    plans: plans.map((plan) => ({
+      ...plan,
+      actions: plan.actions.map((action) => withFindings(action, findings.get(action) ?? [])),
+    })),
+    notices: noticeIf(
+      unreadable.length > 0,
+      'impact-unknown',
+      `The impact on other objects is only partly known, because these kinds could not be read: ${enumerate(unreadable, 8)}.`,
+    ),
   };
 }

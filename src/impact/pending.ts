@@ -3,20 +3,19 @@ import { groupByEach, oncePer } from '../model/collections.ts';
 import { type GroupKind, isKind, type ObjectId } from '../model/identity.ts';
 import { listAt, textAt } from '../model/json.ts';
 import {
-  PVC,
   CONFIG_MAP,
   INGRESS,
+  PV,
+  PVC,
   SECRET,
   SERVICE,
   SERVICE_ACCOUNT,
   STATEFUL_SET,
   STORAGE_CLASS,
-  PV,
 } from '../model/kinds.ts';
-import { foundValue } from '../model/lookup.ts';
+import { foundValue, type Lookup } from '../model/lookup.ts';
 import { annotationOf, type KubeObject } from '../model/object.ts';
 import { claimStemsOf, makesClaim, stemOfClaim } from '../references/references.ts';
-import type { World } from './world.ts';
 
 /** The makers in a list that name an object, by that object's name. */
 type Index = (makers: readonly KubeObject[]) => ReadonlyMap<string, readonly KubeObject[]>;
@@ -69,7 +68,10 @@ export const isEverywhere = (id: ObjectId): boolean =>
   (isKind(id, CONFIG_MAP) && id.name === 'kube-root-ca.crt');
 
 /** Also true if a custom kind that could make it cannot be read: then it is not known to be missing. */
-export async function mayArrive(id: ObjectId, { now, after }: World): Promise<boolean> {
+export async function mayArrive(
+  id: ObjectId,
+  { now, after }: Record<'now' | 'after', Pick<Lookup, 'list'>>,
+): Promise<boolean> {
   const answers = MAKERS.filter(([makes]) => isKind(id, makes)).map(async ([, by, index]) => {
     const makers = index(foundValue(await after.list(by, id.namespace)) ?? []);
     return (

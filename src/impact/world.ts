@@ -18,7 +18,7 @@ export interface World {
   actionFor(id: ObjectId): Action | undefined;
   /** The objects of a kind that the plan creates. */
   readonly arriving: (kind: GroupKind) => readonly KubeObject[];
-  readonly inventory: InventoryInfo | null;
+  readonly inventories: readonly InventoryInfo[];
 }
 
 export type ChangeAction = Action<Create | Update | Delete>;
@@ -29,7 +29,11 @@ export type FindingRule = (
   world: World,
 ) => Promise<readonly Finding[]> | readonly Finding[];
 
-export function worldOf({ actions, inventory }: Plan, now: Lookup, isSandbox: boolean): World {
+export function worldOf(plans: readonly Plan[], now: Lookup, isSandbox: boolean): World {
+  // If one app prunes an object and another has it, it is there in the end.
+  const all = plans.flatMap((plan) => plan.actions);
+  const actions = [...all.filter(({ source }) => !source), ...all.filter(({ source }) => source)];
+  const inventories = plans.flatMap(({ inventory }) => inventory ?? []);
   const [byKey, byKind] = [
     indexBy(actions, ({ id }) => keyOf(id)),
     groupBy(actions, ({ id }) => kindKey(id)),
@@ -72,5 +76,5 @@ export function worldOf({ actions, inventory }: Plan, now: Lookup, isSandbox: bo
   };
   const arriving = (kind: GroupKind): KubeObject[] =>
     (byKind.get(kindKey(kind)) ?? []).flatMap((action) => (action.type === 'Create' ? [action.updated] : []));
-  return { now, after, isSandbox, inventory, arriving, actionFor: (id) => byKey.get(keyOf(id)) };
+  return { now, after, isSandbox, inventories, arriving, actionFor: (id) => byKey.get(keyOf(id)) };
 }

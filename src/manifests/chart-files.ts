@@ -1,11 +1,9 @@
-import { once } from 'node:events';
 import { readFileSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { decodeText } from '../model/encoding.ts';
 import { fileError } from '../model/errors.ts';
+import { unpack, withoutTopDirectory } from './archive.ts';
 import { filesUnder } from './files.ts';
-import { InputBudget } from './limits.ts';
-import { fromTop } from './tree.ts';
 
 /** The text of a chart's templates, CRDs, metadata, default values and schemas, by the path from its root. */
 export type ChartFiles = ReadonlyMap<string, string>;
@@ -14,26 +12,8 @@ const isTemplate = (path: string): boolean =>
   /(?:^|\/)(?:templates\/|crds\/|(?:Chart\.yaml|values\.(?:yaml|schema\.json))$)/.test(path);
 const isSubchart = (path: string): boolean => /(?:^|\/)charts\/[^/]+\.tgz$/.test(path);
 
-/** An archive's files, without the directory that they are all in. */
-export async function unpackChart(
-  archive: Buffer,
-  isWanted = (path: string): boolean => isTemplate(path) || isSubchart(path),
-): Promise<[string, Buffer][]> {
-  const budget = new InputBudget();
-  const { Parser } = await import('tar');
-  const files: Promise<[string, Buffer]>[] = [];
-  const parser = new Parser({
-    filter: (path, entry) => 'type' in entry && /File$/.test(entry.type) && isWanted(path),
-    onReadEntry(entry) {
-      budget.spendBytes(entry.size, 'a chart archive');
-      files.push(entry.concat().then((bytes) => [fromTop(entry.path.replace(/^[^/]*\//, '')), bytes]));
-    },
-  });
-  const ended = once(parser, 'end');
-  parser.end(archive);
-  await ended;
-  return Promise.all(files);
-}
+const unpackChart = async (archive: Buffer): Promise<[string, Buffer][]> =>
+  withoutTopDirectory(await unpack(archive, (path) => isTemplate(path) || isSubchart(path)));
 
 async function templatesAmong(
   files: readonly [string, Buffer][],

@@ -6,7 +6,7 @@ import { UserError } from '../model/errors.ts';
 import { tryParseJson } from '../model/json-text.ts';
 import { isList, isRecord, type Json, textAt } from '../model/json.ts';
 import { shorten } from '../model/words.ts';
-import { leavesRepository, realPath, repositoryOf } from '../system/repository.ts';
+import { leadsOut, leavesRepository, realPath, repositoryOf } from '../system/repository.ts';
 import { readChartFiles } from './chart-files.ts';
 import { type LocalChart, valueFilesOf } from './chart.ts';
 import { parseDocuments } from './documents.ts';
@@ -21,11 +21,6 @@ import {
 import { runKustomize } from './kustomize.ts';
 import { InputBudget } from './limits.ts';
 import { isUrl, STDIN } from './load.ts';
-
-export const leadsOut = (what: string): UserError =>
-  new UserError(
-    `${what} leads out of the repository, and a branch under review may read nothing there. Replace it with a copy, or with a path inside.`,
-  );
 
 function refuseLink(root: string, path: string): void {
   if (leavesRepository(root, path)) throw leadsOut(`the link ${path}`);

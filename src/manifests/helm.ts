@@ -1,6 +1,11 @@
 // Runs the user's own `helm`.
-import { lazily } from '../model/collections.ts';
+import { existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { lazily, remember } from '../model/collections.ts';
+import { digestOf } from '../model/digest.ts';
+import { stringifyJson } from '../model/json-text.ts';
 import type { Manifest } from '../model/object.ts';
+import { scratchDirectory } from '../system/cleanup.ts';
 import { type ChartValues, type LocalChart, valueFlags } from './chart.ts';
 import { chartManifests } from './helm-output.ts';
 import { InputBudget } from './limits.ts';
@@ -21,6 +26,8 @@ export interface HelmRun {
   readonly values: ChartValues;
   readonly flags?: readonly string[];
   readonly env?: NodeJS.ProcessEnv;
+  /** Set if the chart's and the values' paths are named after their content. Runs that are equal in this too are made once. */
+  readonly attempt?: string;
 }
 
 const NO_TEXT: KnownText = { file: () => undefined, isCode: () => false };
@@ -67,6 +74,8 @@ export function runHelm(
   );
 }
 
+const renders = new Map<string, Promise<Manifest[]>>();
+
 /** With hooks, and with `crds/` if the flags ask for them. */
 export async function templateChart(
   run: HelmRun,
@@ -74,5 +83,19 @@ export async function templateChart(
   budget = new InputBudget(),
 ): Promise<Manifest[]> {
   const command = ['template', `--kube-version=${version}`, `--api-versions=${apiVersions.join()}`];
-  return chartManifests(await runHelm(command, run, budget), run.chart, budget);
+  const render = async (): Promise<Manifest[]> =>
+    chartManifests(await runHelm(command, run, budget), run.chart, budget);
+  const { chart, ...rest } = run;
+  return run.attempt
+    ? remember(renders, digestOf(stringifyJson([command, chart.path, chart.name, rest])), render)
+    : render();
+}
+
+const valuesDirectory = lazily(() => scratchDirectory('kubeplan-values-').path);
+
+/** A private file that is named after its content. */
+export function valuesFile(content: string | Buffer): string {
+  const file = join(valuesDirectory(), digestOf(content));
+  if (!existsSync(file)) writeFileSync(file, content, { mode: 0o600 });
+  return file;
 }

@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { unique } from '../model/collections.ts';
 import { fingerprintOf } from '../system/poll.ts';
 import { valueFilesOf } from './chart.ts';
@@ -5,6 +7,22 @@ import { filesUnder, findFiles, isKptPackage } from './files.ts';
 import type { Input } from './input.ts';
 import { localMentions } from './kustomization-paths.ts';
 import { isUrl, STDIN } from './load.ts';
+
+/** With those of its `file://` dependencies. */
+function chartFiles(chart: string, visited: Set<string>): string[] {
+  if (visited.has(resolve(chart))) return [];
+  visited.add(resolve(chart));
+  const files = filesUnder(chart);
+  const lists = files.filter((file) =>
+    ['Chart.yaml', 'requirements.yaml'].some((name) => file === join(chart, name)),
+  );
+  const local = lists.flatMap((file) =>
+    [...readFileSync(file, 'utf8').matchAll(/file:\/\/([^\s"',}]+)/g)].map(([, path = '']) =>
+      join(chart, path),
+    ),
+  );
+  return [...files, ...local.flatMap((path) => chartFiles(path, visited))];
+}
 
 /** Lists the files on which the input depends, as they are at each call. */
 export function inputFiles({ files, kustomization, chart }: Input): () => string[] {
@@ -23,6 +41,6 @@ export function inputFiles({ files, kustomization, chart }: Input): () => string
       .filter((path) => path !== STDIN && !isUrl(path))
       .flatMap((path) => (isKptPackage(path) ? filesUnder(path) : findFiles(path, true).files)),
     ...(kustomization ? kustomized(kustomization) : []),
-    ...(chart ? [...filesUnder(chart.path), ...valueFilesOf(chart)] : []),
+    ...(chart ? [...(chart.remote ? [] : chartFiles(chart.path, new Set())), ...valueFilesOf(chart)] : []),
   ];
 }

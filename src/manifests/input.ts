@@ -1,3 +1,4 @@
+import type { Manifest } from '../model/object.ts';
 import { type Chart, valueFilesOf } from './chart.ts';
 import { InputBudget } from './limits.ts';
 import { type FileReading, isUrl, loadFiles, type Manifests } from './load.ts';
@@ -48,19 +49,20 @@ export function mapPaths(
 
 /** How a deployer reads its input. */
 export interface Reading extends FileReading {
+  buildKustomization(directory: string, budget: InputBudget): Promise<Manifest[]>;
   renderChart(chart: Chart, budget: InputBudget): Promise<Manifests>;
 }
 
 export async function loadInput(
-  { files, recursive, kustomization, chart, untrusted }: Input,
+  { files, recursive, kustomization, chart }: Input,
   reading: Reading,
 ): Promise<Manifests> {
   const budget = new InputBudget();
   const read = await loadFiles(files, recursive, budget, reading);
-  const built = kustomization
-    ? await (await import('./kustomize.ts')).renderKustomization(kustomization, budget, untrusted)
-    : [];
+  const built = kustomization ? await reading.buildKustomization(kustomization, budget) : [];
   const rendered = chart && (await reading.renderChart(chart, budget));
   const made = [...built, ...(rendered?.manifests ?? [])].filter(({ object }) => !reading.leavesOut(object));
   return { manifests: [...read.manifests, ...made], leftOut: read.leftOut, notices: rendered?.notices ?? [] };
 }
+
+export const NO_INPUT: Input = { files: [], recursive: false };

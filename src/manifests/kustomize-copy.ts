@@ -9,8 +9,8 @@ import { stringifyJson, tryParseJson } from '../model/json-text.ts';
 import { isEqual, type Json, type JsonObject, mapLeaves, recordAt, without } from '../model/json.ts';
 import type { Manifest } from '../model/object.ts';
 import { scratchDirectory } from '../system/cleanup.ts';
-import { realPath } from '../system/repository.ts';
-import { describeMention, leadsOut } from './confinement.ts';
+import { leadsOut, realPath } from '../system/repository.ts';
+import { describeMention } from './confinement.ts';
 import { type Document, parseDocuments } from './documents.ts';
 import {
   isRemote,
@@ -116,7 +116,8 @@ export async function gatherKustomization(
     if (!type || mention.role !== 'plugin') return;
     // A directory of plugins' configs is built first, and a patch there can add a path to one.
     const built =
-      type === 'directory' && (await buildCopy({ files, directory: place, configFiles, flags, show }));
+      type === 'directory' &&
+      (await buildCopy({ files: new Map(files), directory: place, configFiles, flags, show }));
     await takePlugins(
       tree,
       prefix,

@@ -6,7 +6,13 @@ import { idOf } from '../model/identity.ts';
 import { listAt, textAt, textsAt } from '../model/json.ts';
 import type { KubeObject, Manifest, Source } from '../model/object.ts';
 import { scratchDirectory } from '../system/cleanup.ts';
-import { kustomizationIn, localMentions, readDocuments } from './kustomization-paths.ts';
+import {
+  isRemote,
+  kustomizationIn,
+  localMentions,
+  mentionsUnder,
+  readDocuments,
+} from './kustomization-paths.ts';
 import type { InputBudget } from './limits.ts';
 import { parseManifests } from './load.ts';
 import { manifestsOf } from './objects.ts';
@@ -124,4 +130,9 @@ export async function renderKustomization(
     object,
     source: originOf(object) ?? { file: kustomization, line: 1 },
   }));
+}
+
+export function hasRemoteEntries(directory: string): boolean {
+  for (const { entry } of mentionsUnder(directory)) if (isRemote(entry)) return true;
+  return false;
 }

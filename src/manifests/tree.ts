@@ -9,12 +9,11 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join, posix, relative } from 'node:path';
-import { remember, unique } from '../model/collections.ts';
+import { oncePer, remember, unique } from '../model/collections.ts';
 import { digestOf } from '../model/digest.ts';
 import { fileError, UserError } from '../model/errors.ts';
 import { compareText } from '../model/identity.ts';
-import { leavesRepository, realPath } from '../system/repository.ts';
-import { leadsOut } from './confinement.ts';
+import { leadsOut, leavesRepository, realPath } from '../system/repository.ts';
 import { InputBudget } from './limits.ts';
 
 export interface Tree {
@@ -103,8 +102,14 @@ export function* filesInTree(tree: Tree, path: string): Generator<string> {
 /** Files by their path. */
 export type Files = ReadonlyMap<string, Buffer>;
 
-export const digestOfFiles = (files: Files): string =>
-  digestOf(...[...files].sort(([a], [b]) => compareText(a, b)).flat());
+export const digestOfFiles = oncePer((files: Files): string =>
+  digestOf(
+    [...files]
+      .sort(([a], [b]) => compareText(a, b))
+      .map(([path, content]) => digestOf(path, content))
+      .join(),
+  ),
+);
 
 export function writeTree(directory: string, files: Files): void {
   for (const parent of unique([...files.keys()].map((path) => dirname(join(directory, path)))))

@@ -23,13 +23,19 @@ export class Variant {
     this.needs.other = true;
   }
 
-  /** A stand-in that is the same for the same `what`. It passes for a name and for base64. `why` is a sentence. */
-  unknown(what: string, why: string, isSecret: boolean): string {
-    this.unknownBecause.add(why);
-    Object.assign(this.needs, { other: true, secrecy: this.needs.secrecy || isSecret });
+  /** A stand-in for a value that is picked later and changes nothing else, such as the hash of a commit to come. */
+  later(what: string): string {
+    this.needs.other = true;
     return this.name === 'other'
       ? `other${digestOf(what, 'other').slice(0, 14)}z`
       : `unknown${digestOf(what).slice(0, 9)}`;
+  }
+
+  /** A stand-in that is the same for the same `what`. It passes for a name and for base64. `why` is a sentence. */
+  unknown(what: string, why: string, isSecret: boolean): string {
+    this.unknownBecause.add(why);
+    this.needs.secrecy ||= isSecret;
+    return this.later(what);
   }
 
   secret(value: Buffer): Buffer {

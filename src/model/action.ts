@@ -131,6 +131,8 @@ export type WriteRequest =
 export interface ActionFacts {
   readonly id: ObjectId;
   readonly version: string;
+  /** In a plan of several apps. */
+  readonly app?: string;
   /** Absent for an object that has left the package. */
   readonly source?: Source;
   /** Absent if the cluster does not know the kind. */

@@ -1,5 +1,7 @@
 // Shell patterns as Go's path.Match reads them: `*`, `?`, `[a-z]`, `[^a]`, and `\` before a plain character.
 // No regular expression is used, which a pattern from a pull request could make slow.
+import { UserError } from './errors.ts';
+import { count, shorten } from './words.ts';
 
 type Token = '*' | ((char: string) => boolean);
 
@@ -44,3 +46,43 @@ export function globMatcher(pattern: string, separator = '/'): (text: string) =>
 }
 
 export const isGlob = (text: string): boolean => /[*?[]/.test(text);
+
+/** With `{a,b}` for either, and a `**` between slashes for any number of directories. */
+export function pathMatcher(pattern: string): (path: string) => boolean {
+  const choices = withoutBraces(pattern).map((each) =>
+    each.split('/').map((part) => (part === '**' ? part : globMatcher(part))),
+  );
+  return (path) =>
+    choices.some((parts) => {
+      const names = path.split('/');
+      let reached = new Set([0]);
+      for (const part of parts) {
+        const first = Math.min(...reached);
+        reached = new Set(
+          part === '**'
+            ? [...names.keys(), names.length].filter((index) => index >= first)
+            : [...reached].flatMap((index) =>
+                index < names.length && part(names[index] ?? '') ? index + 1 : [],
+              ),
+        );
+      }
+      return reached.has(names.length);
+    });
+}
+
+const MOST_CHOICES = 1000;
+
+/** The patterns that one with `{a,b}` stands for. */
+export function withoutBraces(pattern: string): string[] {
+  const [done, open]: [string[], string[]] = [[], [pattern]];
+  for (const each of open) {
+    const [whole, choices] = /\{([^{}]*)\}/.exec(each) ?? [];
+    if (open.length > MOST_CHOICES)
+      throw new UserError(
+        `the pattern "${shorten(pattern, 80)}" has more than ${count(MOST_CHOICES, 'choice')}. Write a simpler one.`,
+      );
+    if (whole === undefined) done.push(each);
+    else open.push(...(choices ?? '').split(',').map((choice) => each.replace(whole, () => choice)));
+  }
+  return done;
+}

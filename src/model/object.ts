@@ -47,6 +47,11 @@ export interface Manifest {
   readonly namePattern?: string;
   /** The object as it is with other stand-ins, and with decoys for the Secrets' values. What is rendered from it needs both. */
   readonly variants?: { readonly other?: KubeObject; readonly decoy?: KubeObject };
+  /**
+   * The deployer provides it on the side, and it is no member: only `if-absent` from the cluster, like a Namespace that is
+   * created on demand, or `if-unclaimed` by another app, like a chart's CRD.
+   */
+  readonly implied?: 'if-absent' | 'if-unclaimed';
   /** What the renderer has to say about it. */
   readonly findings?: readonly Finding[];
 }

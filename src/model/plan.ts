@@ -2,6 +2,7 @@ import type { Action } from './action.ts';
 import type { Notice } from './finding.ts';
 import type { ObjectId } from './identity.ts';
 import type { JsonObject } from './json.ts';
+import type { Source } from './object.ts';
 
 export interface ClusterInfo {
   readonly context: string;
@@ -32,7 +33,25 @@ export interface InventoryMembers {
   readonly template?: JsonObject;
 }
 
+/** `untouched`: the branch does not change it. `unrendered`: it is out of our reach. `failed`: its own files are at fault. */
+export type AppState = 'planned' | 'untouched' | 'unrendered' | 'failed';
+
+export interface AppOutcome {
+  readonly name: string;
+  readonly parent?: string;
+  readonly deployer: string;
+  readonly state: AppState;
+  readonly message?: string;
+  /** Where its parent declares it. */
+  readonly source?: Source;
+  readonly cluster?: ClusterInfo;
+  readonly inventory?: InventoryInfo | null;
+  readonly notices: readonly Notice[];
+}
+
 export interface Plan {
+  /** If there are several. The cluster and the inventory below are then the first one's. */
+  readonly apps?: readonly AppOutcome[];
   readonly settings: ApplySettings;
   readonly members?: InventoryMembers;
   readonly cluster: ClusterInfo;

@@ -1,6 +1,7 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import type { FieldRule } from '../diff/field-rules.ts';
-import type { Action } from '../model/action.ts';
+import type { Action, WriteAction } from '../model/action.ts';
+import type { ObjectId } from '../model/identity.ts';
 import type { Selector } from '../model/selector.ts';
 import type { Secrecy } from '../secrets/secrecy.ts';
 import type { PlanCache } from './cache.ts';
@@ -21,12 +22,21 @@ export interface PlanOptions extends Secrecy {
   readonly enforceNamespace: boolean;
 }
 
+export interface Installer {
+  /** Whether it takes objects of this kind. */
+  takes(id: ObjectId): boolean;
+  /** `isPlanned` tells whether another object is in the change. The result is whether the object is in effect. */
+  install(action: WriteAction, isPlanned: (id: ObjectId) => boolean): Promise<boolean>;
+}
+
 /** What every step of one app's plan has. */
 export interface AppContext extends Package {
   readonly cluster: Cluster;
   readonly options: PlanOptions;
   readonly facts: Facts;
   readonly cache: PlanCache;
+  /** Only a throwaway cluster has this. It really makes a planned write, so that the server can judge what needs that. */
+  readonly install?: Installer;
 }
 
 /** What the plan of one object may know about the rest of the change. */
@@ -38,4 +48,6 @@ export interface PlanContext extends AppContext {
    * ServiceAccounts and the sources of mutations, whose cycles are refused beforehand, may be awaited.
    */
   plannedAction(key: string): Promise<Action> | undefined;
+  /** Whether the object has been installed as planned. */
+  isInstalled(key: string): Promise<boolean>;
 }

@@ -63,6 +63,7 @@ function toDesiredObject(
   { object: written, ...manifest }: Manifest,
   mapping: Mapping,
   crd: KubeObject | undefined,
+  isOwnCrd: boolean,
   { namespace: defaultNamespace, rules }: Package,
 ): DesiredObject {
   const { version } = splitApiVersion(written.apiVersion);
@@ -107,7 +108,7 @@ function toDesiredObject(
         : unknownKind(object, servedAs);
   const crdId = crd && idOf({ ...crd, metadata: { name: crd.metadata.name } });
   const orderProblem =
-    crdId && mapping.state === 'unknown' && !rules.awaitsCrd(crdId)
+    crdId && isOwnCrd && mapping.state === 'unknown' && !rules.awaitsCrd(crdId)
       ? errorResult(
           'unknown-kind',
           `Its CRD comes in the same change, and ${rules.name} looks up every kind before it applies anything. Deploy the CRD first.`,
@@ -148,12 +149,21 @@ function withoutRepeats(desiredObjects: readonly DesiredObject[]): DesiredObject
   });
 }
 
-export async function resolveDesiredObjects(given: Package, mapper: Mapper): Promise<DesiredObject[]> {
-  const { manifests } = given;
-  const crds = indexBy(
+/** By the kind that each defines. */
+export const crdsAmong = (manifests: readonly Manifest[]): Map<string, KubeObject> =>
+  indexBy(
     manifests.map(({ object }) => object).filter((object) => isKind(idOf(object), CRD)),
     (crd) => kindKey(kindDefinedBy(crd)),
   );
+
+/** `foreignCrd` gives the CRD that another app brings for a kind. */
+export async function resolveDesiredObjects(
+  given: Package,
+  mapper: Mapper,
+  foreignCrd?: (kind: string) => KubeObject | undefined,
+): Promise<DesiredObject[]> {
+  const { manifests } = given;
+  const crds = crdsAmong(manifests);
   const mappings = new Map<string, Promise<Mapping>>();
   const desiredObjects = await Promise.all(
     manifests.map(async (manifest) => {
@@ -162,7 +172,8 @@ export async function resolveDesiredObjects(given: Package, mapper: Mapper): Pro
       const mapping = await remember(mappings, `${apiVersion} ${kind}`, () =>
         mapper.find({ group, kind }, version),
       );
-      return toDesiredObject(manifest, mapping, crds.get(kindKey({ group, kind })), given);
+      const key = kindKey({ group, kind });
+      return toDesiredObject(manifest, mapping, crds.get(key) ?? foreignCrd?.(key), crds.has(key), given);
     }),
   );
   return withoutRepeats(desiredObjects);

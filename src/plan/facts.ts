@@ -1,6 +1,7 @@
 // Questions about the cluster that many objects share. Each is asked once.
 import type { Cluster } from '../cluster/cluster.ts';
-import { type Failure, failureOf } from '../cluster/failure.ts';
+import { type Failure, failureOf, type Result } from '../cluster/failure.ts';
+import type { Page } from '../cluster/reader.ts';
 import { remember } from '../model/collections.ts';
 import { apiVersionOf, type Resource } from '../model/identity.ts';
 import { canonicalJson } from '../model/json-text.ts';
@@ -18,6 +19,8 @@ const ACCESS_REVIEW: Resource = {
 
 export interface Facts {
   namespace(name: string): Promise<KubeObject | 'absent' | 'unknown'>;
+  /** In all namespaces. */
+  objectsOf(resource: Resource): Promise<Result<Page>>;
   /** The refusal that the request would get, if the server says that the identity lacks the right. */
   denialOf(verb: string, resource: Resource, namespace: string, name?: string): Promise<Failure | undefined>;
 }
@@ -36,7 +39,10 @@ export function factsOf({ reader, dryRun }: Cluster): Facts {
       const answer = await dryRun.create(ACCESS_REVIEW, review, 'kubeplan');
       return answer.ok && at(answer.value, 'status', 'allowed') === false;
     });
+  const lists = new Map<string, Promise<Result<Page>>>();
   return {
+    objectsOf: (resource) =>
+      remember(lists, `${apiVersionOf(resource)} ${resource.kind}`, () => reader.list(resource, '')),
     namespace: (name) =>
       remember(namespaces, name, async () => {
         const answer = await reader.get(NAMESPACE, { namespace: '', name });

@@ -53,6 +53,8 @@ export function withHiddenValues(
     const manifest = manifests.get(keyOf(action.id));
     const spots =
       manifest?.hiddenFields || searched.length > 0 ? hiddenSpots(action, manifest, searched) : [];
-    return spots.length > 0 ? { ...action, hiddenValues: spots } : action;
+    return spots.length > 0
+      ? { ...action, hiddenValues: [...(action.hiddenValues ?? []), ...spots] }
+      : action;
   });
 }

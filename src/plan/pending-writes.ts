@@ -1,5 +1,5 @@
 import { type Action, isWrite, type WriteAction } from '../model/action.ts';
-import { groupBy, indexBy } from '../model/collections.ts';
+import { groupBy } from '../model/collections.ts';
 import { type GroupKind, keyOf, kindKey, type ObjectId } from '../model/identity.ts';
 
 /** The Creates and Updates of the change, as far as they are known. */
@@ -8,8 +8,22 @@ export interface PendingWrites {
   ofKind(kind: GroupKind): readonly WriteAction[];
 }
 
-export function pendingWritesOf(actions: readonly Action[]): PendingWrites {
-  const writes = actions.filter(isWrite);
-  const [byKey, byKind] = [indexBy(writes, ({ id }) => keyOf(id)), groupBy(writes, ({ id }) => kindKey(id))];
-  return { get: (id) => byKey.get(keyOf(id)), ofKind: (kind) => byKind.get(kindKey(kind)) ?? [] };
+export const NO_PENDING_WRITES: PendingWrites = { get: () => undefined, ofKind: () => [] };
+
+/** Each app sees the writes of only some `owner`s. */
+export function pendingWritesOf<T>(
+  all: readonly { readonly owner: T; readonly action: Action }[],
+): (isSeen: (owner: T) => boolean) => PendingWrites {
+  const [byKey, byKind] = [
+    groupBy(all, ({ action }) => keyOf(action.id)),
+    groupBy(all, ({ action }) => kindKey(action.id)),
+  ];
+  return (isSeen) => {
+    const seen = (some: typeof all = []): WriteAction[] =>
+      some
+        .filter(({ owner }) => isSeen(owner))
+        .map(({ action }) => action)
+        .filter(isWrite);
+    return { get: (id) => seen(byKey.get(keyOf(id)))[0], ofKind: (kind) => seen(byKind.get(kindKey(kind))) };
+  };
 }

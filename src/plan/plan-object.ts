@@ -18,7 +18,7 @@ import { managedEntries } from '../ssa/managed-fields.ts';
 import { provesUnchanged } from '../ssa/proof.ts';
 import type { PlannedAction } from './cache.ts';
 import type { PlanContext } from './context.ts';
-import { needsFailed, needsOf } from './dependencies.ts';
+import { namespaceKey, needsFailed, needsOf } from './dependencies.ts';
 import { type DesiredObject, unknownKind } from './desired-objects.ts';
 import { type Answer, askServer } from './dry-run/ask-server.ts';
 import { isSchemaChanging, resultBySchema } from './dry-run/new-schema.ts';
@@ -73,6 +73,8 @@ async function answerFor(
   const { id, live, desired, request, context } = input;
   const obstacle = await terminating(id, live, context);
   if (obstacle) return { result: obstacle };
+  if (context.install && id.namespace) await context.isInstalled(namespaceKey(id.namespace));
+  if (crdId && (await context.isInstalled(keyOf(crdId)))) return askServer(input);
   const isServed = servedAs?.version === version;
   const crd = crdId && (await context.plannedAction(keyOf(crdId)));
   const stranded = crd && isWrite(crd) && oldVersionProblem(input, crd.updated);
@@ -151,7 +153,7 @@ export async function planObject(
     if (problem || !resource) return conclude({ result: problem ?? unknownKind(desired, servedAs) });
     if (!read.ok) return conclude({ result: unreadableResult(read.failure, isSensitive(options, id)) });
     const request = rules.request(desired, live);
-    if (request.type === 'Skip' || request.type === 'Error') return conclude({ result: request });
+    if ('verified' in request) return conclude({ result: request });
     const sensitive =
       isSensitive(options, id, [desired, live]) ||
       (!options.showSecrets && desiredObject.hiddenFields !== undefined);

@@ -1,10 +1,11 @@
 // All that the planner knows about the tool that deploys. Each folder under deployers/ supplies one of these.
 import type { Failure } from '../cluster/failure.ts';
 import type { Address } from '../cluster/paths.ts';
-import type { Failed, Skip, WriteRequest } from '../model/action.ts';
+import type { ActionResult, Skip, WriteRequest } from '../model/action.ts';
 import type { UserError } from '../model/errors.ts';
 import type { Notice } from '../model/finding.ts';
 import type { ObjectId, Resource } from '../model/identity.ts';
+import type { JsonObject } from '../model/json.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
 import type { InventoryInfo } from '../model/plan.ts';
 import type { ManagedEntry } from '../ssa/managed-fields.ts';
@@ -35,8 +36,8 @@ export interface DeployerRules {
   /** The manifest with the labels and annotations that the tool adds. */
   mark(object: KubeObject): KubeObject;
   ownerOf(live: KubeObject): Owner;
-  /** How it writes this object, or why it does not. */
-  request(desired: KubeObject, live: KubeObject | undefined): WriteRequest | Skip | Failed;
+  /** How it writes this object; or, if it sends nothing, the result. */
+  request(desired: KubeObject, live: KubeObject | undefined): WriteRequest | ActionResult;
   /** Whether it deletes the object and creates it again when an update is rejected. */
   onRejection(failure: Failure, desired: KubeObject, live: KubeObject): 'fail' | 'replace';
   /** What else may explain a field conflict on this object, as a sentence. */
@@ -90,6 +91,10 @@ export interface Package {
   readonly refusal?: UserError;
   /** Values that the render read from Secrets. An earlier render may have put them anywhere in the live objects. */
   readonly secretValues?: readonly string[];
+  /** What the deployer removes first, as when a release is renamed. */
+  readonly predecessor?: Package;
+  /** What the deployer remembers of a deployment, to tell later whether there is anything to do. */
+  readonly record?: JsonObject;
   /** The ServiceAccount whose rights the deployer's writes have. */
   readonly serviceAccount?: Address;
 }

@@ -1,5 +1,6 @@
 // A deployer that impersonates a ServiceAccount has only that one's rights, so the dry-runs are sent as it too.
 import type { Cluster } from '../cluster/cluster.ts';
+import type { Address } from '../cluster/paths.ts';
 import type { Notice } from '../model/finding.ts';
 import { qualifiedName } from '../model/identity.ts';
 import { SERVICE_ACCOUNT } from '../model/kinds.ts';
@@ -21,11 +22,15 @@ export async function actingAsDeployer(
     : live.ok && !live.value
       ? 'the cluster does not have it'
       : undefined;
-  const message = `The deployer acts as the ServiceAccount ${qualifiedName(serviceAccount)}. Its rights were not checked, because ${obstacle}.`;
   return obstacle
-    ? { cluster, notices: [{ code: 'other-identity', message }] }
+    ? { cluster, notices: [uncheckedRights(serviceAccount, obstacle)] }
     : {
         cluster: { ...cluster, dryRun: cluster.dryRunAs(`system:serviceaccount:${namespace}:${name}`) },
         notices: [],
       };
 }
+
+export const uncheckedRights = (account: Address, obstacle: string): Notice => ({
+  code: 'other-identity',
+  message: `The deployer acts as the ServiceAccount ${qualifiedName(account)}. Its rights were not checked, because ${obstacle}.`,
+});

@@ -37,8 +37,10 @@ const RISKS: readonly ((action: ReportAction) => boolean)[] = [
   (action) => has(action, 'warning'),
 ];
 
+export const RISK_OF_A_DELETE = RISKS.indexOf(deletesObject);
+
 /** 0 is the gravest. */
-const riskOf = (action: ReportAction): number =>
+export const riskOf = (action: ReportAction): number =>
   [...RISKS, () => action.findings.some(({ code }) => code === 'rollout'), () => true].findIndex((holds) =>
     holds(action),
   );
@@ -50,10 +52,12 @@ const keyOfChange = ({ path, before, after }: Change): string =>
 
 export function digestOfReport({ actions }: Report): Digest {
   const renamed = new Set(
-    actions.flatMap((action) => (action.renamedFrom ? [keyOf({ ...action, name: action.renamedFrom })] : [])),
+    actions.flatMap((action) =>
+      action.renamedFrom ? [`${action.app} ${keyOf({ ...action, name: action.renamedFrom })}`] : [],
+    ),
   );
   const isToldElsewhere = (action: ReportAction): boolean =>
-    renamed.has(keyOf(action)) && action.findings.length === 0 && !action.gates;
+    renamed.has(`${action.app} ${keyOf(action)}`) && action.findings.length === 0 && !action.gates;
   const ranked = actions
     .filter((action) => isWorthListing(action) && !isToldElsewhere(action))
     .sort((a, b) => riskOf(a) - riskOf(b));

@@ -1,6 +1,7 @@
 // GitHub's workflow commands, which become annotations on the pull request's files.
 import type { Source } from '../model/object.ts';
 import type { Report } from '../report/report.ts';
+import { noticeTexts } from './apps.js';
 import { summaryLine } from './phrases.ts';
 import { fileOf, remarksOn } from './remarks.ts';
 import { printable, withoutLogCommands } from './text.ts';
@@ -15,17 +16,17 @@ export function annotation(level: string, title: string, message: string, place?
 }
 
 export function renderGithub(report: Report): string {
-  const remarks = remarksOn(report).map(({ rule, level, message, action }) => {
-    const file = fileOf(action);
+  const remarks = remarksOn(report).map(({ rule, level, message, source }) => {
+    const file = fileOf({ source });
     return annotation(
       level === 'note' ? 'notice' : level,
       `kubeplan: ${rule}`,
       message,
-      file ? { file, line: action.source?.line ?? 1 } : undefined,
+      file ? { file, line: source?.line ?? 1 } : undefined,
     );
   });
   return [
-    ...report.notices.map(({ message }) => annotation('notice', 'kubeplan', message)),
+    ...noticeTexts(report).map((message) => annotation('notice', 'kubeplan', message)),
     ...remarks,
     `${summaryLine(report)}\n`,
   ].join('');

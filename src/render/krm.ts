@@ -1,36 +1,49 @@
-import { mapValues } from '../model/json.ts';
+import { without, type JsonObject } from '../model/json.js';
 import { KPT_GROUP } from '../model/kinds.ts';
 import { LOCAL_CONFIG } from '../model/object.ts';
+import type { ReportAction } from '../report/report.js';
 import type { Report } from '../report/report.ts';
+import { sectionsByApp } from './apps.js';
 import { renderJson } from './json.ts';
 import { printable, withoutLogCommands } from './text.ts';
 import { toYaml } from './yaml.ts';
 
-/** kpt's Plan resource in a ResourceList. As in kpt, an action's `apiVersion` holds only the group. */
-export function renderKrm({ actions }: Report): string {
-  const plan = {
-    apiVersion: `${KPT_GROUP}/v1alpha1`,
-    kind: 'Plan',
-    metadata: { name: 'plan', annotations: { [LOCAL_CONFIG]: 'true' } },
-    spec: {
-      actions: actions.map(({ type, group, kind, name, namespace, original, updated, message }) =>
-        mapValues(
-          {
-            action: type,
-            apiVersion: group,
-            kind,
-            name,
-            namespace,
-            original,
-            updated,
-            error: type === 'Error' ? message : undefined,
-          },
-          (value) => value,
-        ),
-      ),
-    },
-  };
-  const list = { apiVersion: 'config.kubernetes.io/v1', kind: 'ResourceList', items: [plan] };
+/** kpt's Plan resource. As in kpt, an action's `apiVersion` holds only the group. */
+const planOf = (
+  actions: readonly ReportAction[],
+  name: string,
+  annotations: JsonObject = {},
+): JsonObject => ({
+  apiVersion: `${KPT_GROUP}/v1alpha1`,
+  kind: 'Plan',
+  metadata: { name, annotations: { [LOCAL_CONFIG]: 'true', ...without(annotations) } },
+  spec: {
+    actions: actions.map(({ type, group, kind, name, namespace, original, updated, message }) =>
+      without({
+        action: type,
+        apiVersion: group,
+        kind,
+        name,
+        namespace,
+        original,
+        updated,
+        error: type === 'Error' ? message : undefined,
+      }),
+    ),
+  },
+});
+
+/** A ResourceList with a Plan for each app. */
+export function renderKrm(report: Report): string {
+  const ofApps = sectionsByApp(report).map(({ app, actions }, index) =>
+    planOf(actions, `plan-${index + 1}`, {
+      'kubeplan.dev/app': app.name,
+      'kubeplan.dev/state': app.state,
+      'kubeplan.dev/message': app.message,
+    }),
+  );
+  const items = report.apps ? ofApps : [planOf(report.actions, 'plan')];
+  const list = { apiVersion: 'config.kubernetes.io/v1', kind: 'ResourceList', items };
   const text = toYaml(list, false);
   // A plain or block scalar has no escapes for text that could act on a terminal or a CI log. JSON has, and is YAML too.
   return withoutLogCommands(text.split('\n').map(printable).join('\n')) === text ? text : renderJson(list, 2);

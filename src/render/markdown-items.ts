@@ -8,10 +8,13 @@ import type { Json } from '../model/json.ts';
 import { CRD } from '../model/kinds.ts';
 import { describeSource } from '../model/object.ts';
 import { count, shorten } from '../model/words.ts';
+import type { ReportApp } from '../report/report.js';
 import type { ReportAction } from '../report/report.ts';
+import { notesOfApp, outcomeOfApp, type AppSection } from './apps.js';
 import { changeLines } from './change-lines.ts';
 import { needsAttention, type SharedChange } from './digest.ts';
 import { code, diffBlock, folded, htmlCode, prose } from './markdown-text.ts';
+import { describeAction } from './phrases.js';
 import { notesOf, verbOf } from './phrases.ts';
 import { printable } from './text.ts';
 import { toYaml } from './yaml.ts';
@@ -23,7 +26,7 @@ const capitalised = (word: string): string => word.replace(/^./, (letter) => let
 const verbFor = (action: ReportAction): string =>
   action.renamedFrom ? 'Rename' : capitalised(verbOf(action));
 const title = (action: ReportAction): string =>
-  `**${verbFor(action)}** ${code(describeId(action))}${CAUSES[action.cause ?? 'change']}`;
+  `**${verbFor(action)}** ${code(describeId(action))}${action.app ? ` of ${code(action.app)}` : ''}${CAUSES[action.cause ?? 'change']}`;
 
 const remarksOf = (action: ReportAction, severities: readonly Severity[]): string[] => [
   ...(action.message ? [`${action.type === 'Error' ? '❌ ' : ''}${prose(action.message)}`] : []),
@@ -42,6 +45,19 @@ export function attentionItem(action: ReportAction): string {
       .map((remark) => `  - ${remark}`),
   ].join('\n');
 }
+
+export const unplannedItem = ({ name, state, message = '', gates = [] }: ReportApp): string =>
+  [
+    `- **${capitalised(state)}** ${code(name)}`,
+    `  - ${state === 'failed' ? '❌' : ICONS.warning} ${prose(message)}`,
+    ...gates.map((gate) => `  - ⛔ ${prose(gate)}`),
+  ].join('\n');
+
+export const APP_TABLE_HEAD = '| App | Plan | Notes |\n|---|---|---|';
+
+/** A `|` ends a cell even in a code span, so the name is HTML. */
+export const appRow = (section: AppSection): string =>
+  `| ${htmlCode(section.app.name)} | ${outcomeOfApp(section)} | ${notesOfApp(section).map(htmlCode).join(' ')} |`;
 
 function fitted(lines: readonly string[], most: number): string[] {
   let size = 0;
@@ -105,6 +121,7 @@ export function detailOf(action: ReportAction, changes: readonly Change[], most:
     .slice(0, 6)
     .map((remark) => `- ${remark}`);
   const notes = [
+    action.app && htmlCode(action.app),
     gistOf(changes),
     action.renamedFrom && `was ${htmlCode(action.renamedFrom)}`,
     ...notesOf(action).map(htmlCode),
@@ -121,7 +138,7 @@ export function detailOf(action: ReportAction, changes: readonly Change[], most:
 export function sharedItem({ change, actions }: SharedChange): string {
   const lines = diffLines([change]);
   const [first = ''] = changeLines(change, { width: 160, lines: 1 });
-  const names = actions.slice(0, 12).map((action) => `- ${code(describeId(action))}`);
+  const names = actions.slice(0, 12).map((action) => `- ${code(describeAction(action))}`);
   const more = actions.length > names.length ? [`- and ${actions.length - names.length} more`] : [];
   return folded(
     `${count(actions.length, 'object')}: ${htmlCode(first.replace(/^~ |:$/g, ''))}`,

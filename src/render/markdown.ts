@@ -3,10 +3,13 @@ import { blocksApply } from '../model/action.ts';
 import { groupBy } from '../model/collections.ts';
 import { isKind } from '../model/identity.ts';
 import { CRD } from '../model/kinds.ts';
+import type { AppState } from '../model/plan.js';
 import { count, enumerate } from '../model/words.ts';
 import { podTemplateOf } from '../model/workloads.ts';
 import type { Report, ReportAction } from '../report/report.ts';
+import { noticeTexts, touchedApps } from './apps.js';
 import { digestOfReport, needsAttention } from './digest.ts';
+import { APP_TABLE_HEAD, appRow, unplannedItem } from './markdown-items.js';
 import { attentionItem, detailOf, sharedItem } from './markdown-items.ts';
 import { code, folded, prose } from './markdown-text.ts';
 import { summaryLine, whereLine } from './phrases.ts';
@@ -16,13 +19,20 @@ import { withoutLogCommands } from './text.ts';
 const BUDGET = 64_500;
 const MOST_LISTED = 25;
 
-function verdictOf({ actions }: Report): string {
+function verdictOf({ actions, apps = [] }: Report): string {
+  const [failed, unrendered] = [
+    apps.filter(({ state }) => state === 'failed').length,
+    apps.filter(({ state }) => state === 'unrendered').length,
+  ];
   const [blocked, gated] = [actions.filter(blocksApply).length, actions.filter(({ gates }) => gates).length];
   const drifted = actions.filter(({ cause }) => cause === 'drift').length;
   return [
     blocked > 0 && `❌ **${count(blocked, 'object')} cannot be applied.**`,
     gated > 0 && `⛔ **A gate stops ${count(gated, 'object')}.**`,
-    blocked + gated === 0 && '✅ No errors.',
+    failed > 0 && `❌ **${count(failed, 'app')} failed.**`,
+    unrendered > 0 &&
+      `${apps.some(({ gates }) => gates) ? '⛔' : '⚠️'} **${count(unrendered, 'app')} could not be rendered.**`,
+    blocked + gated + failed + unrendered === 0 && '✅ No errors.',
     drifted > 0 &&
       `${count(drifted, 'action')} ${drifted === 1 ? 'is' : 'are'} drift that was there before this branch.`,
   ]
@@ -36,6 +46,8 @@ interface Section {
   /** A long list of the unremarkable is itself folded. */
   readonly isMinor?: boolean;
   readonly most?: number;
+  /** The items are the rows of a table with this head. */
+  readonly head?: string;
 }
 
 function sectionsOf(report: Report): Section[] {
@@ -59,7 +71,21 @@ function sectionsOf(report: Report): Section[] {
                 action.changes?.some(({ path }) => path.endsWith('.image'))
               ? 'main'
               : 'other';
-  const groups = groupBy(ranked.filter(hasDetail), kindOf);
+  const apps = touchedApps(report);
+  const places = new Map(apps.map(({ app }, place) => [app.name, place]));
+  const placeOf = ({ app = '' }: ReportAction): number => places.get(app) ?? 0;
+  const groups = groupBy(
+    ranked.filter(hasDetail).sort((a, b) => placeOf(a) - placeOf(b)),
+    kindOf,
+  );
+  const unplanned = (state: AppState): Section['items'] =>
+    apps
+      .filter(({ app }) => app.state === state)
+      .map(
+        ({ app }) =>
+          () =>
+            unplannedItem(app),
+      );
   // No object's diff crowds out the others'.
   const share = Math.max(400, Math.min(6000, BUDGET / 2 / [...groups.values()].flat().length));
   const details = (...names: string[]): Section['items'] =>
@@ -72,10 +98,20 @@ function sectionsOf(report: Report): Section[] {
   const isSmall = details('main', 'other').length <= 10;
   return [
     {
+      heading: 'Apps',
+      head: APP_TABLE_HEAD,
+      most: 2 * MOST_LISTED,
+      items: apps.map((section) => () => appRow(section)),
+    },
+    {
       heading: 'Needs attention',
       most: 4 * MOST_LISTED,
-      items: ranked.filter(needsAttention).map((action) => () => attentionItem(action)),
+      items: [
+        ...unplanned('failed'),
+        ...ranked.filter(needsAttention).map((action) => () => attentionItem(action)),
+      ],
     },
+    { heading: 'Not rendered', isMinor: true, most: MOST_LISTED, items: unplanned('unrendered') },
     { heading: 'Changes', items: isSmall ? details('main', 'other') : details('main') },
     {
       heading: 'The same change on many objects',
@@ -92,17 +128,20 @@ function sectionsOf(report: Report): Section[] {
 }
 
 export function renderMarkdown(report: Report): string {
-  const notices = report.notices
-    .slice(0, 8)
-    .map(({ message }) => `> ${prose(message)}`)
-    .join('\n>\n');
-  const blocks = [`### ${summaryLine(report)}`, `${verdictOf(report)} ${prose(whereLine(report))}.`, notices]
-    .filter(Boolean)
-    .map(withoutLogCommands);
-  const leftOut: string[] = report.notices.length > 8 ? [count(report.notices.length - 8, 'note')] : [];
+  const texts = noticeTexts(report);
+  const notices = withoutLogCommands(
+    texts
+      .slice(0, 8)
+      .map((text) => `> ${prose(text)}`)
+      .join('\n>\n'),
+  );
+  const blocks = [`### ${summaryLine(report)}`, `${verdictOf(report)} ${prose(whereLine(report))}.`].map(
+    withoutLogCommands,
+  );
+  const leftOut: string[] = texts.length > 8 ? [count(texts.length - 8, 'note')] : [];
   const sections = sectionsOf(report);
-  let room = BUDGET - blocks.join('\n\n').length;
-  for (const [index, { heading, items, isMinor, most }] of sections.entries()) {
+  let room = BUDGET - [...blocks, notices].join('\n\n').length;
+  for (const [index, { heading, items, isMinor, most, head }] of sections.entries()) {
     // Each later section keeps a share, so that one of many small diffs cannot push out a whole topic.
     let own = room - 200 - Math.min(room / 2, 4000 * (sections.length - 1 - index));
     const shown: string[] = [];
@@ -114,7 +153,7 @@ export function renderMarkdown(report: Report): string {
     }
     if (shown.length < items.length) leftOut.push(`${items.length - shown.length} under "${heading}"`);
     if (shown.length === 0) continue;
-    const body = shown.join(shown[0]?.startsWith('-') ? '\n' : '\n\n');
+    const body = head ? [head, ...shown].join('\n') : shown.join(shown[0]?.startsWith('-') ? '\n' : '\n\n');
     const block =
       isMinor && items.length > 5
         ? `#### ${heading}\n\n${folded(`Show ${shown.length}`, `<blockquote>\n\n${body}\n\n</blockquote>`)}`
@@ -122,6 +161,8 @@ export function renderMarkdown(report: Report): string {
     blocks.push(block);
     room -= block.length + 2;
   }
+  // The table of apps comes before them.
+  if (notices) blocks.splice(sections[0]?.head ? 3 : 2, 0, notices);
   if (leftOut.length > 0)
     blocks.push(
       `**Left out to fit a comment:** ${enumerate(leftOut, 10)}. The JSON report has everything: ${code('kubeplan show REPORT -o diff')}.`,

@@ -1,38 +1,80 @@
 // Wording that the output formats share.
 import { blocksApply } from '../model/action.ts';
+import { unique } from '../model/collections.js';
+import { describeId } from '../model/identity.js';
 import { qualifiedName } from '../model/identity.ts';
+import type { AppState, ClusterInfo } from '../model/plan.js';
+import { enumerate } from '../model/words.js';
 import { count } from '../model/words.ts';
+import type { Summary } from '../report/report.js';
 import type { Report, ReportAction } from '../report/report.ts';
 
 export const verbOf = (action: ReportAction): string =>
   action.replace ? 'replace' : action.type.toLowerCase();
 
-export function summaryLine({ summary, actions }: Report): string {
+const isRefused = (action: ReportAction): boolean => action.type === 'Skip' && blocksApply(action);
+const isUnreadable = ({ reason }: ReportAction): boolean => reason === 'unreadable';
+
+/** The counts that are not zero, each as a phrase. */
+export function tallyOf(summary: Summary, actions: readonly ReportAction[]): string[] {
   const { create, update, unchanged, delete: deletes, skip, error } = summary;
-  const refused = actions.filter((action) => action.type === 'Skip' && blocksApply(action)).length;
-  const unreadable = actions.filter(({ reason }) => reason === 'unreadable').length;
+  const [refused, unreadable] = [actions.filter(isRefused).length, actions.filter(isUnreadable).length];
   const reasons = [
     refused > 0 && `${refused} for ownership, which blocks apply`,
     unreadable > 0 && `${unreadable} unreadable`,
   ].filter(Boolean);
-  const parts = [
+  return [
     create > 0 && `${create} to create`,
     update > 0 && `${update} to update`,
     deletes > 0 && `${deletes} to delete`,
     unchanged > 0 && `${unchanged} unchanged`,
     skip > 0 && `${skip} skipped${reasons.length > 0 ? ` (${reasons.join('; ')})` : ''}`,
     error > 0 && count(error, 'error'),
-  ].filter(Boolean);
-  if (create + update + deletes + error + refused + unreadable > 0) return `Plan: ${parts.join(', ')}.`;
-  return parts.length > 0 ? `No changes: ${parts.join(', ')}.` : 'No changes.';
+  ].filter((part) => part !== false);
 }
 
-export function whereLine({ cluster, inventory }: Report): string {
-  const where = `Cluster ${cluster.context || cluster.server} (${cluster.version})`;
+/** It says "No changes" only if nothing is hidden from the plan. */
+export function summaryLine({ summary, actions, apps = [] }: Report): string {
+  const inState = (state: AppState): number => apps.filter((app) => app.state === state).length;
+  const states = (['planned', 'untouched', 'unrendered', 'failed'] as const)
+    .filter(inState)
+    .map((state) => `${inState(state)} ${state}`);
+  const ofApps = states.length > 0 ? ` Apps: ${states.join(', ')}.` : '';
+  const tally = tallyOf(summary, actions).join(', ');
+  const isQuiet =
+    summary.create +
+      summary.update +
+      summary.delete +
+      summary.error +
+      inState('unrendered') +
+      inState('failed') ===
+      0 && !actions.some((action) => isRefused(action) || isUnreadable(action));
+  return isQuiet
+    ? `No changes${tally && `: ${tally}`}.${ofApps}`
+    : `Plan: ${tally || 'incomplete'}.${ofApps}`;
+}
+
+export function whereLine({
+  cluster,
+  inventory,
+  apps,
+}: Pick<Report, 'cluster' | 'inventory' | 'apps'>): string {
+  if (apps) {
+    const clusters = unique([cluster, ...apps.flatMap((app) => app.cluster ?? [])].map(nameOfCluster));
+    return `${clusters.length > 1 ? 'Clusters' : 'Cluster'} ${enumerate(clusters)}`;
+  }
+  const where = `Cluster ${nameOfCluster(cluster)}`;
   return inventory
     ? `${where}, inventory ${inventory.type === 'configmap' ? '' : `${inventory.type}:`}${qualifiedName(inventory)}`
     : where;
 }
+
+const nameOfCluster = ({ context, server, version }: ClusterInfo): string =>
+  `${context || server} (${version})`;
+
+/** The object, after its app if the run has several. */
+export const describeAction = (action: ReportAction): string =>
+  action.app ? `${action.app}: ${describeId(action)}` : describeId(action);
 
 const VERIFIED_NOTES = {
   server: undefined,

@@ -1,20 +1,26 @@
 // A report as a flat list of things to say about places in files: what SARIF and workflow annotations share.
 import { blocksApply, deletesObject } from '../model/action.ts';
-import { describeId } from '../model/identity.ts';
+import { keyOf } from '../model/identity.js';
+import type { Source } from '../model/object.js';
 import { enumerate } from '../model/words.ts';
+import type { ReportApp } from '../report/report.js';
 import type { Report, ReportAction } from '../report/report.ts';
+import { isUnplanned } from './apps.js';
+import { describeAction } from './phrases.js';
 import { verbOf } from './phrases.ts';
 
 export interface Remark {
   readonly rule: string;
   readonly level: 'error' | 'warning' | 'note';
   readonly message: string;
-  readonly action: ReportAction;
+  /** The object or app that it is about. */
+  readonly subject: { readonly name: string; readonly key: string };
+  readonly source?: Source;
 }
 
 const LEVELS = { info: 'note', warning: 'warning', danger: 'error' } as const;
 
-function ownRemark(action: ReportAction): Omit<Remark, 'action'>[] {
+function ownRemark(action: ReportAction): Pick<Remark, 'rule' | 'level' | 'message'>[] {
   if (action.type === 'Unchanged') return [];
   if (action.reason)
     return [
@@ -35,9 +41,17 @@ function ownRemark(action: ReportAction): Omit<Remark, 'action'>[] {
   ];
 }
 
+const remarkOnApp = ({ name, state, message, gates, source }: ReportApp): Remark => ({
+  rule: state,
+  level: state === 'failed' || gates ? 'error' : 'warning',
+  message: `${name}: ${message}`,
+  subject: { name, key: name },
+  source,
+});
+
 /** The gravest first, because a workflow step shows only so many. */
-export function remarksOn({ actions }: Report): Remark[] {
-  const remarks = actions.flatMap((action) =>
+export function remarksOn({ actions, apps = [] }: Report): Remark[] {
+  const onObjects = actions.flatMap((action) =>
     [
       ...ownRemark(action),
       ...(action.gates ?? []).map((message) => ({ rule: 'gate', level: 'error' as const, message })),
@@ -46,13 +60,19 @@ export function remarksOn({ actions }: Report): Remark[] {
         level: LEVELS[severity],
         message,
       })),
-    ].map((remark) => ({ ...remark, action, message: `${describeId(action)}: ${remark.message}` })),
+    ].map((remark) => ({
+      ...remark,
+      message: `${describeAction(action)}: ${remark.message}`,
+      subject: { name: action.name, key: `${action.app ? `${action.app}:` : ''}${keyOf(action)}` },
+      source: action.source,
+    })),
   );
+  const remarks = [...apps.filter(isUnplanned).map(remarkOnApp), ...onObjects];
   return ['error', 'warning', 'note'].flatMap((level) => remarks.filter((remark) => remark.level === level));
 }
 
 /** The manifest's path with forward slashes; undefined for a pruned object, or one from stdin. */
-export const fileOf = ({ source }: ReportAction): string | undefined =>
+export const fileOf = ({ source }: Pick<Remark, 'source'>): string | undefined =>
   source && source.file !== '<stdin>'
     ? source.file.replaceAll('\\', '/').replace(/^(?:\.\/)+/, '')
     : undefined;

@@ -1,7 +1,7 @@
 import { unique } from '../model/collections.ts';
-import { keyOf } from '../model/identity.ts';
 import { VERSION } from '../model/version.ts';
 import type { Report } from '../report/report.ts';
+import { noticeTexts } from './apps.js';
 import { fileOf, remarksOn } from './remarks.ts';
 import { printable } from './text.ts';
 
@@ -22,13 +22,13 @@ export function toSarif(report: Report): object {
   const remarks = remarksOn(report);
   // Code scanning drops a result that has no file, so a pruned object is pinned to the top of the package's first.
   const fallback = report.actions.map(fileOf).find(Boolean);
-  const results = remarks.map(({ rule, level, message, action }) => {
-    const file = fileOf(action) ?? (action.source ? undefined : fallback);
+  const results = remarks.map(({ rule, level, message, subject, source }) => {
+    const file = fileOf({ source }) ?? (source ? undefined : fallback);
     const physicalLocation = file && {
       artifactLocation: { uri: uriOf(file) },
-      region: { startLine: action.source?.line ?? 1 },
+      region: { startLine: source?.line ?? 1 },
     };
-    const logicalLocations = [{ name: action.name, fullyQualifiedName: keyOf(action), kind: 'resource' }];
+    const logicalLocations = [{ name: subject.name, fullyQualifiedName: subject.key, kind: 'resource' }];
     return {
       ruleId: rule,
       level,
@@ -44,7 +44,7 @@ export function toSarif(report: Report): object {
       shortDescription: { text: `kubeplan: ${id}` },
     })),
   };
-  const toolExecutionNotifications = report.notices.map(({ message }) => ({
+  const toolExecutionNotifications = noticeTexts(report).map((message) => ({
     level: 'note',
     message: { text: asText(message) },
   }));

@@ -4,11 +4,21 @@ import { describeId } from '../model/identity.ts';
 import { fromPointer } from '../model/json.ts';
 import { describeSource } from '../model/object.ts';
 import { count, enumerate } from '../model/words.ts';
+import type { ReportApp } from '../report/report.js';
 import type { Report, ReportAction } from '../report/report.ts';
+import {
+  isWorthAMention,
+  notesOfApp,
+  noticeTexts,
+  outcomeOfApp,
+  sectionsByApp,
+  touchedApps,
+  type AppSection,
+} from './apps.js';
 import { changeLines } from './change-lines.ts';
 import { layOut } from './columns.ts';
 import { isWorthListing, notesOf, summaryLine, verbOf, whereLine } from './phrases.ts';
-import { type Palette, paletteOf, type RenderOptions, SIGNS } from './style.ts';
+import { paletteOf, SIGNS, type Palette, type RenderOptions } from './style.ts';
 import { indent, printable, withoutLogCommands, wrap } from './text.ts';
 
 const MOST_CHANGES = 60;
@@ -91,14 +101,43 @@ function detailsOf(action: ReportAction, width: number, palette: Palette): strin
   return [...top, ...indent(body, 4)];
 }
 
+function appTable(sections: readonly AppSection[], palette: Palette): string[] {
+  const rows = sections.map((section) =>
+    [section.app.name, outcomeOfApp(section), notesOfApp(section).join(', ')].map((cell) => [
+      printable(cell),
+    ]),
+  );
+  const hasNotes = rows.some(([, , notes]) => notes?.[0]);
+  const [head = [], ...body] = layOut([[['APP'], ['PLAN'], [hasNotes ? 'NOTES' : '']], ...rows]);
+  return rows.length > 0 ? [...head.map(palette.dim), ...body.flat()] : [];
+}
+
 export function renderTable(report: Report, { colour, width, showUnchanged }: RenderOptions): string {
   const palette = paletteOf(colour);
-  const actions = report.actions.filter((action) => showUnchanged || isWorthListing(action));
+  const wrapped = (text: string): string[] => wrap(printable(text), width);
+  const objects = (all: readonly ReportAction[]): string[][] => {
+    const actions = all.filter((action) => showUnchanged || isWorthListing(action));
+    return [
+      actions.length > 0 ? actionTable(actions, width, palette) : [],
+      ...actions.map((action) => detailsOf(action, width, palette)),
+    ];
+  };
+  const heading = ({ name, cluster, message, gates = [] }: ReportApp): string[] => [
+    palette.bold(
+      printable(
+        `App ${name}${cluster && cluster.context !== report.cluster.context ? ` in ${cluster.context}` : ''}`,
+      ),
+    ),
+    ...[...(message?.split('\n') ?? []), ...gates.map((gate) => `gate: ${gate}`)].flatMap(wrapped),
+  ];
   const sections = [
-    wrap(printable(whereLine(report)), width).map(palette.dim),
-    actions.length > 0 ? actionTable(actions, width, palette) : [],
-    ...actions.map((action) => detailsOf(action, width, palette)),
-    report.notices.flatMap(({ message }) => wrap(printable(`Note: ${message}`), width)),
+    wrapped(whereLine(report)).map(palette.dim),
+    appTable(touchedApps(report), palette),
+    ...(report.apps ? [] : objects(report.actions)),
+    ...sectionsByApp(report)
+      .filter((section) => isWorthAMention(section) || (showUnchanged && section.actions.length > 0))
+      .flatMap(({ app, actions }) => [heading(app), ...objects(actions)]),
+    noticeTexts(report).flatMap((text) => wrapped(`Note: ${text}`)),
     [palette.bold(summaryLine(report))],
   ];
   return withoutLogCommands(

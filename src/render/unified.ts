@@ -3,8 +3,9 @@ import { hunksBetween, splitLines } from '../diff/hunks.ts';
 import { describeId, type ObjectId } from '../model/identity.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Report, ReportAction } from '../report/report.ts';
+import { isUnplanned, noticeTexts, outcomeOfApp, sectionsByApp } from './apps.js';
 import { summaryLine, verbOf } from './phrases.ts';
-import { type Palette, paletteOf, type RenderOptions } from './style.ts';
+import { paletteOf, type Palette, type RenderOptions } from './style.ts';
 import { printable, withoutLogCommands } from './text.ts';
 import { toYaml } from './yaml.ts';
 
@@ -40,13 +41,19 @@ function sectionOf(action: ReportAction, palette: Palette): string {
 
 export function renderDiff(report: Report, { colour, showUnchanged }: RenderOptions): string {
   const palette = paletteOf(colour);
-  const actions = report.actions.filter(
-    ({ type, findings }) => showUnchanged || type !== 'Unchanged' || findings.length > 0,
-  );
-  const closing = [...report.notices.map(({ message }) => message), summaryLine(report)].map((line) =>
-    palette.dim(`# ${printable(line)}`),
-  );
+  const remark = (line: string): string => palette.dim(`# ${printable(line)}`);
+  const objects = (actions: readonly ReportAction[]): string[] =>
+    actions
+      .filter(({ type, findings }) => showUnchanged || type !== 'Unchanged' || findings.length > 0)
+      .map((action) => sectionOf(action, palette));
+  const apps = sectionsByApp(report).flatMap((section) => {
+    const [{ name, message }, own] = [section.app, objects(section.actions)];
+    return own.length > 0 || isUnplanned(section.app)
+      ? [remark(`app ${name}: ${outcomeOfApp(section)}${message ? `: ${message}` : ''}`), ...own]
+      : [];
+  });
+  const closing = [...noticeTexts(report), summaryLine(report)].map(remark);
   return withoutLogCommands(
-    `${[...actions.map((action) => sectionOf(action, palette)), ...closing].join('\n')}\n`,
+    `${[...(report.apps ? apps : objects(report.actions)), ...closing].join('\n')}\n`,
   );
 }

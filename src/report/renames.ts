@@ -8,15 +8,18 @@ import { CONFIG_MAP, SECRET } from '../model/kinds.ts';
 const HASHED = /^(.+)-(?:[2456789bcdfghkmt]{10}|[\da-f]{8,64})$/;
 
 /** Pairs each such Create with the Delete that it succeeds, where there is just one of each. */
-export function renamesAmong<T extends ObjectId & FlatResult>(actions: readonly T[]): Map<T, T> {
+export function renamesAmong<T extends ObjectId & FlatResult & { readonly app?: string }>(
+  actions: readonly T[],
+): Map<T, T> {
   const generated = actions.filter(
     (action) =>
       ['Create', 'Delete'].includes(action.type) &&
       (isKind(action, CONFIG_MAP) || isKind(action, SECRET)) &&
       HASHED.test(action.name),
   );
-  const families = groupBy(generated, (action) =>
-    keyOf({ ...action, name: HASHED.exec(action.name)?.[1] ?? '' }),
+  const families = groupBy(
+    generated,
+    (action) => `${action.app} ${keyOf({ ...action, name: HASHED.exec(action.name)?.[1] ?? '' })}`,
   );
   return new Map(
     [...families.values()].flatMap(([created, deleted, ...more]) =>

@@ -9,10 +9,11 @@ import {
   type FlatResult,
   type Outcome,
 } from '../model/action.ts';
+import { groupBy } from '../model/collections.ts';
 import type { Notice } from '../model/finding.ts';
 import { describeId, type ObjectId } from '../model/identity.ts';
 import { type Source, withMetadata } from '../model/object.ts';
-import type { ClusterInfo, InventoryInfo, Plan } from '../model/plan.ts';
+import type { AppOutcome, ClusterInfo, InventoryInfo, Plan } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
 import type { Pair } from '../secrets/mask.ts';
 import { isSecret, leavesOf, MASK } from '../secrets/secret-values.ts';
@@ -22,6 +23,7 @@ import { renamesAmong } from './renames.ts';
 export const REPORT_FORMAT_VERSION = 1;
 
 export interface ReportAction extends ObjectId, FlatResult {
+  readonly app?: string;
   readonly outcome?: Outcome;
   readonly cause?: ChangeCause;
   readonly renamedFrom?: string;
@@ -34,18 +36,26 @@ export interface ReportAction extends ObjectId, FlatResult {
 
 export type Summary = Readonly<Record<Lowercase<ActionType>, number>>;
 
+export interface ReportApp extends AppOutcome {
+  readonly summary: Summary;
+  readonly gates?: readonly string[];
+}
+
 export interface Report {
   readonly formatVersion: number;
   readonly cluster: ClusterInfo;
   readonly inventory: InventoryInfo | null;
   readonly notices: readonly Notice[];
   readonly summary: Summary;
+  /** Only if there is more than one. */
+  readonly apps?: readonly ReportApp[];
   readonly actions: readonly ReportAction[];
 }
 
 export interface Reporting extends Masking {
   /** The messages of the gates that an unmasked action trips. */
   readonly gate?: (action: ObjectId & FlatResult) => readonly string[];
+  readonly appGate?: (app: AppOutcome) => readonly string[];
 }
 
 const summarise = (actions: readonly Pick<FlatResult, 'type'>[]): Summary =>
@@ -124,6 +134,7 @@ function toReportAction(
     kind,
     namespace,
     name,
+    app: action.app,
     source,
     verified,
     reason,
@@ -141,14 +152,40 @@ function toReportAction(
   };
 }
 
+function toReportApps(
+  apps: readonly AppOutcome[],
+  actions: readonly ReportAction[],
+  { appGate }: Reporting,
+): ReportApp[] {
+  const byApp = groupBy(actions, ({ app = '' }) => app);
+  return apps.map((app) => {
+    const { name, parent, deployer, state, message, source, cluster, inventory, notices } = app;
+    const gates = appGate?.(app) ?? [];
+    return {
+      name,
+      parent,
+      deployer,
+      state,
+      message,
+      source,
+      cluster,
+      inventory,
+      summary: summarise(byApp.get(name) ?? []),
+      notices,
+      gates: gates.length > 0 ? gates : undefined,
+    };
+  });
+}
+
 /** Also for a report that was read back, which may have been made with --show-secrets. Masking twice changes nothing. */
 export function remask(
   {
     cluster,
     inventory,
     notices,
+    apps,
     actions,
-  }: Pick<Report, 'cluster' | 'inventory' | 'notices'> & { readonly actions: readonly Unmasked[] },
+  }: Pick<Plan, 'cluster' | 'inventory' | 'notices' | 'apps'> & { readonly actions: readonly Unmasked[] },
   reporting: Reporting,
 ): Report {
   const renames = renamesAmong(actions);
@@ -168,6 +205,7 @@ export function remask(
     inventory,
     notices: unignored.length > 0 ? [...notices, remark] : notices,
     summary: summarise(actions),
+    apps: apps && toReportApps(apps, reported, reporting),
     actions: reported,
   };
 }

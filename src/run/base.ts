@@ -1,33 +1,21 @@
-// Plans a branch against its base revision: the same app is read at both, and what the branch does is told from drift.
+// The base revision's side of a run: the same inputs there, and its own config.
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type Config, NO_CONFIG } from '../config/config.ts';
 import { readConfig } from '../config/file.ts';
-import type { App } from '../deployers/deployer.ts';
+import type { App, RenderedApp } from '../deployers/deployer.ts';
 import { confineInput, confinePath } from '../manifests/confinement.ts';
 import { CONFIG_NAME } from '../manifests/files.ts';
-import { isEmptyInput, mapPaths, pathsOf } from '../manifests/input.ts';
-import { UserError } from '../model/errors.ts';
+import { mapPaths, pathsOf } from '../manifests/input.ts';
+import { orUserError, UserError } from '../model/errors.ts';
 import { enumerate } from '../model/words.ts';
-import type { SourceAccess } from '../sources/access.ts';
 import type { Revision } from '../sources/revision.ts';
 import { isWithin, repositoryOf } from '../system/repository.ts';
-import { withCauses } from './causes.ts';
-import type { Environment } from './environment.ts';
-import { loadApp, planApp, type PlannedApp, type PlanSettings, renderApp } from './plan-app.ts';
-import { siteFor } from './site.ts';
-import { sourcesAtBase } from './sources.ts';
+import type { Entry } from './entries.ts';
 
 /** A fault at the base is told with the revision's name in place of the scratch directory's. */
-export async function atBase<T>(revision: Revision, read: () => Promise<T>): Promise<T> {
-  try {
-    return await read();
-  } catch (error) {
-    throw error instanceof UserError
-      ? error.reworded((message) => `in the base revision: ${revision.explain(message)}`)
-      : error;
-  }
-}
+export const toldAtBase = (revision: Revision, error: UserError): UserError =>
+  error.reworded((message) => `in the base revision: ${revision.explain(message)}`);
 
 const rootIn =
   ({ tree }: Revision) =>
@@ -40,49 +28,46 @@ export async function configAt(revision: Revision, named: string | undefined): P
   if (!file && named && !existsSync(named))
     throw new UserError(`cannot read ${named}: it is neither in the work tree nor in the base revision.`);
   if (!file) return NO_CONFIG;
-  return atBase(revision, () => {
-    confinePath(file, rootIn(revision)(file));
-    return readConfig(file);
-  });
+  const config = await orUserError(
+    Promise.resolve()
+      .then(() => confinePath(file, rootIn(revision)(file)))
+      .then(() => readConfig(file)),
+  );
+  if (config instanceof UserError) throw toldAtBase(revision, config);
+  return config;
 }
 
-export async function planAgainstBase(
-  app: App,
-  revision: Revision,
-  environment: Environment,
-  settings: PlanSettings,
-  sources: SourceAccess,
-): Promise<PlannedApp> {
-  // A path that the branch has removed is no mistake, and no failed renderer either.
-  const gone = pathsOf(app.input).filter((path) => !existsSync(path) && revision.locate(path));
-  const remaining = {
-    ...app,
-    input: mapPaths(app.input, (path) => (gone.includes(path) ? undefined : path)),
-    overrides: { ...app.overrides, allowEmpty: app.overrides.allowEmpty || gone.length > 0 },
-  };
+export function entryAtBase({ app, prefix }: Entry, revision: Revision): Entry {
   const input = { ...mapPaths(app.input, revision.locate), root: revision.tree };
-  const isDeployed = !isEmptyInput(input);
-  let branch = await loadApp(remaining, environment, sources, isDeployed);
-  const base = await atBase(revision, async () => {
-    await confineInput(input, rootIn(revision));
-    return renderApp({ ...branch.app, input }, siteFor(environment, sourcesAtBase(sources, revision), true));
-  });
+  return { app: { ...app, input }, prefix, confine: () => confineInput(input, rootIn(revision)) };
+}
+
+/** A path that the branch has removed is no mistake, and no failed renderer either. */
+export function withoutGonePaths(entry: Entry, revision: Revision): Entry {
+  const { app } = entry;
+  const gone = pathsOf(app.input).filter((path) => !existsSync(path) && revision.locate(path));
+  const input = mapPaths(app.input, (path) => (gone.includes(path) ? undefined : path));
+  return {
+    ...entry,
+    app: {
+      ...app,
+      input,
+      overrides: { ...app.overrides, allowEmpty: app.overrides.allowEmpty || gone.length > 0 },
+    },
+  };
+}
+
+/** Checks a given app against its base. `renderAgain` is for an app that needs something of the base's. */
+export async function againstBase(
+  branch: RenderedApp,
+  base: RenderedApp,
+  renderAgain: (app: App) => Promise<RenderedApp>,
+): Promise<RenderedApp> {
   if (branch.leftOut.length > 0 && base.manifests.length > branch.manifests.length)
     throw new UserError(
       `without -R, ${enumerate(branch.leftOut, 3)} would be left out, and objects that moved there would show as deleted. Pass -R.`,
     );
   // The branch may have removed the inventory's template along with everything else.
-  if (branch.manifests.length === 0 && !branch.app.inventory)
-    branch = await renderApp(
-      { ...remaining, inventory: base.app.inventory },
-      siteFor(environment, sources, isDeployed),
-    );
-
-  // A sandbox holds exactly the base, so it has no drift.
-  const drift =
-    environment.type === 'sandbox'
-      ? undefined
-      : await atBase(revision, () => planApp(base, environment, { ...settings, impact: false }));
-  const { plan, config } = await planApp(branch, environment, settings, base);
-  return { plan: withCauses(plan, drift?.plan), config };
+  const lacksTemplate = branch.manifests.length === 0 && !branch.app.inventory && base.app.inventory;
+  return lacksTemplate ? renderAgain({ ...branch.app, inventory: base.app.inventory }) : branch;
 }

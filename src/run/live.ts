@@ -1,11 +1,30 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import { connect, type ConnectOptions, type Session } from '../cluster/connect.ts';
-import { lazily } from '../model/collections.ts';
+import type { RenderedApp } from '../deployers/deployer.ts';
+import { capabilitiesOf } from '../deployers/reading.ts';
+import { indexBy, lazily } from '../model/collections.ts';
 import { resolveDesiredObjects } from '../plan/desired-objects.ts';
+import type { Package } from '../plan/rules.ts';
 import type { Environment } from './environment.ts';
 
 export interface LiveEnvironment extends Environment {
   session(): Promise<Session>;
+}
+
+/** Where the deployer keeps no record, what the base had shows what the branch removes. */
+export async function packageIn(
+  cluster: Cluster,
+  rendered: RenderedApp,
+  base: RenderedApp | undefined,
+): Promise<Package> {
+  const read = await rendered.readInventory(cluster);
+  const hasRecord = read.inventory.info !== null || read.inventory.sources.length > 0;
+  return base && !hasRecord
+    ? rendered.assumeInventory(
+        await resolveDesiredObjects(await base.readInventory(cluster), cluster.mapper),
+        cluster,
+      )
+    : read;
 }
 
 /** The user's own cluster. It is connected to on first use. */
@@ -16,20 +35,21 @@ export function liveEnvironment(options: ConnectOptions): LiveEnvironment {
     type: 'live',
     session,
     cluster,
+    info: async () => (await cluster()).info,
     namespace: async () => (await cluster()).namespace,
-    async prepare(rendered, base) {
-      const live = await cluster();
-      const read = await rendered.readInventory(live);
-      // Where the deployer keeps no record, what the base had shows what the branch removes.
-      const previous =
-        base &&
-        read.inventory.sources.length === 0 &&
-        (await resolveDesiredObjects(await base.readInventory(live), live.mapper));
+    capabilities: async () => capabilitiesOf(await cluster()),
+    async prepare({ bases, assumed }) {
+      const [live, byName] = [await cluster(), indexBy(bases, ({ app }) => app.name)];
       return {
         cluster: live,
-        package: previous ? await rendered.assumeInventory(previous, live) : read,
-        finish: (plan) => plan,
+        notices: [],
+        assumed,
+        unitFor: async (rendered) => ({
+          package: await packageIn(live, rendered, byName.get(rendered.app.name)),
+          finish: (actions) => actions,
+        }),
       };
     },
+    close: async () => undefined,
   };
 }

@@ -1,22 +1,31 @@
-// One app, from its files to its plan. Every command that plans goes through here.
+// From rendered apps to their plans. Every command that plans goes through `planApps`.
+import type { Cluster } from '../cluster/cluster.ts';
 import { lookupIn } from '../cluster/lookup.ts';
 import type { Config } from '../config/config.ts';
 import { kindsAmong, resolveKinds } from '../config/kind-spellings.ts';
+import { serverSideRules, withoutInventory } from '../deployers/common-rules.ts';
 import type { App, RenderedApp, Site } from '../deployers/deployer.ts';
 import { deployerOf } from '../deployers/registry.ts';
 import { coversWhole } from '../diff/field-rules.ts';
 import { withImpact } from '../impact/impact.ts';
 import { pathsOf } from '../manifests/input.ts';
-import { UserError } from '../model/errors.ts';
-import { noticeIf } from '../model/finding.ts';
+import type { Action } from '../model/action.ts';
+import { groupBy, oncePer } from '../model/collections.ts';
+import { orUserError, UserError } from '../model/errors.ts';
+import { type Notice, noticeIf } from '../model/finding.ts';
 import { idOf } from '../model/identity.ts';
+import type { Manifest } from '../model/object.ts';
 import { type Plan, withNotices } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
+import type { Claim } from '../plan/checks/across-apps.ts';
+import { classify } from '../plan/classify.ts';
 import type { PlanOptions } from '../plan/context.ts';
+import { resolveDesiredObjects } from '../plan/desired-objects.ts';
 import { withUnignored } from '../plan/ignore.ts';
-import { makePlan, type PlanRequest } from '../plan/planner.ts';
-import type { Package } from '../plan/rules.ts';
-import type { Environment, Progress } from './environment.ts';
+import type { PlanUnit } from '../plan/plan-unit.ts';
+import { makePlans, type PlannedUnit, type PlanRequest } from '../plan/planner.ts';
+import type { DeployerRules, Package } from '../plan/rules.ts';
+import type { ClusterChange, Environment, Progress } from './environment.ts';
 import { siteFor } from './site.ts';
 import { workTreeSources } from './sources.ts';
 
@@ -62,19 +71,15 @@ export function refuseIncomplete({ app, manifests, leftOut }: RenderedApp): void
     );
 }
 
-export async function loadApp(
-  app: App,
-  environment: Environment,
-  sources = workTreeSources(pathsOf(app.input)[0] ?? '.'),
-  isDeployed = false,
-): Promise<RenderedApp> {
-  const rendered = await renderApp(app, siteFor(environment, sources, isDeployed));
+/** An app by itself, from the work tree. */
+export async function loadApp(app: App, environment: Environment): Promise<RenderedApp> {
+  const rendered = await renderApp(app, siteFor(environment, workTreeSources(pathsOf(app.input)[0] ?? '.')));
   refuseIncomplete(rendered);
   return rendered;
 }
 
 function optionsFor(
-  { intent, overrides, destination, input, inventory }: App,
+  { intent, overrides, destination, input, inventory, declaration }: App,
   { rules }: Package,
   config: Config,
   settings: PlanSettings,
@@ -88,50 +93,213 @@ function optionsFor(
     ignore: config.ignore,
     selector: overrides.selector ?? [],
     // The namespace of a chart or of another tool's inventory says where that is, and its objects may be elsewhere.
-    enforceNamespace: destination.namespace !== undefined && !input.chart && (rules.isNative || !inventory),
+    enforceNamespace:
+      destination.namespace !== undefined && !input.chart && !declaration && (rules.isNative || !inventory),
   };
 }
 
-/** `base` is the same app at the base revision. */
-export async function planApp(
-  rendered: RenderedApp,
+export interface AppsRequest extends ClusterChange, Pick<PlanRequest, 'precedes'> {
+  /** The removals of the apps that these Deletes of an app take with them, as far as they are in the same cluster. */
+  removedWith(app: string, deletes: readonly Action[]): Promise<readonly RenderedApp[]>;
+}
+
+export interface PlannedApps {
+  /** By name. The error is for an app that its deployer refuses as a whole. */
+  readonly outcomes: ReadonlyMap<string, Plan | UserError>;
+  /** About the cluster or the run, not any one app: those to tell before the apps' own, and after. */
+  readonly notices: { readonly first: readonly Notice[]; readonly last: readonly Notice[] };
+  readonly config: Config;
+}
+
+/** No app can have this name. */
+const ASSUMED = '';
+
+/** Assumed objects count as if an earlier app had just created those that the cluster lacks. */
+function assumedUnit(manifests: readonly Manifest[], like: PlanUnit, namespace: string): PlanUnit {
+  const rules: DeployerRules = {
+    ...serverSideRules('--assume', 'kubeplan', false),
+    request: (desired, live) => classify(live, live ?? desired, 'local'),
+  };
+  const implied = manifests.map((manifest): Manifest => ({ ...manifest, implied: 'if-absent' }));
+  const options = { ...like.options, destroy: false, selector: [], enforceNamespace: false };
+  return {
+    app: ASSUMED,
+    package: { manifests: implied, namespace, rules, ...withoutInventory() },
+    options,
+    finish: (actions) => actions,
+  };
+}
+
+async function claimsOf({ neighbours }: ClusterChange, cluster: Cluster): Promise<Claim[]> {
+  const claims = neighbours.map(async ({ rendered }) => {
+    const whole = await rendered.assumeInventory(undefined, cluster);
+    const objects = (await resolveDesiredObjects(whole, cluster.mapper)).filter(
+      ({ object }) => !('verified' in whole.rules.request(object, object)),
+    );
+    return objects.map((desiredObject) => ({
+      app: rendered.app.name,
+      manager: whole.rules.manager,
+      desiredObject,
+    }));
+  });
+  return (await Promise.all(claims.map(orUserError))).flatMap((each) =>
+    each instanceof UserError ? [] : each,
+  );
+}
+
+/** An app's removal comes before what it deploys instead. */
+function joinByApp(planned: readonly PlannedUnit[]): Map<string, Plan | UserError> {
+  const join = (parts: readonly PlannedUnit[]): Plan | UserError => {
+    const outcomes = parts
+      .toSorted((a, b) => Number(b.unit.options.destroy) - Number(a.unit.options.destroy))
+      .map(({ outcome }) => outcome);
+    return outcomes.reduce((earlier, plan) =>
+      earlier instanceof UserError || plan instanceof UserError
+        ? earlier instanceof UserError
+          ? earlier
+          : plan
+        : {
+            ...plan,
+            notices: [...earlier.notices, ...plan.notices],
+            actions: [...earlier.actions, ...plan.actions],
+          },
+    );
+  };
+  return new Map([...groupBy(planned, ({ unit }) => unit.app)].map(([name, parts]) => [name, join(parts)]));
+}
+
+/** The apps of one cluster, judged together. */
+export async function planApps(
+  request: AppsRequest,
   environment: Pick<Environment, 'type' | 'prepare'>,
   settings: PlanSettings,
-  base?: RenderedApp,
-): Promise<PlannedApp> {
-  const { app, leftOut, notices } = rendered;
-  const { cluster, package: prepared, cache, finish } = await environment.prepare(rendered, base);
-  const wanted = app.intent === 'destroy' ? { ...prepared, manifests: [] } : prepared;
-  const objects = [...wanted.manifests, ...(base?.manifests ?? [])].map(({ object }) => object);
+): Promise<PlannedApps> {
+  const prepared = await environment.prepare(request);
+  const { cluster } = prepared;
+  const objects = [...request.apps, ...request.bases].flatMap(({ manifests }) =>
+    manifests.map(({ object }) => object),
+  );
   const config = resolveKinds(settings.config, () => [
     ...cluster.mapper.kinds,
     ...kindsAmong(objects, objects.map(idOf)),
   ]);
-  const options = optionsFor(app, wanted, config, settings);
-  cache?.assume([options, wanted.inventory.info, wanted.inventory.revision, app.overrides]);
+  const refused = new Map<string, UserError>();
 
-  const lookup = lookupIn(cluster);
-  const planWith = async (request: Pick<PlanRequest, 'options' | 'cache'>): Promise<Plan> => {
-    const plan = finish(
-      await settings.progress('Planning', (onProgress) =>
-        makePlan({ ...request, package: wanted, cluster, onProgress }),
-      ),
+  const unitsFor = oncePer(async (rendered: RenderedApp): Promise<PlanUnit[]> => {
+    const { app, leftOut, notices } = rendered;
+    const made = await orUserError(prepared.unitFor(rendered));
+    if (made instanceof UserError) return (refused.set(app.name, made), []);
+    const options = optionsFor(app, made.package, config, settings);
+    const unread = noticeIf(
+      leftOut.length > 0 && !options.destroy,
+      'not-recursive',
+      `Not read, because -R was not given: ${enumerate(leftOut, 3)}.`,
     );
-    return settings.impact ? withImpact(plan, lookup, environment.type === 'sandbox') : plan;
+    const wanted = {
+      ...made.package,
+      notices: [...made.package.notices, ...notices, ...unread],
+      ...(options.destroy && { manifests: [] }),
+    };
+    made.cache?.assume([options, wanted.inventory.info, wanted.inventory.revision, app.overrides]);
+    const removal = (given: Package): PlanUnit => ({
+      app: app.name,
+      package: given,
+      options: { ...options, destroy: true },
+      finish: (actions) => actions,
+    });
+    return [
+      ...(wanted.predecessor ? [removal(wanted.predecessor)] : []),
+      { ...made, app: app.name, package: wanted, options },
+    ];
+  });
+  const unitsOf = async (apps: readonly RenderedApp[]): Promise<PlanUnit[]> =>
+    (await Promise.all(apps.map(unitsFor))).flat();
+
+  const own = await unitsOf(request.apps);
+  const units =
+    own[0] && prepared.assumed.length > 0
+      ? [assumedUnit(prepared.assumed, own[0], cluster.namespace), ...own]
+      : own;
+  const bystanders = await claimsOf(request, cluster);
+  const lookup = lookupIn(cluster);
+  // Another tool makes a change whatever the ignore rules say, so its gates may need a second plan without them.
+  const mayReplan =
+    config.ignore.length > 0 && units.some((unit) => !unit.package.rules.isNative && !unit.cache);
+
+  async function planWith(
+    adapt: (unit: PlanUnit) => PlanUnit,
+  ): Promise<{ outcomes: Map<string, Plan | UserError>; notices: Notice[] }> {
+    const planned = await settings.progress('Planning', (onProgress) =>
+      makePlans({
+        units: units.map(adapt),
+        cluster,
+        bystanders,
+        precedes: (first, second) =>
+          first === ASSUMED || (second !== ASSUMED && request.precedes(first, second)),
+        removedWith: async (app, deletes) =>
+          (await unitsOf(await request.removedWith(app, deletes))).map(adapt),
+        install: mayReplan ? undefined : prepared.install,
+        onProgress,
+      }),
+    );
+    const outcomes = joinByApp(planned);
+    const plans = [...outcomes].flatMap(([name, plan]) =>
+      plan instanceof UserError ? [] : [{ name, plan }],
+    );
+    const impact = settings.impact
+      ? await withImpact(
+          plans.map(({ plan }) => plan),
+          lookup,
+          environment.type === 'sandbox',
+        )
+      : undefined;
+    for (const [index, { name, plan }] of plans.entries()) outcomes.set(name, impact?.plans[index] ?? plan);
+    outcomes.delete(ASSUMED);
+    return { outcomes, notices: impact?.notices ?? [] };
+  }
+
+  const { outcomes, notices } = await planWith((unit) => unit);
+  const isIgnoring = (plan: Plan | UserError | undefined): boolean =>
+    plan !== undefined &&
+    !(plan instanceof UserError) &&
+    plan.actions.some(({ id, ignoredFields }) => ignoredFields || coversWhole(config.ignore, id));
+  if (mayReplan && [...outcomes.values()].some(isIgnoring)) {
+    const real = await planWith((unit) =>
+      unit.package.rules.isNative ? unit : { ...unit, options: { ...unit.options, ignore: [] } },
+    );
+    for (const [name, unignored] of real.outcomes) {
+      const shown = outcomes.get(name) ?? unignored;
+      outcomes.set(
+        name,
+        shown instanceof UserError || unignored instanceof UserError
+          ? shown
+          : withUnignored(shown, unignored),
+      );
+    }
+  }
+  return {
+    outcomes: new Map([...outcomes, ...refused]),
+    notices: { first: prepared.notices, last: notices },
+    config,
   };
-  const shown = await planWith({ options, cache });
-  // Another tool makes a change whatever the ignore rules say, so its gates need the plan without them.
-  const isIgnoring =
-    !wanted.rules.isNative &&
-    shown.actions.some(({ id, ignoredFields }) => ignoredFields || coversWhole(config.ignore, id));
-  const plan =
-    isIgnoring && !cache
-      ? withUnignored(shown, await planWith({ options: { ...options, ignore: [] } }))
-      : shown;
-  const unread = noticeIf(
-    leftOut.length > 0 && !options.destroy,
-    'not-recursive',
-    `Not read, because -R was not given: ${enumerate(leftOut, 3)}.`,
-  );
-  return { plan: withNotices(plan, [...notices, ...unread, ...config.notices]), config };
+}
+
+/** One app by itself. Its refusal ends the run. */
+export async function planApp(
+  rendered: RenderedApp,
+  environment: Pick<Environment, 'type' | 'prepare'>,
+  settings: PlanSettings,
+): Promise<PlannedApp> {
+  const request = {
+    apps: [rendered],
+    bases: [],
+    neighbours: [],
+    assumed: [],
+    precedes: () => false,
+    removedWith: async () => [],
+  };
+  const { outcomes, notices, config } = await planApps(request, environment, settings);
+  const plan = outcomes.get(rendered.app.name) ?? new UserError('nothing was planned.');
+  if (plan instanceof UserError) throw plan;
+  return { plan: withNotices(plan, [...notices.first, ...notices.last, ...config.notices]), config };
 }

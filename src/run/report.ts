@@ -1,5 +1,5 @@
 import type { Config } from '../config/config.ts';
-import { trippedBy } from '../config/gates.ts';
+import { trippedBy, trippedByApp } from '../config/gates.ts';
 import { kindsAmong, resolveKinds } from '../config/kind-spellings.ts';
 import { flatten } from '../model/action.ts';
 import type { KindNames } from '../model/built-in-kinds.ts';
@@ -11,6 +11,7 @@ export const reportingOf = (config: Config, showSecrets: boolean): Reporting & S
   showSecrets,
   mask: config.mask,
   gate: (action) => trippedBy(config, action),
+  appGate: (app) => trippedByApp(config, app),
 });
 
 /** The config for a stored plan or report. `served` are the kinds of the cluster, if there is one to ask. */

@@ -20,6 +20,7 @@ export function workTreeSources(
   const named = new Map<string, Promise<boolean>>();
   return {
     offline,
+    isRestricted: offline || mappings.length > 0 || base !== undefined,
     mappings: mappings.map((mapping) => ({
       ...mapping,
       root: repositoryOf(mapping.path) ?? realPath(mapping.path),

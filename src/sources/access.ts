@@ -20,7 +20,7 @@ export interface SourceMapping {
 
 export interface Checkout {
   readonly root: string;
-  /** Undefined for a directory that is no repository. */
+  /** Undefined for a directory that is no repository, or that has changes. */
   commit(): Promise<string | undefined>;
   show(path: string): string;
 }
@@ -40,6 +40,8 @@ export interface SourceAccess {
   /** Local directories that stand for URLs. */
   readonly mappings: readonly SourceMapping[];
   readonly own: OwnRepository;
+  /** Something here limits what may be fetched, so no other program may fetch by itself. */
+  readonly isRestricted: boolean;
   /** Whether the user's credentials may be used for this URL. A branch cannot borrow them for a source of its choice. */
   mayLogIn(url: string): Promise<boolean>;
 }

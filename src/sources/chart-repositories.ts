@@ -100,16 +100,18 @@ async function pull(
   isAnonymous: boolean,
 ): Promise<string> {
   const isOci = repository.startsWith('oci:');
+  // Helm takes --version for a range, which a tag such as "latest" is not.
+  const isTag = isOci && /^(?!v\d|x$)[a-z][\w.-]*$/i.test(version ?? '');
   const index = name && !isOci ? await openRepository(repository, isAnonymous) : undefined;
   const chart =
     [index?.alias ?? repository.replace(/\/+$/, ''), name].filter(Boolean).join('/') +
-    (digest ? `@${digest}` : '');
+    (digest ? `@${digest}` : isTag ? `:${version}` : '');
   const attempt = (...flags: string[]): Promise<Finished> =>
     helm(
       [
         'pull',
         `--destination=${directory}`,
-        ...(version && !digest ? [`--version=${version}`] : []),
+        ...(version && !digest && !isTag ? [`--version=${version}`] : []),
         ...flags,
         '--',
         chart,
@@ -134,7 +136,7 @@ async function pull(
 }
 
 /** `--source` may give the chart itself, or a directory with charts or their archives in it. */
-function mappedChart(
+export function mappedChart(
   { repository, name, version }: ChartReference,
   access: SourceAccess,
 ): PulledChart | undefined {

@@ -1,9 +1,10 @@
 // Makes a chart ready for Helm. What is missing is fetched into a scratch copy, so that the work tree is never written.
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join, parse, posix, relative, resolve, sep } from 'node:path';
-import { readChartFiles, unpackChart } from '../manifests/chart-files.ts';
+import { unpack, withoutTopDirectory } from '../manifests/archive.ts';
+import { readChartFiles } from '../manifests/chart-files.ts';
 import type { Chart, LocalChart } from '../manifests/chart.ts';
-import { confineSchemas, leadsOut } from '../manifests/confinement.ts';
+import { confineSchemas } from '../manifests/confinement.ts';
 import { parseDocuments } from '../manifests/documents.ts';
 import {
   digestOfFiles,
@@ -15,16 +16,22 @@ import {
   type Tree,
   writeTree,
 } from '../manifests/tree.ts';
-import { remember } from '../model/collections.ts';
+import { oncePer, remember } from '../model/collections.ts';
 import { digestOf } from '../model/digest.ts';
 import { decodeText } from '../model/encoding.ts';
 import { UserError } from '../model/errors.ts';
 import { at, type Json, listAt, textAt } from '../model/json.ts';
 import { withoutCredentials } from '../model/words.ts';
 import { scratchDirectory } from '../system/cleanup.ts';
-import { leavesRepository, realPath } from '../system/repository.ts';
+import { leadsOut, leavesRepository, realPath } from '../system/repository.ts';
 import type { SourceAccess } from './access.ts';
-import { type ChartReference, inAddedRepository, pullChart, type PulledChart } from './chart-repositories.ts';
+import {
+  type ChartReference,
+  inAddedRepository,
+  mappedChart,
+  pullChart,
+  type PulledChart,
+} from './chart-repositories.ts';
 
 const yamlIn = (files: Files, path: string, show: (path: string) => string): Json | undefined => {
   const content = files.get(path);
@@ -33,12 +40,26 @@ const yamlIn = (files: Files, path: string, show: (path: string) => string): Jso
 
 const MOST_NESTED = 20;
 
-/** A chart's files by their path from its root, with the dependencies that `helm dependency build` would add. */
-export async function gatherChart(
+const gathered = oncePer<Tree, Map<string, Promise<Files>>>(() => new Map());
+
+/**
+ * A chart's files by their path from its root, with the dependencies that `helm dependency build` would add. Without
+ * `fetches`, those that are not on this machine are left out.
+ */
+export const chartIn = (
   tree: Tree,
   directory: string,
   access: SourceAccess,
-  depth = 0,
+  { fetches = true } = {},
+): Promise<Files> =>
+  remember(gathered(tree), `${fetches} ${directory}`, () => gatherChart(tree, directory, access, 0, fetches));
+
+async function gatherChart(
+  tree: Tree,
+  directory: string,
+  access: SourceAccess,
+  depth: number,
+  fetches = true,
 ): Promise<Files> {
   const show = (path: string): string => tree.show(posix.join(directory, path));
   if (tree.typeOf(posix.join(directory, 'Chart.yaml')) !== 'file')
@@ -74,8 +95,8 @@ export async function gatherChart(
         ? undefined
         : pathInTree(directory, repository.slice('file://'.length));
       if (!path) throw leadsOut(`${show('Chart.yaml')}: the dependency "${name}"`);
-      add(await gatherChart(tree, path, access, depth + 1));
-    } else {
+      add(await gatherChart(tree, path, access, depth + 1, fetches));
+    } else if (fetches || mappedChart({ repository, name, version }, access)) {
       const alias = /^(?:@|alias:)(.*)/.exec(repository)?.[1];
       const { path, root } = await pullChart(
         { ...(alias ? await inAddedRepository(`${alias}/${name}`) : { repository, name }), version },
@@ -107,21 +128,27 @@ function gatherOwnChart(
 const copies = new Map<string, Promise<Omit<LocalChart, 'name'>>>();
 
 /** Equal files share one copy, which lasts as long as the process. */
-export async function chartFrom(files: Files, name: string): Promise<LocalChart> {
-  const copy = await remember(copies, digestOfFiles(files), async () => {
+export async function chartFrom(files: Files, name: string, isUntrusted = true): Promise<LocalChart> {
+  const copy = await remember(copies, `${isUntrusted} ${digestOfFiles(files)}`, async () => {
     const { path } = scratchDirectory('kubeplan-chart-');
     writeTree(path, files);
-    return { path, files: await readChartFiles(path) };
+    const texts = await readChartFiles(path);
+    if (isUntrusted) confineSchemas({ name, files: texts });
+    return { path, files: texts };
   });
   return { ...copy, name };
 }
 
+const opened = new Map<string, Promise<Files>>();
+
 /** The files of an archive or a directory that `pullChart` gave. */
-export async function filesOfChart({ path, root }: PulledChart, access: SourceAccess): Promise<Files> {
-  return statSync(path).isDirectory()
-    ? gatherOwnChart(path, access, 0, root)
-    : new Map(await unpackChart(readFileSync(path), () => true));
-}
+export const filesOfChart = ({ path, root }: PulledChart, access: SourceAccess): Promise<Files> =>
+  remember(opened, path, async () => {
+    if (!existsSync(path)) throw new UserError(`--source: there is no chart at ${path}.`);
+    return statSync(path).isDirectory()
+      ? gatherOwnChart(path, access, 0, root)
+      : new Map(withoutTopDirectory(await unpack(readFileSync(path))));
+  });
 
 export const referenceTo = async ({ path, remote }: Chart): Promise<ChartReference> => ({
   version: remote?.version,
@@ -152,7 +179,5 @@ export async function openChart(
     /^dependencies:/m.test(files.get('Chart.yaml') ?? '') || existsSync(join(path, 'requirements.yaml'));
   // A template can read any file of its chart, and at the top of a repository that takes in `.git`.
   if (!root && !hasDependencies) return { path, name, files };
-  const copy = await chartFrom(await gatherOwnChart(path, access, 0, root), name);
-  if (root) confineSchemas(copy);
-  return copy;
+  return chartFrom(await gatherOwnChart(path, access, 0, root), name, root !== undefined);
 }

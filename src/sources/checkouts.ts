@@ -23,7 +23,12 @@ export type GitRevision = { readonly name: string } | { readonly range: string }
 
 export const directoryCheckout = (root: string): Checkout => ({
   root,
-  commit: lazily(async () => (existsSync(join(root, '.git')) ? commitOf(root, 'HEAD') : undefined)),
+  commit: lazily(async () => {
+    const status = existsSync(join(root, '.git'))
+      ? await git(root, ['--no-optional-locks', 'status', '--porcelain'])
+      : undefined;
+    return status?.ok && status.output === '' ? commitOf(root, 'HEAD') : undefined;
+  }),
   show: shownFromHere(realPath(root)),
 });
 

@@ -55,7 +55,7 @@ function listPatch(
   if (from.length === 0) return half === 'changes' && to.length > 0 ? { [key]: to } : {};
   const unlessEmpty = (list: readonly Json[]): Json | undefined => (list.length > 0 ? list : undefined);
   if (mergeKey) {
-    const items = itemPatches(from, to, half, field, mergeKey);
+    const items = inOrder(itemPatches(from, to, half, field, mergeKey), to, mergeKey);
     const isReordered = half === 'changes' && !isEqual(textsOf(from, mergeKey), textsOf(to, mergeKey));
     const order =
       items.length > 0 || isReordered ? to.map((item) => ({ [mergeKey]: at(item, mergeKey) })) : [];

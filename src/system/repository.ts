@@ -1,6 +1,7 @@
 // Which repository a path lies in, and whether it leads out of it.
 import { existsSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { UserError } from '../model/errors.ts';
 
 /** With links resolved as far as the path exists. A link to nothing still counts as its target. */
 export function realPath(path: string, hops = 0): string {
@@ -50,3 +51,8 @@ export function leavesRepository(root: string, path: string): boolean {
   const real = realPath(path);
   return !isWithin(root, real) || relative(root, real).toLowerCase().split(sep).includes('.git');
 }
+
+export const leadsOut = (what: string): UserError =>
+  new UserError(
+    `${what} leads out of the repository, and a branch under review may read nothing there. Replace it with a copy, or with a path inside.`,
+  );

@@ -6,7 +6,7 @@ import { PlanCache } from '../plan/cache.ts';
 import { resolveDesiredObjects } from '../plan/desired-objects.ts';
 import { pruneCandidates } from '../plan/prune/candidates.ts';
 import type { Package } from '../plan/rules.ts';
-import type { PreparedApp } from '../run/environment.ts';
+import type { Prepared } from '../run/environment.ts';
 import { planApp, type PlannedApp, type PlanSettings } from '../run/plan-app.ts';
 import { interestsIn } from './interests.ts';
 import type { Listener } from './observer.ts';
@@ -48,13 +48,18 @@ export class Replanner {
   }
 
   plan({ rendered, settings }: WatchedApp, cluster: Cluster): Promise<PlannedApp> {
-    const prepare = async (): Promise<PreparedApp> => {
+    const prepare = async (): Promise<Prepared> => {
       const first = await this.#observe(rendered, cluster);
       // The inventory is read before it can be watched, so a new watch means one more reading.
       const current = this.#inventoryChanged ? await this.#observe(rendered, cluster) : first;
       this.#cache.forget([...this.#changed.values()]);
       this.#changed.clear();
-      return { cluster, package: current, cache: this.#cache, finish: (plan) => plan };
+      return {
+        cluster,
+        notices: [],
+        assumed: [],
+        unitFor: async () => ({ package: current, cache: this.#cache, finish: (actions) => actions }),
+      };
     };
     return planApp(rendered, { type: 'live', prepare }, settings);
   }

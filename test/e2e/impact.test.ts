@@ -228,7 +228,7 @@ it('says what goes with a Namespace or CRD, and which data is lost', async () =>
     `Widget ${lab.ns}/w`,
   );
   expect(plan.finding(`Namespace/${empty}`, 'cascade')).not.toContain('no manifest');
-  expect(flagged(plan, 'data-loss')).toEqual(['db', 'delete', ns, `${lab.ns}-delete`]);
+  expect(flagged(plan, 'data-loss')).toEqual(['db', 'delete', `${lab.ns}-delete`, ns]);
 });
 
 it('flags privilege only where it grows', async () => {

@@ -44,8 +44,13 @@ const planArguments = (): string[] => [
     'base',
     'fail-on',
     'config',
+    'app',
+    'source',
+    'assume',
   ].flatMap((name) => linesOf(name).map((value) => `--${name}=${value}`)),
-  ...['recursive', 'sandbox'].filter((name) => input(name) === 'true').map((name) => `--${name}`),
+  ...['recursive', 'sandbox', 'follow', 'offline']
+    .filter((name) => input(name) === 'true')
+    .map((name) => `--${name}`),
 ];
 
 async function comment(markdown: string): Promise<void> {

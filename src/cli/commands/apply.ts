@@ -19,13 +19,13 @@ import { configForStored, reportingOf } from '../../run/report.ts';
 import { appOf, connectOptionsOf, type PlanFlags } from '../app.ts';
 import { confirm, requireTerminal } from '../confirm.ts';
 import { EXIT, exitCodeOf } from '../exit-codes.ts';
-import { type CheckFlags, flagName, type OutputFlags } from '../flags.ts';
+import { type AppFlags, type CheckFlags, flagName, type OutputFlags } from '../flags.ts';
 import { printReport } from '../output.ts';
-import { planSettingsOf, type Settings, settle } from '../settings.ts';
+import { planSettingsOf, type Settings, settle, settleOneApp } from '../settings.ts';
 import { readStored } from '../stored-file.ts';
 import { note, print } from '../terminal.ts';
 
-export interface Flags extends PlanFlags, OutputFlags, CheckFlags {
+export interface Flags extends PlanFlags, OutputFlags, CheckFlags, AppFlags {
   readonly plan?: string;
   readonly yes?: boolean;
   readonly wait?: boolean;
@@ -115,7 +115,10 @@ function showProgress(event: ApplyEvent): void {
 
 /** Also `destroy`, which is an apply of nothing. */
 export async function run(given: Flags): Promise<number> {
-  const settings = await settle(given);
+  // A saved plan names no app, but an app's entry may say where its cluster is.
+  const settings = await (given.plan !== undefined && !given.app
+    ? settle(given)
+    : settleOneApp(given, given.destroy ? 'destroy' : 'apply'));
   const { flags } = settings;
   if (flags.serverSide === false) throw new UserError(CLIENT_SIDE_REFUSAL);
   const timeoutMs = parseDurationMs(flags.timeout ?? '5m') || Infinity;

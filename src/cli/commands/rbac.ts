@@ -9,11 +9,11 @@ import { liveEnvironment } from '../../run/live.ts';
 import { loadApp } from '../../run/plan-app.ts';
 import { appOf, connectOptionsOf, type PlanFlags } from '../app.ts';
 import { EXIT } from '../exit-codes.ts';
-import type { CheckFlags } from '../flags.ts';
-import { settle } from '../settings.ts';
+import type { AppFlags, CheckFlags } from '../flags.ts';
+import { settleOneApp } from '../settings.ts';
 import { note, print } from '../terminal.ts';
 
-export interface Flags extends PlanFlags, CheckFlags {
+export interface Flags extends PlanFlags, CheckFlags, AppFlags {
   readonly impact?: boolean;
   readonly user?: string;
   readonly serviceAccount?: string;
@@ -30,7 +30,7 @@ function granteeOf({ user, serviceAccount }: Flags, defaultNamespace: string): G
 }
 
 export async function run(given: Flags): Promise<number> {
-  const { flags } = await settle(given);
+  const { flags } = await settleOneApp(given, 'rbac');
   granteeOf(flags, 'default');
   const environment = liveEnvironment(connectOptionsOf(flags));
   const rendered = await loadApp(appOf(flags), environment);
@@ -43,7 +43,7 @@ export async function run(given: Flags): Promise<number> {
       `this cluster (${cluster.info.version}) does not serve ValidatingAdmissionPolicy v1, so the identity could really write. Upgrade to 1.30 or later, or use plan --sandbox.`,
     );
   }
-  const wanted = (await environment.prepare(rendered, undefined)).package;
+  const wanted = await rendered.readInventory(cluster);
   const deletes = (wanted.inventory.info !== null && flags.prune !== false) || flags.allowReplace === true;
   const needs = await needsOfPlanning(wanted, cluster, { deletes, impact: flags.impact === true });
   const { absentNamespaces } = needs;

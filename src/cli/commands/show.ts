@@ -23,6 +23,10 @@ export async function run(file: string, given: Flags): Promise<number> {
     const gates = unique([...(earlier[index]?.gates ?? []), ...(action.gates ?? [])]);
     return gates.length > 0 ? { ...action, gates } : action;
   });
-  await printReport({ ...report, actions }, settings.flags);
+  const apps = report.apps?.map((app, index) => ({
+    ...app,
+    gates: app.gates ?? (stored.is === 'report' ? stored.report.apps?.[index]?.gates : undefined),
+  }));
+  await printReport({ ...report, apps, actions }, settings.flags);
   return exitCodeOf(report, settings.flags);
 }

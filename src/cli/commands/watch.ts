@@ -1,5 +1,6 @@
 import { Writer } from '../../cluster/changes.ts';
 import { rediscover } from '../../cluster/connect.ts';
+import { capabilitiesOf } from '../../deployers/reading.ts';
 import { bindingLine } from '../../hooks/binding.ts';
 import { Operator } from '../../hooks/operator.ts';
 import { CONFIG_NAME } from '../../manifests/files.ts';
@@ -18,12 +19,12 @@ import { LivePlan } from '../../watch/live-plan.ts';
 import type { WatchedApp } from '../../watch/replanner.ts';
 import { appOf, connectOptionsOf, type PlanFlags } from '../app.ts';
 import { EXIT } from '../exit-codes.ts';
-import type { CheckFlags, OutputFlags } from '../flags.ts';
+import type { AppFlags, CheckFlags, OutputFlags } from '../flags.ts';
 import { inputOf } from '../input.ts';
 import { type View, viewFor } from '../live-view.ts';
-import { planSettingsOf, type Settings, settle } from '../settings.ts';
+import { planSettingsOf, type Settings, settleOneApp } from '../settings.ts';
 
-export interface Flags extends PlanFlags, OutputFlags, CheckFlags {
+export interface Flags extends PlanFlags, OutputFlags, CheckFlags, AppFlags {
   readonly hooks?: string;
   readonly dump?: string;
 }
@@ -54,7 +55,7 @@ function describeHooks(operator: Operator | undefined, dump: string | undefined,
 export async function run(given: Flags): Promise<number> {
   if (given.dump && !given.hooks)
     throw new UserError("--dump writes the hooks' snapshots. Pass --hooks as well.");
-  const settings = await settle(given);
+  const settings = await settleOneApp(given, 'watch');
   // A format from the config may be one that suits a single plan alone.
   const output = WATCH_FORMATS.find((format) => format === settings.flags.output);
   const view = viewFor({ ...settings.flags, output });
@@ -96,7 +97,12 @@ export async function run(given: Flags): Promise<number> {
     let shown = '';
     live = new LivePlan(cluster, {
       rediscover: () => rediscover(session),
-      load: async (now) => load(await settle(given), { ...environment, cluster: async () => now }),
+      load: async (now) =>
+        load(await settleOneApp(given, 'watch'), {
+          ...environment,
+          cluster: async () => now,
+          capabilities: async () => capabilitiesOf(now),
+        }),
       async show({ plan: whole, config }) {
         const reporting = reportingOf(config, given.showSecrets === true);
         const report = toReport(whole, reporting);

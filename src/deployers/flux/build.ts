@@ -28,10 +28,11 @@ import {
 } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
 import { isCoreSecret } from '../../secrets/secret-values.ts';
-import type { SourceAccess } from '../../sources/access.ts';
+import type { Checkout, SourceAccess } from '../../sources/access.ts';
 import { remoteBases } from '../../sources/remote-bases.ts';
 import type { Site } from '../deployer.ts';
-import type { Controller } from './controllers.ts';
+import { artifactOf } from './artifact.ts';
+import { type Controller, controllerFrom } from './controllers.ts';
 import { BadSubstitution, substitute } from './envsubst.ts';
 import { kustomizationAt, withSpecMerged } from './kustomization-file.ts';
 import { FLUX_PREFIX } from './rules.ts';
@@ -53,7 +54,7 @@ const isDisabled = (object: KubeObject, step: string): boolean =>
 
 /** All that the build reads from the artifact. */
 export async function gatherBuild(
-  { artifact, directory, controller, resources }: KustomizationBuild,
+  { artifact, directory, controller, resources }: Omit<KustomizationBuild, 'kustomization'>,
   spec: JsonObject,
   sources: SourceAccess,
 ): Promise<KustomizeInput> {
@@ -192,4 +193,20 @@ export async function buildKustomization(
     return { ...manifest, object: withCommonMetadata(object, spec), findings: result.findings };
   });
   return { manifests, notices: postBuild?.notices ?? [] };
+}
+
+/** A directory as the `spec.path` of a Kustomization that asks for nothing more. */
+export function gatherDirectory(
+  { checkout, directory }: { checkout: Checkout; directory: string },
+  sources: SourceAccess,
+): Promise<KustomizeInput> {
+  return gatherBuild(
+    {
+      artifact: artifactOf(checkout),
+      directory,
+      controller: controllerFrom('kustomize-controller', undefined),
+    },
+    {},
+    sources,
+  );
 }

@@ -1,11 +1,15 @@
 // The ConfigMaps and Secrets that a Kustomization takes its variables from, and a HelmRelease its values.
 import type { Variant } from '../../manifests/variants.ts';
+import { Unrendered } from '../../model/errors.ts';
 import { describeId, idOf, isKind, named, type ObjectId } from '../../model/identity.ts';
-import { at, entriesOf, type Json, recordAt, textAt } from '../../model/json.ts';
+import { stringifyJson } from '../../model/json-text.ts';
+import { at, entriesOf, type Json, listAt, recordAt, textAt } from '../../model/json.ts';
 import { CONFIG_MAP, SECRET } from '../../model/kinds.ts';
 import { type Found, foundValue } from '../../model/lookup.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
+import { asSentence } from '../../model/words.ts';
 import { withoutStringData } from '../../secrets/secret-values.ts';
+import type { GitOpsDeployer, Site } from '../deployer.ts';
 
 export type Data =
   | { readonly state: 'found'; readonly entries: ReadonlyMap<string, string> }
@@ -47,3 +51,50 @@ export const sourceIdOf = (owner: KubeObject, reference = at(owner, 'spec', 'sou
   namespace: textAt(reference, 'namespace') || idOf(owner).namespace,
   name: textAt(reference, 'name') ?? '',
 });
+
+/** What a Kustomization and a HelmRelease say alike about where they deploy, and after what. */
+export function placementOf(
+  declaration: KubeObject,
+  namespace: string,
+): Awaited<ReturnType<GitOpsDeployer['describe']>> {
+  const id = idOf(declaration);
+  const kubeConfig = ['secretRef', 'configMapRef']
+    .map((key) => textAt(declaration, 'spec', 'kubeConfig', key, 'name'))
+    .find(Boolean);
+  return {
+    destination: {
+      namespace,
+      cluster: kubeConfig ? { name: `the one in the kubeconfig ${id.namespace}/${kubeConfig}` } : undefined,
+    },
+    dependsOn: listAt(declaration, 'spec', 'dependsOn').map((each) => ({
+      ...id,
+      namespace: textAt(each, 'namespace') || id.namespace,
+      name: textAt(each, 'name') ?? '',
+    })),
+  };
+}
+
+/** The content of the objects that the references name, as text that differs whenever that does. */
+export const referencedTexts = (
+  references: readonly Json[],
+  namespace: string,
+  site: Site,
+): Promise<string[]> =>
+  Promise.all(
+    references.map(async (reference) => {
+      const found = await site.find(referencedId(reference, namespace));
+      return stringifyJson(
+        found.state === 'found' ? [found.value.object.data, found.value.object.stringData] : found.state,
+      );
+    }),
+  );
+
+/** The live version of an app's declaration, which has the deployer's record of it. */
+export async function liveDeclaration(declaration: KubeObject, site: Site): Promise<KubeObject | undefined> {
+  const found = await site.live.get(idOf(declaration));
+  if (found.state === 'unknown')
+    throw new Unrendered(
+      `cannot read ${describeId(idOf(declaration))}, which records what it has deployed: ${asSentence(found.why)}`,
+    );
+  return foundValue(found);
+}

@@ -14,17 +14,10 @@ import { isEmpty } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
 import type { Package } from '../../plan/rules.ts';
 import { type App, type Deployer, namespaceOf, type Site } from '../deployer.ts';
-import { openChartOf, plainReading } from '../reading.ts';
-import { namedIn, namespaceRefusal, releasePackage } from './package.ts';
+import { openChartOf, plainInputs, plainReading } from '../reading.ts';
+import { namedIn, namespaceRefusal, releasePackage, withoutCrds } from './package.ts';
 import { readRelease, refuseUnservedKinds } from './release.ts';
-import { isFromCrds, type RenderedRelease, renderRelease } from './render.ts';
-
-const NOTHING_RENDERED: RenderedRelease = {
-  manifests: [],
-  notices: [],
-  reads: [],
-  unverifiedReasonOf: () => undefined,
-};
+import { isFromCrds, NOTHING_RENDERED, type RenderedRelease, renderRelease } from './render.ts';
 
 async function renderChartOf(app: App, given: Chart, address: Address, site: Site): Promise<RenderedRelease> {
   const chart = await openChartOf(app, given, site);
@@ -43,7 +36,7 @@ async function renderChartOf(app: App, given: Chart, address: Address, site: Sit
     values: given,
     flags,
     isUpgrade,
-    installsCrds: !isUpgrade,
+    installsCrds: !isUpgrade || !hasRecord,
     hasRecord,
   };
   const rendered = await renderVariants((variant) => renderRelease(run, site, variant), {
@@ -68,6 +61,7 @@ async function renderChartOf(app: App, given: Chart, address: Address, site: Sit
 }
 
 export const helm: Deployer = {
+  inputsOf: plainInputs,
   async render(app, site) {
     const { chart, ...rest } = app.input;
     const { namespace, name } = addressIn(await namespaceOf(app, site), app.inventory as InventoryName);
@@ -92,7 +86,7 @@ export const helm: Deployer = {
     ): Package => {
       const isServerSide = appliesServerSide && wasServerSide;
       const made = releasePackage(
-        rendered,
+        deployed ? withoutCrds(rendered) : rendered,
         { ...address, storage: address, deployed, isServerSide, updatesCrds: isServerSide },
         app,
         mapper,
@@ -118,7 +112,7 @@ export const helm: Deployer = {
         return { ...read, refusal, inventory: { ...read.inventory, revision: String(release?.revision) } };
       },
       assumeInventory: async (previous, cluster) =>
-        packageOf(previous?.length ? previous.filter((each) => !isFromCrds(each)) : undefined, true, cluster),
+        packageOf(previous?.length ? previous : undefined, true, cluster),
     };
   },
 };

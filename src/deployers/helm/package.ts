@@ -53,14 +53,14 @@ export function releasePackage(
   const keyIn = ({ object }: Manifest): string => keyOf(idIn(object));
   const byKey = indexBy(deployed ?? [], keyIn);
   const deployedAs = (object: KubeObject): Manifest | undefined => byKey.get(keyOf(idIn(object)));
-  const crds = new Set(rendered.manifests.filter(isFromCrds).map(keyIn));
+  const crds = new Set(rendered.manifests.filter(({ implied }) => implied).map(keyIn));
 
   // Helm writes an object as often as it is rendered, so the last one wins. Only a second create fails.
   const last = indexBy(rendered.manifests, keyIn);
   const repeated =
     !deployed &&
     !isServerSide &&
-    rendered.manifests.find((each) => last.get(keyIn(each)) !== each && !isFromCrds(each));
+    rendered.manifests.find((each) => last.get(keyIn(each)) !== each && !each.implied);
   const twice = repeated
     ? new UserError(
         `${describeSource(repeated.source)}: ${describeId(idOf(repeated.object))} is rendered twice, so Helm fails to create it the second time. Keep one.`,
@@ -75,7 +75,7 @@ export function releasePackage(
       sources: [storageOf(storage), ...rendered.reads],
     },
     rules: {
-      ...helmRules({ ...state, deployedAs, isCrdFile: (id) => crds.has(keyOf(id)) }, app),
+      ...helmRules({ ...state, deployedAs, isImplied: (id) => crds.has(keyOf(id)) }, app),
       unverifiedPrune: (live) => rendered.unverifiedReasonOf(deployedAs(live)?.template ?? ''),
     },
     notices: rendered.notices,
@@ -98,3 +98,8 @@ export function namedIn(deployed: readonly Manifest[] = []): (object: KubeObject
   const names = new Set(deployed.map(({ object }) => keyOf(idOf(object))));
   return (object) => names.has(keyOf(idOf(object)));
 }
+
+export const withoutCrds = <T extends RenderedRelease>(rendered: T): T => ({
+  ...rendered,
+  manifests: rendered.manifests.filter((each) => !isFromCrds(each)),
+});

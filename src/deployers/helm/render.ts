@@ -30,10 +30,10 @@ import type { InventorySource, Package } from '../../plan/rules.ts';
 import { secretSpots } from '../../secrets/mask.ts';
 import { WITHHELD } from '../../secrets/secrecy.ts';
 import type { Site } from '../deployer.ts';
-import { apiVersionsOf } from '../reading.ts';
+import { apiVersionsNamedIn, apiVersionsOf } from '../reading.ts';
 import { captureManifests } from './capture.ts';
 import { type ProxyOptions, startHelmProxy } from './proxy.ts';
-import { apiVersionsNamedIn, callersAmong, callsRandom, LOOKUP, REVISION, TIME } from './template-calls.ts';
+import { callersAmong, callsRandom, LOOKUP, REVISION, TIME } from './template-calls.ts';
 
 export interface ReleaseRun extends HelmRun {
   readonly storageNamespace: string;
@@ -174,7 +174,7 @@ export async function renderRelease(
       const flags = [...(run.flags ?? []), ...(run.isUpgrade ? ['--is-upgrade'] : [])];
       return {
         manifests: await templateChart(
-          { ...run, flags },
+          { ...run, flags, attempt: run.attempt && variant.name },
           { version, apiVersions: [...apiVersions, ...apiVersionsOf(arriving)] },
         ),
         reads: [],
@@ -201,7 +201,7 @@ export async function renderRelease(
   const looksUp = [...chart.files.values(), ...inline].some((text) => LOOKUP.pattern.test(text));
   return {
     manifests: [
-      ...crds,
+      ...crds.map((manifest): Manifest => ({ ...manifest, implied: 'if-unclaimed' })),
       ...manifests.map((manifest) => ({
         ...manifest,
         unverifiedReason: unverifiedReasonOf(manifest.template ?? ''),
@@ -224,3 +224,10 @@ export async function renderRelease(
     unverifiedReasonOf,
   };
 }
+
+export const NOTHING_RENDERED: RenderedRelease = {
+  manifests: [],
+  notices: [],
+  reads: [],
+  unverifiedReasonOf: () => undefined,
+};

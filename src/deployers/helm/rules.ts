@@ -1,6 +1,7 @@
 // The rules of `helm upgrade --install`, and of `helm uninstall`.
 import type { Address } from '../../cluster/paths.ts';
-import { type GroupKind, idOf, type ObjectId, qualifiedName } from '../../model/identity.ts';
+import { type GroupKind, idOf, isKind, type ObjectId, qualifiedName } from '../../model/identity.ts';
+import { CRD } from '../../model/kinds.ts';
 import {
   annotationOf,
   type KubeObject,
@@ -30,7 +31,8 @@ export interface ReleaseFacts extends Address {
   readonly updatesCrds: boolean;
   /** The object's manifest in the deployed revision. */
   deployedAs(object: KubeObject): Manifest | undefined;
-  isCrdFile(id: ObjectId): boolean;
+  /** It is from `crds/`, or a namespace that is created on demand. Those go first, and are no part of the release. */
+  isImplied(id: ObjectId): boolean;
 }
 
 /** Other kinds follow these. */
@@ -49,8 +51,8 @@ export function helmRules(
   release: ReleaseFacts,
   { overrides, intent }: Pick<App, 'overrides' | 'intent'>,
 ): DeployerRules {
-  const { namespace, name, isServerSide, updatesCrds, deployedAs, isCrdFile } = release;
-  const isFromCrds = (object: KubeObject): boolean => isCrdFile(idOf(object));
+  const { namespace, name, isServerSide, updatesCrds, deployedAs, isImplied } = release;
+  const isFromCrds = (object: KubeObject): boolean => isImplied(idOf(object));
   const { manager = 'helm', force = false, policy = 'strict' } = overrides;
   const base = serverSideRules('Helm', manager, force || !isServerSide);
 
@@ -88,7 +90,9 @@ export function helmRules(
     ownerOf,
     request(desired, live) {
       if (live && isFromCrds(desired))
-        return updatesCrds ? base.request(desired, live) : leftAlone('Helm', 'crds/');
+        return updatesCrds && isKind(idOf(desired), CRD)
+          ? base.request(desired, live)
+          : leftAlone('Helm', 'crds/');
       const previous = deployedAs(desired)?.object ?? desired;
       return (
         refusedTakeover('Helm', live && ownerOf(live), policy) ??
@@ -99,8 +103,8 @@ export function helmRules(
     adviceOnConflict: () => undefined,
     absorbedManagers: () => [],
     sendsBookkeeping: true,
-    awaitsCrd: isCrdFile,
-    order: fixedOrder((id) => (isCrdFile(id) ? -1 : rankInHelm(id))),
+    awaitsCrd: isImplied,
+    order: fixedOrder((id) => (isImplied(id) ? -1 : rankInHelm(id))),
     pruneGuards: pruneGuardsFor({ foreign: () => undefined, keptBy }, overrides),
   };
 }

@@ -1,6 +1,6 @@
 // Finds which of a chart's templates call the functions whose results a render cannot be sure of.
 import type { ChartFiles } from '../../manifests/chart-files.ts';
-import { oncePer, unique } from '../../model/collections.ts';
+import { oncePer } from '../../model/collections.ts';
 
 export interface Call {
   readonly pattern: RegExp;
@@ -76,14 +76,3 @@ export function callersAmong(
     return effect && `Its template ${effect}, so Helm may render it otherwise.`;
   };
 }
-
-/** The API versions that a chart may ask `.Capabilities.APIVersions` about. */
-export const apiVersionsNamedIn = oncePer((files: ChartFiles): string[] =>
-  unique(
-    [...files.values()]
-      .filter((text) => text.includes('APIVersions'))
-      .flatMap((text) =>
-        [...text.matchAll(/"([a-z][a-z\d.-]*\/v\d\w*)(?:\/\w+)?"/g)].map(([, apiVersion = '']) => apiVersion),
-      ),
-  ),
-);

@@ -16,7 +16,7 @@ import {
   withoutInventory,
 } from '../common-rules.ts';
 import { type App, type Deployer, namespaceOf, type Overrides, type RenderedApp } from '../deployer.ts';
-import { plainReading } from '../reading.ts';
+import { plainInputs, plainReading } from '../reading.ts';
 import { newApplySet, PART_OF, readApplySet } from './applyset.ts';
 import { readLastApplied } from './last-applied-prune.ts';
 
@@ -70,6 +70,7 @@ function applySetRules(id: string, base: DeployerRules, overrides: Overrides): D
 }
 
 export const kubectl: Deployer = {
+  inputsOf: plainInputs,
   async render(app, site) {
     const { overrides } = app;
     const loaded = await loadInput(app.input, plainReading(app, site));

@@ -7,19 +7,29 @@ import {
 } from '../../inventory/inventory-object.ts';
 import { encodeKey, keyProblem } from '../../inventory/keys.ts';
 import type { InventoryAddress } from '../../inventory/name.ts';
+import { isKptPackage } from '../../manifests/files.ts';
 import { loadInput } from '../../manifests/input.ts';
+import type { KustomizeInput } from '../../manifests/kustomize-copy.ts';
 import type { Manifests } from '../../manifests/load.ts';
 import { errorResult } from '../../model/action.ts';
 import { idOf, type ObjectId } from '../../model/identity.ts';
+import { stringifyJson } from '../../model/json-text.ts';
 import { recordAt } from '../../model/json.ts';
 import { CONFIG_MAP } from '../../model/kinds.ts';
 import type { DeployerRules, Package } from '../../plan/rules.ts';
 import { adopting, cliUtilsRules, inventoryIn } from '../cli-utils.ts';
 import { idsOf, withoutInventory } from '../common-rules.ts';
-import { type App, type Deployer, namespaceOf, type Overrides, type RenderedApp } from '../deployer.ts';
+import {
+  type App,
+  type Deployer,
+  namespaceOf,
+  type Overrides,
+  type RenderedApp,
+  type Site,
+} from '../deployer.ts';
 import { KPT_READING } from '../kpt/files.ts';
 import { withResourceGroup } from '../kpt/kpt.ts';
-import { plainReading } from '../reading.ts';
+import { inputsFrom, onlyDirectoryOf, placeOf, plainInputs, plainReading } from '../reading.ts';
 import { chooseInventory, findTemplate } from './template.ts';
 
 function withConfigMap(
@@ -38,7 +48,7 @@ function withConfigMap(
     const request: DeployerRules['request'] = (desired, live) => {
       const problem = Object.hasOwn(listed, encodeKey(idOf(desired))) ? undefined : keyProblem(idOf(desired));
       const sent = rules.request(desired, live);
-      return problem && sent.type !== 'Skip' ? errorResult('invalid', problem) : sent;
+      return problem && !('verified' in sent) ? errorResult('invalid', problem) : sent;
     };
     const inventory = inventoryIn(CONFIG_MAP_FORMAT, object, members, address.template);
     return { manifests: files.manifests, namespace, inventory, rules: { ...rules, request }, notices: [] };
@@ -65,9 +75,36 @@ function withNoInventory(files: Manifests, app: App): RenderedApp {
   return { ...files, app, assumeInventory, readInventory: (cluster) => assumeInventory(undefined, cluster) };
 }
 
+/** A directory that is followed is read as the GitOps tools read one: whole, and with its kustomizations built. */
+async function followedDirectory(app: App, site: Site): Promise<KustomizeInput | undefined> {
+  const directory = app.follow && !app.input.kustomization ? onlyDirectoryOf(app.input) : undefined;
+  return directory && !isKptPackage(directory)
+    ? (await import('../flux/build.ts')).gatherDirectory(placeOf(directory, app.input), site.sources)
+    : undefined;
+}
+
+async function load(app: App, site: Site): Promise<Manifests> {
+  const gathered = await followedDirectory(app, site);
+  if (!gathered) return loadInput(app.input, { ...plainReading(app, site), ...KPT_READING });
+  const { documents } = await (await import('../../manifests/kustomize-copy.ts')).buildOnce(gathered);
+  return {
+    manifests: documents
+      .map(({ manifest }) => manifest)
+      .filter(({ object }) => !KPT_READING.leavesOut(object)),
+    leftOut: [],
+    notices: [],
+  };
+}
+
 export const native: Deployer = {
+  async inputsOf(app, site) {
+    const gathered = await followedDirectory(app, site);
+    return gathered
+      ? inputsFrom([stringifyJson([app.inventory, app.destination])], gathered.files)
+      : plainInputs(app, site);
+  },
   async render(given, site) {
-    const loaded = await loadInput(given.input, { ...plainReading(given, site), ...KPT_READING });
+    const loaded = await load(given, site);
     const { template, manifests } = findTemplate(loaded.manifests);
     const files = { ...loaded, manifests };
     const namespace = given.inventory || template ? await namespaceOf(given, site) : '';

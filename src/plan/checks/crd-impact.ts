@@ -1,6 +1,6 @@
 // What a changed schema does to the objects that exist already.
 import { conform, schemaOf } from '../../crd/conform.ts';
-import { type Action, isChange, type Update, withFindings } from '../../model/action.ts';
+import { type Action, isChange, type Update, withFindings, type WriteAction } from '../../model/action.ts';
 import { resourceDefinedBy, servedVersion, servedVersions, storageVersion } from '../../model/crd.ts';
 import { type Finding, finding } from '../../model/finding.ts';
 import { idOf, isKind, keyOf, qualifiedName } from '../../model/identity.ts';
@@ -8,21 +8,20 @@ import { isEqual, textAt } from '../../model/json.ts';
 import { CRD } from '../../model/kinds.ts';
 import { asSentence, count, enumerate } from '../../model/words.ts';
 import type { AppContext } from '../context.ts';
+import type { Facts } from '../facts.ts';
 
 async function impactOn(
   crd: Update,
   version: string,
   handled: ReadonlySet<string>,
-  { cluster }: AppContext,
+  { facts }: AppContext,
 ): Promise<Finding[]> {
   const [before, after] = [
     schemaOf(servedVersion(crd.original, version)),
     schemaOf(servedVersion(crd.updated, version)),
   ];
   if (isEqual(before, after)) return [];
-  const listed = await cluster.reader.list(resourceDefinedBy(crd.original, version), '', {
-    keep: (object) => !handled.has(keyOf(idOf(object))),
-  });
+  const listed = await facts.objectsOf(resourceDefinedBy(crd.original, version));
   if (!listed.ok)
     return [
       finding(
@@ -30,7 +29,7 @@ async function impactOn(
         `What the new schema does to existing objects is not known: ${asSentence(listed.failure.message)}`,
       ),
     ];
-  const objects = listed.value.items;
+  const objects = listed.value.items.filter((object) => !handled.has(keyOf(idOf(object))));
   if (objects.length === 0) return [];
 
   const { validateObjects } = await import('../../crd/validate.ts');
@@ -69,6 +68,20 @@ async function impactOn(
   ];
 }
 
+/** The version at which the existing objects are held against the new schema. */
+function comparedVersion({ original, updated }: Update): string | undefined {
+  const stayServed = servedVersions(original)
+    .map((entry) => textAt(entry, 'name') ?? '')
+    .filter((name) => servedVersion(updated, name));
+  return stayServed.find((name) => name === storageVersion(original)) ?? stayServed[0];
+}
+
+/** Once a new schema is installed, the objects as they were can no longer be read. */
+export async function readObjectsUnder(action: WriteAction, facts: Facts): Promise<void> {
+  const version = action.type === 'Update' && isKind(action.id, CRD) ? comparedVersion(action) : undefined;
+  if (version && action.live) await facts.objectsOf(resourceDefinedBy(action.live, version));
+}
+
 /** Objects that the plan writes or deletes show their own fate. */
 export async function markCrdImpact(
   actions: readonly Action[],
@@ -80,10 +93,7 @@ export async function markCrdImpact(
   return Promise.all(
     actions.map(async (action) => {
       if (action.type !== 'Update' || !isKind(action.id, CRD)) return action;
-      const stayServed = servedVersions(action.original)
-        .map((entry) => textAt(entry, 'name') ?? '')
-        .filter((name) => servedVersion(action.updated, name));
-      const version = stayServed.find((name) => name === storageVersion(action.original)) ?? stayServed[0];
+      const version = comparedVersion(action);
       return version ? withFindings(action, await impactOn(action, version, handled, context)) : action;
     }),
   );

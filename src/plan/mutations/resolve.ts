@@ -10,7 +10,7 @@ import { POD, SERVICE_ACCOUNT } from '../../model/kinds.ts';
 import { annotationOf, type KubeObject, MUTATION } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
 import { serviceAccountOf } from '../../model/workloads.ts';
-import { isSensitive } from '../../secrets/secrecy.ts';
+import { isSensitive, type Secrecy } from '../../secrets/secrecy.ts';
 import type { PlanContext } from '../context.ts';
 import type { DesiredObject } from '../desired-objects.ts';
 import type { DryRunInput } from '../dry-run/result.ts';
@@ -32,13 +32,15 @@ export interface Mutated extends Pick<DryRunInput, 'desired' | 'unverifiedReason
   readonly problem?: ActionResult;
 }
 
+type MutationContext = Pick<PlanContext, 'cluster' | 'plannedAction'> & { readonly options: Secrecy };
+
 const LATER = Symbol('known after apply');
 
 /** The source's value as it will be when the target is applied. */
 async function valueOf(
   { source, sourcePath }: Mutation,
   locate: Locate,
-  context: PlanContext,
+  context: MutationContext,
 ): Promise<{ value: Json | typeof LATER } | ActionResult> {
   const mapping = await context.cluster.mapper.find(source);
   const id =
@@ -78,7 +80,7 @@ async function valueOf(
       );
 }
 
-export async function mutate(manifest: KubeObject, context: PlanContext): Promise<Mutated> {
+export async function mutate(manifest: KubeObject, context: MutationContext): Promise<Mutated> {
   const mutations = mutationsOf(manifest);
   const refused = (problem: ActionResult): Mutated => ({ desired: manifest, problem });
   if (!mutations)

@@ -29,7 +29,13 @@ async function dryRunDelete(
   const sensitive = isSensitive(options, id, [live]);
   if (answer.ok) {
     cache.deletions.set(keyOf(id), answer);
-    return [{ ...action, verified: 'server', findings: warningFindings(answer.warnings, sensitive) }];
+    return [
+      {
+        ...action,
+        verified: 'server',
+        findings: [...action.findings, ...warningFindings(answer.warnings, sensitive)],
+      },
+    ];
   }
   // Without an inventory nobody is going to send this delete, so the identity need not have the right.
   if (

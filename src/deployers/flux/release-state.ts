@@ -1,0 +1,87 @@
+// How helm-controller names a release, and decides whether to upgrade it, reinstall it or do nothing.
+import { createHash } from 'node:crypto';
+import type { Address } from '../../cluster/paths.ts';
+import { idOf } from '../../model/identity.ts';
+import { at, isEqual, type Json, type JsonObject, listAt, textAt } from '../../model/json.ts';
+import { annotationOf, type KubeObject } from '../../model/object.ts';
+import type { Controller } from './controllers.ts';
+
+const LONGEST_NAME = 53;
+
+export interface ReleaseNames extends JsonObject {
+  readonly name: string;
+  readonly namespace: string;
+  readonly storageNamespace: string;
+}
+
+export function releaseNamesOf(release: KubeObject): ReleaseNames {
+  const [id, target] = [idOf(release), textAt(release, 'spec', 'targetNamespace')];
+  const name = textAt(release, 'spec', 'releaseName') || (target ? `${target}-${id.name}` : id.name);
+  return {
+    name:
+      name.length > LONGEST_NAME
+        ? `${name.slice(0, 40)}-${createHash('sha256').update(name).digest('hex').slice(0, 12)}`
+        : name,
+    namespace: target || id.namespace,
+    storageNamespace: textAt(release, 'spec', 'storageNamespace') || id.namespace,
+  };
+}
+
+/** Its status knows what was released last, which its spec may have moved on from. */
+export function releasedNamesOf(live: KubeObject): ReleaseNames {
+  const [spec, [last]] = [releaseNamesOf(live), listAt(live, 'status', 'history')];
+  return {
+    name: textAt(last, 'name') ?? spec.name,
+    namespace: textAt(last, 'namespace') ?? spec.namespace,
+    storageNamespace: textAt(live, 'status', 'storageNamespace') ?? spec.storageNamespace,
+  };
+}
+
+export const storageFor = ({ name, storageNamespace }: ReleaseNames): Address => ({
+  name,
+  namespace: storageNamespace,
+});
+
+/** All that the controller compares. Nothing else in a HelmRelease, a chart or the cluster leads to an upgrade. */
+export interface ReleaseRecord extends JsonObject {
+  readonly names: ReleaseNames;
+  readonly chart: string;
+  readonly version: string;
+  readonly values: JsonObject;
+  readonly settings: Json;
+}
+
+export const releaseSettingsOf = (release: KubeObject): Json =>
+  [
+    at(release, 'spec', 'postRenderers'),
+    at(release, 'spec', 'commonMetadata'),
+    at(release, 'spec', 'chart', 'spec', 'valuesFiles'),
+    annotationOf(release, 'reconcile.fluxcd.io/forceAt'),
+  ].map((part) => part ?? null);
+
+export function stepFor(
+  wanted: ReleaseRecord,
+  deployed: ReleaseRecord,
+  release: KubeObject,
+): 'nothing' | 'upgrade' | 'reinstall' {
+  const keepsRelease = textAt(release, 'spec', 'upgrade', 'chartNameChangeStrategy') === 'InPlaceUpdate';
+  if (!isEqual(wanted.names, deployed.names) || (wanted.chart !== deployed.chart && !keepsRelease))
+    return 'reinstall';
+  return isEqual(wanted, deployed) ? 'nothing' : 'upgrade';
+}
+
+/** `wasServerSide` is undefined for an install. From 1.5 on the controller is built on Helm 4. */
+export function usesServerSide(
+  release: KubeObject,
+  controller: Controller,
+  wasServerSide: boolean | undefined,
+): boolean {
+  if (!controller.isAtLeast(1, 5)) return false;
+  if (wasServerSide === undefined)
+    return (
+      (at(release, 'spec', 'install', 'serverSideApply') ?? controller.gate('UseHelm3Defaults') !== true) ===
+      true
+    );
+  const choice = textAt(release, 'spec', 'upgrade', 'serverSideApply');
+  return choice === 'enabled' || (choice !== 'disabled' && wasServerSide);
+}

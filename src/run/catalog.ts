@@ -1,0 +1,74 @@
+// The objects that a run's apps render, for their renders to look each other's up.
+import type { Inputs } from '../deployers/deployer.ts';
+import { groupByEach, indexBy, remember } from '../model/collections.ts';
+import { kindDefinedBy } from '../model/crd.ts';
+import { idOf, isKind, keyOf, kindKey, named, type ObjectId } from '../model/identity.ts';
+import { isEqual } from '../model/json.ts';
+import { CRD, NAMESPACE } from '../model/kinds.ts';
+import { type KubeObject, type Manifest, withMetadata } from '../model/object.ts';
+import type { Catalog } from './site.ts';
+
+/** A CRD is listed under the group that it defines, where another object is under its namespace. */
+const shelfOf = (object: KubeObject, { namespace, ...kind }: ObjectId): string =>
+  isKind(kind, CRD) ? kindDefinedBy(object).group : namespace;
+
+/** With the namespace that its app gives it, if it is of a kind that has one. */
+export const placed = (manifest: Manifest, namespace: string): Manifest =>
+  manifest.object.metadata.namespace ||
+  !namespace ||
+  [CRD, NAMESPACE].some((kind) => isKind(idOf(manifest.object), kind))
+    ? manifest
+    : { ...manifest, object: withMetadata(manifest.object, { namespace }) };
+
+/** Of two manifests of one object, the first counts. */
+export function catalogOf(manifests: readonly Manifest[]): Catalog {
+  const byKey = indexBy(manifests.toReversed(), ({ object }) => keyOf(idOf(object)));
+  const shelves = groupByEach([...byKey.values()].toReversed(), ({ object }) => {
+    const id = idOf(object);
+    return [`${kindKey(id)} `, `${kindKey(id)} ${shelfOf(object, id)}`];
+  });
+  return {
+    get: (id) => byKey.get(keyOf(id)),
+    list: (kind, namespace) => shelves.get(`${kindKey(kind)} ${namespace}`) ?? [],
+  };
+}
+
+/** A question that a render has asked, and the answer that it was rendered with. */
+export interface Query {
+  readonly cluster: string;
+  /** With no name, it is a list. */
+  readonly id: ObjectId;
+  readonly answer: readonly Manifest[];
+}
+
+export const answerTo = (id: ObjectId, catalog: Catalog): readonly Manifest[] =>
+  id.name ? [catalog.get(id) ?? []].flat() : catalog.list(id, id.namespace);
+
+export const isSameAnswer = (a: readonly Manifest[], b: readonly Manifest[]): boolean =>
+  a.length === b.length && a.every(({ object }, index) => isEqual(object, b[index]?.object));
+
+/** The catalog, with each question noted. */
+export function recording(catalog: Catalog, cluster: string, queries: Map<string, Query>): Catalog {
+  const ask = (id: ObjectId): readonly Manifest[] =>
+    remember(queries, `${cluster} ${keyOf(id)}`, () => ({ cluster, id, answer: answerTo(id, catalog) }))
+      .answer;
+  return {
+    get: (id) => (id.name ? ask(id)[0] : undefined),
+    list: (kind, namespace) => ask(named(kind, namespace, '')),
+  };
+}
+
+const words = new Map<string, ReadonlySet<string>>();
+const wordsIn = (text: string): string[] => text.toLowerCase().match(/[a-z\d]+/g) ?? [];
+
+/** Whether these texts have each word of a phrase. Names are put together from prefixes and variables, so their parts count. */
+export function mentions({ texts }: Inputs, phrase: string): boolean {
+  const sets = texts.map((text) => remember(words, text, () => new Set(wordsIn(text))));
+  return wordsIn(phrase).every((word) => sets.some((set) => set.has(word)));
+}
+
+/** Whether an app that has not been rendered could have this object, or for an id with no name any of its kind. */
+export function mayRender(inputs: Inputs, id: ObjectId): boolean {
+  const name = isKind(id, CRD) && !id.name ? id.namespace : id.name.replace(/-[a-z\d]{10}$/, '');
+  return [id.kind, `${id.kind}Generator`].some((kind) => mentions(inputs, kind)) && mentions(inputs, name);
+}

@@ -1,0 +1,91 @@
+// Which cluster each app deploys to. A cluster is known by a key, which for a live one is its kubeconfig context.
+import type { ConnectOptions } from '../cluster/connect.ts';
+import { mergeKubeconfigs } from '../cluster/kubeconfig-files.ts';
+import type { Destination } from '../deployers/deployer.ts';
+import { lazily, remember } from '../model/collections.ts';
+import { Unrendered } from '../model/errors.ts';
+import { textAt } from '../model/json.ts';
+import { withoutCredentials } from '../model/words.ts';
+import type { Environment } from './environment.ts';
+
+export interface Clusters {
+  /** `hub` is the key of the cluster that has the app's declaration. Throws `Unrendered` if there is no way to the cluster. */
+  keyOf(destination: Destination, hub: string | undefined): string;
+  environment(key: string): Environment;
+  /** Whether reaching it uses nothing that the command line has not named. */
+  isGiven(key: string): boolean;
+}
+
+/** The app's files may well be fine. */
+export class ClusterUnreached extends Unrendered {}
+
+const describeCluster = ({ name, server }: NonNullable<Destination['cluster']>): string =>
+  name ?? withoutCredentials(server ?? '');
+
+export function liveClusters(
+  options: ConnectOptions,
+  open: (options: ConnectOptions) => Environment,
+): Clusters {
+  const kubeconfig = lazily(() => mergeKubeconfigs(options.kubeconfig, process.env));
+  const environments = new Map<string, Environment>();
+  const keyFor = (context: string): string =>
+    context === (options.context ?? kubeconfig().currentContext) ? '' : context;
+
+  function contextOf({ name, server }: NonNullable<Destination['cluster']>): string | undefined {
+    const { contexts, clusters, currentContext } = kubeconfig();
+    const address = (url = ''): string => url.replace(/\/+$/, '').replace(/:443$/, '');
+    const reaches = (context: string): boolean =>
+      server !== undefined &&
+      address(textAt(clusters.get(textAt(contexts.get(context), 'cluster') ?? ''), 'server')) ===
+        address(server);
+    return (
+      [options.context ?? currentContext, ...contexts.keys()].find(reaches) ??
+      (name && contexts.has(name) ? name : undefined)
+    );
+  }
+
+  return {
+    keyOf({ context, cluster }, hub) {
+      if (!cluster && !context) return hub ?? '';
+      const found = cluster ? contextOf(cluster) : context;
+      if (found && (found === options.context || kubeconfig().contexts.has(found))) return keyFor(found);
+      const what = cluster ? `for its cluster, ${describeCluster(cluster)}` : `"${context}"`;
+      throw new ClusterUnreached(`the kubeconfig has no context ${what}. Add one, or use --sandbox.`);
+    },
+    // The address and the token on the command line are for one cluster alone.
+    environment: (key) =>
+      remember(environments, key, () =>
+        open(
+          key
+            ? {
+                ...options,
+                context: key,
+                server: undefined,
+                token: undefined,
+                certificateAuthority: undefined,
+                insecureSkipTlsVerify: undefined,
+              }
+            : options,
+        ),
+      ),
+    isGiven: (key) => key === '',
+  };
+}
+
+/** Each context or destination gets a sandbox of its own. The first one asked for is the one that has been started. */
+export function sandboxClusters(open: () => Environment, startsAtOnce: boolean): Clusters {
+  const environments = new Map<string, Environment>();
+  const first = open();
+  // A failure is told where the sandbox is first needed.
+  if (startsAtOnce) first.cluster().catch(() => undefined);
+  return {
+    keyOf: ({ context, cluster }, hub) =>
+      cluster ? `${hub} → ${cluster.server ?? cluster.name}` : (context ?? hub ?? ''),
+    environment(key) {
+      // All sandboxes are alike until they are filled, so one answers for them all while the apps are rendered.
+      const own = remember(environments, key, () => (environments.size === 0 ? first : open()));
+      return { ...own, cluster: first.cluster, capabilities: first.capabilities, info: first.info };
+    },
+    isGiven: () => true,
+  };
+}

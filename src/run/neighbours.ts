@@ -1,0 +1,85 @@
+// The apps that a branch leaves untouched are not planned. But some of their objects have a say in the plan of the
+// others, and only the apps that may have such an object are rendered.
+import type { Inputs } from '../deployers/deployer.ts';
+import { isEverywhere } from '../impact/pending.ts';
+import { indexBy, unique } from '../model/collections.ts';
+import { kindDefinedBy } from '../model/crd.ts';
+import { idOf, isKind, keyOf, named, type ObjectId } from '../model/identity.ts';
+import { isEqual } from '../model/json.ts';
+import { CRD, isBuiltInGroup, LIMIT_RANGE, NAMESPACE, QUOTA } from '../model/kinds.ts';
+import type { KubeObject, Manifest } from '../model/object.ts';
+import { podTemplateOf } from '../model/workloads.ts';
+import { ADMISSION_KINDS } from '../plan/checks/admission.ts';
+import { referencesOf } from '../references/references.ts';
+import { mayRender, mentions } from './catalog.ts';
+
+const ADMISSION = [QUOTA, LIMIT_RANGE, ...ADMISSION_KINDS.filter(({ kind }) => kind.includes('Policy'))];
+
+export interface Neighbourhood {
+  mayMatter(inputs: Inputs): boolean;
+  matters(manifest: Manifest): boolean;
+}
+
+/** A manifest of an untouched app need not have its namespace yet, so that is left out. */
+const looseKey = (id: ObjectId): string => keyOf({ ...id, namespace: '' });
+
+/** `before` and `after` are the objects of the touched apps. */
+export function neighbourhoodOf(before: readonly Manifest[], after: readonly Manifest[]): Neighbourhood {
+  const objectsOf = (manifests: readonly Manifest[]): Map<string, KubeObject> =>
+    indexBy(
+      manifests.map(({ object }) => object),
+      (object) => keyOf(idOf(object)),
+    );
+  const [old, fresh] = [objectsOf(before), objectsOf(after)];
+  const all = new Map([...old, ...fresh]);
+  const changed = [...all]
+    .filter(([key]) => !isEqual(old.get(key), fresh.get(key)))
+    .map(([, object]) => idOf(object));
+  // Another app may have the same object, or use one that changes.
+  const shared = changed.filter(
+    (id) => !old.has(keyOf(id)) || !fresh.has(keyOf(id)) || !podTemplateOf(fresh.get(keyOf(id))),
+  );
+
+  const needed = [...all.values()].flatMap((object) => {
+    const id = idOf(object);
+    return [
+      ...(id.namespace ? [named(NAMESPACE, '', id.namespace)] : []),
+      ...referencesOf(object).map((reference) => reference.id),
+    ];
+  });
+  const missing = [
+    ...indexBy(
+      needed.filter((id) => !all.has(keyOf(id)) && !isEverywhere(id)),
+      keyOf,
+    ).values(),
+  ];
+  const groups = unique([...all.values()].map((object) => idOf(object).group)).filter(
+    (group) => !isBuiltInGroup(group),
+  );
+  const sought = [
+    ...missing,
+    ...changed,
+    ...groups.map((group) => named(CRD, group, '')),
+    ...ADMISSION.map((kind) => named(kind, '', '')),
+  ];
+
+  const [missingKeys, sharedKeys] = [missing, shared].map((ids) => new Set(ids.map(looseKey)));
+  const namespaces = new Set([...all.values()].map((object) => idOf(object).namespace));
+  const goneNamespaces = new Set(
+    changed.filter((id) => isKind(id, NAMESPACE) && !fresh.has(keyOf(id))).map(({ name }) => name),
+  );
+  return {
+    mayMatter: (inputs) =>
+      sought.some((id) => mayRender(inputs, id)) || shared.some(({ name }) => mentions(inputs, name)),
+    matters({ object }) {
+      const id = idOf(object);
+      if (isKind(id, CRD)) return groups.includes(kindDefinedBy(object).group);
+      if (missingKeys?.has(looseKey(id)) || goneNamespaces.has(id.namespace)) return true;
+      if (id.namespace && !namespaces.has(id.namespace)) return false;
+      return (
+        ADMISSION.some((kind) => isKind(id, kind)) ||
+        referencesOf(object).some((reference) => sharedKeys?.has(looseKey(reference.id)))
+      );
+    },
+  };
+}
