@@ -1,11 +1,12 @@
 // A throwaway control plane that holds the base revision, as each app's deployer would have left it.
 import type { Cluster } from '../cluster/cluster.ts';
-import { connect, type Session } from '../cluster/connect.ts';
+import type { Session } from '../cluster/connect.ts';
 import type { TransportOptions } from '../cluster/http/transport.ts';
 import { serverSideRules, withoutInventory } from '../deployers/common-rules.ts';
 import type { RenderedApp } from '../deployers/deployer.ts';
 import { KPT_READING } from '../deployers/kpt/files.ts';
 import { apiVersionsOf, capabilitiesOf } from '../deployers/reading.ts';
+import type { Capabilities } from '../manifests/helm.js';
 import { loadFiles } from '../manifests/load.ts';
 import { flatten } from '../model/action.ts';
 import { indexBy, lazily } from '../model/collections.ts';
@@ -16,13 +17,13 @@ import { describeId, idOf, isKind, keyOf } from '../model/identity.ts';
 import { CRD } from '../model/kinds.ts';
 import { describeSource, type Manifest } from '../model/object.ts';
 import { enumerate } from '../model/words.ts';
-import { type DesiredObject, resolveDesiredObjects } from '../plan/desired-objects.ts';
+import { resolveDesiredObjects, type DesiredObject } from '../plan/desired-objects.ts';
 import type { Package } from '../plan/rules.ts';
 import { uncheckedRights } from '../plan/service-account.ts';
 import type { Binaries } from '../sandbox/binaries.ts';
-import { cachedCapabilities } from '../sandbox/capabilities.ts';
-import { startControlPlane } from '../sandbox/control-plane.ts';
+import { binaryCache } from '../sandbox/binary-cache.js';
 import { installerFor } from '../sandbox/installer.ts';
+import { startPlanningPlane, type PlanningPlane } from '../sandbox/planning-plane.js';
 import { createAssumed, seed } from '../sandbox/seed.ts';
 import { cannotBeHeld, compareUnheld } from '../sandbox/unheld-objects.ts';
 import type { ClusterChange, Environment, Prepared, Progress } from './environment.ts';
@@ -34,17 +35,9 @@ export interface SandboxOptions extends TransportOptions {
   binaries(): Promise<Binaries>;
 }
 
-interface Started extends Session {
-  stop(): Promise<void>;
-}
-
-async function start({ progress, binaries, concurrency }: SandboxOptions): Promise<Started> {
-  const apiServerFlags = ['--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook'];
+async function start({ progress, binaries, concurrency }: SandboxOptions): Promise<PlanningPlane> {
   const programs = await binaries();
-  const { kubeconfig, stop } = await progress('Starting the sandbox', () =>
-    startControlPlane(programs, { apiServerFlags }),
-  );
-  return { ...(await connect({ kubeconfig, concurrency })), stop };
+  return progress('Starting the sandbox', () => startPlanningPlane(programs, { concurrency }));
 }
 
 /** The objects of --crds and --assume that no app has itself. */
@@ -173,16 +166,18 @@ async function prepareSandbox(
 }
 
 export function sandboxEnvironment(options: SandboxOptions): Environment {
-  let started: Promise<Started> | undefined;
-  const session = (): Promise<Started> => (started ??= start(options));
+  let started: Promise<PlanningPlane> | undefined;
+  const session = (): Promise<PlanningPlane> => (started ??= start(options));
   const crds = lazily(async () =>
     (await loadFiles(options.crds, true, undefined, KPT_READING)).manifests.filter(({ object }) =>
       isKind(idOf(object), CRD),
     ),
   );
-  const builtIn = lazily(async () =>
-    cachedCapabilities(await options.binaries(), async () => capabilitiesOf((await session()).cluster)),
-  );
+  // With these kept, charts can be rendered while the sandbox starts.
+  const builtIn = lazily(async () => {
+    const { kept, keep } = binaryCache<Capabilities>(await options.binaries(), 'capabilities');
+    return kept ?? keep(capabilitiesOf((await session()).cluster));
+  });
   return {
     type: 'sandbox',
     cluster: async () => (await session()).cluster,
@@ -205,7 +200,7 @@ export function sandboxEnvironment(options: SandboxOptions): Environment {
     async close() {
       const running = await started?.catch(() => undefined);
       started = undefined;
-      running?.transport.close();
+
       await running?.stop();
     },
   };

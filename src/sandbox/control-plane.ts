@@ -1,28 +1,34 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
+import { createServer, type AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+
 import { resolveAccess } from '../cluster/access.ts';
 import { Transport } from '../cluster/http/transport.ts';
 import { UserError } from '../model/errors.ts';
 import { scratchDirectory } from '../system/cleanup.ts';
-import { type Binaries, findProgram } from './binaries.ts';
+import { findProgram, type Binaries } from './binaries.ts';
 import { Daemon } from './daemon.ts';
-import { type PlaneSettings, type Ports, writeSettings } from './settings.ts';
+import { Etcd } from './etcd.js';
+import type { PlaneOptions } from './settings.js';
+import { writeSettings, type PlaneSettings, type Ports } from './settings.ts';
 
-export interface ControlPlaneOptions {
+export interface ControlPlaneOptions extends PlaneOptions {
   /** Also run kube-controller-manager, which must be installed beside the API server. */
   readonly controllers?: boolean;
-  /** Let the API server call webhooks. Only for manifests that are trusted. */
-  readonly allowEgress?: boolean;
-  readonly apiServerFlags?: readonly string[];
+
+  /** Writes what the API server is to find at its start. */
+  readonly fill?: (etcd: Etcd) => Promise<void>;
 }
 
 /** A throwaway etcd and kube-apiserver on loopback. */
 export interface ControlPlane {
   /** The path of an administrator's kubeconfig. */
   readonly kubeconfig: string;
+  readonly etcd: Etcd;
+  /** Starts another program, which ends with the control plane. */
+  run(program: string, args: readonly string[]): Daemon;
   /** Kills the API server, waits for `whileDown`, and starts it again on the same address and data. */
   restartApiServer(whileDown?: () => Promise<void>): Promise<void>;
   stop(): Promise<void>;
@@ -38,29 +44,29 @@ async function freePorts(): Promise<Ports> {
   return { client, peer, api };
 }
 
-/** Ready, and past the first things that it makes for itself. */
-async function isServing({ kubeconfig, certificate }: PlaneSettings): Promise<boolean> {
+async function isServing({ kubeconfig, certificate, readyPaths }: PlaneSettings): Promise<boolean> {
   if (!existsSync(certificate) || !existsSync(join(certificate, '..', 'apiserver.key'))) return false;
   const transport = new Transport(resolveAccess({ kubeconfig }, {}));
   try {
-    const health = await transport.stream('/readyz', AbortSignal.timeout(2000));
-    if (!health.ok) return false;
-    health.value.resume();
-    const paths = ['/api/v1/namespaces/default/services/kubernetes', '/api/v1/namespaces/kube-public'];
-    return (
-      await Promise.all(paths.map((path) => transport.send({ method: 'GET', path, once: true })))
-    ).every(({ ok }) => ok);
+    for (const path of readyPaths) {
+      const answer = await transport.stream(path, AbortSignal.timeout(2000));
+      if (!answer.ok) return false;
+      answer.value.resume();
+    }
+    return true;
   } finally {
     transport.close();
   }
 }
 
-async function waitUntilServing(settings: PlaneSettings, etcd: Daemon, apiServer: Daemon): Promise<void> {
-  for (const deadline = Date.now() + START_TIMEOUT_MS; !(await isServing(settings)); await sleep(100)) {
+async function waitUntil(
+  isReady: () => Promise<boolean>,
+  ...daemons: readonly [...Daemon[], Daemon]
+): Promise<void> {
+  for (const deadline = Date.now() + START_TIMEOUT_MS; !(await isReady()); await sleep(30)) {
     const problem =
-      etcd.problem ??
-      apiServer.problem ??
-      (Date.now() > deadline ? `it was not ready in time\n${apiServer.logTail()}` : undefined);
+      daemons.find((daemon) => daemon.problem)?.problem ??
+      (Date.now() > deadline ? `it was not ready in time\n${daemons.at(-1)?.logTail()}` : undefined);
     if (problem) throw new UserError(`the control plane did not start: ${problem}`);
   }
 }
@@ -80,8 +86,11 @@ async function startOnce(binaries: Binaries, options: ControlPlaneOptions): Prom
   try {
     const settings = writeSettings(scratch.path, await freePorts(), options);
     const etcd = run(binaries.etcd, settings.etcd);
+    const storage = new Etcd(settings.etcdAddress);
+    await waitUntil(() => storage.isUp(), etcd);
+    await options.fill?.(storage);
     let apiServer = run(binaries.apiServer, settings.apiServer);
-    await waitUntilServing(settings, etcd, apiServer);
+    await waitUntil(() => isServing(settings), etcd, apiServer);
     if (options.controllers) {
       const manager = findProgram('kube-controller-manager', [binaries.directory]);
       if (!manager) throw new UserError(`kube-controller-manager is not in ${binaries.directory}.`);
@@ -91,9 +100,9 @@ async function startOnce(binaries: Binaries, options: ControlPlaneOptions): Prom
       await apiServer.stop();
       await whileDown?.();
       apiServer = run(binaries.apiServer, settings.apiServer);
-      await waitUntilServing(settings, etcd, apiServer);
+      await waitUntil(() => isServing(settings), etcd, apiServer);
     };
-    return { kubeconfig: settings.kubeconfig, restartApiServer, stop };
+    return { kubeconfig: settings.kubeconfig, etcd: storage, run, restartApiServer, stop };
   } catch (error) {
     await stop();
     throw error;

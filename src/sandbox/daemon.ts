@@ -3,6 +3,9 @@ import { closeSync, openSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { onExit } from '../system/cleanup.ts';
 
+/** A Go server's start is mostly garbage collection. This trades a third of that time for about 100 MB. */
+const LESS_COLLECTING = { GOGC: '300', GOMEMLIMIT: '700MiB' };
+
 /** A server process that ends with ours. It holds only throwaway data, so it is killed rather than asked. */
 export class Daemon {
   readonly name: string;
@@ -19,7 +22,7 @@ export class Daemon {
     // A bare environment: ETCD_* and proxy variables are meant for other servers.
     this.#child = spawn(program, args, {
       cwd: directory,
-      env: { PATH: process.env.PATH, SystemRoot: process.env.SystemRoot },
+      env: { PATH: process.env.PATH, SystemRoot: process.env.SystemRoot, ...LESS_COLLECTING },
       stdio: ['ignore', log, log],
     });
     closeSync(log);

@@ -6,9 +6,22 @@ import { join } from 'node:path';
 export interface PlaneSettings {
   readonly kubeconfig: string;
   readonly certificate: string;
+  /** The paths that answer once it is ready, and past the first things that it makes for itself. */
+  readonly readyPaths: readonly string[];
   readonly etcd: readonly string[];
+  readonly etcdAddress: { readonly socketPath: string } | { readonly host: string; readonly port: number };
   readonly apiServer: readonly string[];
   readonly controllerManager: readonly string[];
+}
+
+export interface PlaneOptions {
+  /** Let the API server call webhooks. Only for manifests that are trusted. */
+  readonly allowEgress?: boolean;
+  /** Whoever has a token may do anything. The built-in roles are not made, and no other built-in object is waited for. */
+  readonly isUnauthorized?: boolean;
+  /** etcd asks for no login, so it then listens only on sockets in the private directory. */
+  readonly holdsSecrets?: boolean;
+  readonly apiServerFlags?: readonly string[];
 }
 
 export interface Ports {
@@ -33,11 +46,7 @@ const blockedEgress = (socket: string): object => ({
   })),
 });
 
-export function writeSettings(
-  directory: string,
-  ports: Ports,
-  options: { readonly allowEgress?: boolean; readonly apiServerFlags?: readonly string[] },
-): PlaneSettings {
+export function writeSettings(directory: string, ports: Ports, options: PlaneOptions): PlaneSettings {
   const write = (name: string, content: string | object): string => {
     writeFileSync(
       join(directory, name),
@@ -67,10 +76,21 @@ export function writeSettings(
     users: [{ name: 'admin', user: { token } }],
     contexts: [{ name: 'sandbox', context: { cluster: 'sandbox', user: 'admin' } }],
   });
-  const [client, peer] = [`http://127.0.0.1:${ports.client}`, `http://127.0.0.1:${ports.peer}`];
+  // etcd names a socket after a host and a port. A socket's path can have about 100 bytes.
+  const hasSockets =
+    options.holdsSecrets && process.platform !== 'win32' && Buffer.byteLength(directory) < 85;
+  const urlOf = (port: number): string =>
+    hasSockets ? `unix://localhost:${port}` : `http://127.0.0.1:${port}`;
+  const [client, peer] = [urlOf(ports.client), urlOf(ports.peer)];
   return {
     kubeconfig,
     certificate,
+    readyPaths: options.isUnauthorized
+      ? ['/readyz?exclude=poststarthook/scheduling/bootstrap-system-priority-classes']
+      : ['/readyz', '/api/v1/namespaces/default/services/kubernetes', '/api/v1/namespaces/kube-public'],
+    etcdAddress: hasSockets
+      ? { socketPath: join(directory, `localhost:${ports.client}`) }
+      : { host: '127.0.0.1', port: ports.client },
     etcd: toFlags({
       'data-dir': join(directory, 'etcd'),
       'unsafe-no-fsync': true,
@@ -94,7 +114,8 @@ export function writeSettings(
         'enable-aggregator-routing': true,
         'service-cluster-ip-range': '127.96.0.0/16',
         'token-auth-file': write('tokens.csv', `${token},admin,admin,system:masters\n`),
-        'authorization-mode': 'RBAC',
+        'authorization-mode': options.isUnauthorized ? 'AlwaysAllow' : 'RBAC',
+        'anonymous-auth': !options.isUnauthorized,
         'allow-privileged': true,
         'service-account-issuer': 'https://localhost',
         'service-account-key-file': signingKey,
