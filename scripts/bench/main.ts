@@ -9,6 +9,7 @@ import type { Resource } from '../../src/model/identity.ts';
 import { CONFIG_MAP, DEPLOYMENT } from '../../src/model/kinds.ts';
 import { resolveDesiredObjects } from '../../src/plan/desired-objects.ts';
 import { FORMATS } from '../../src/render/render.ts';
+import { argoRepository } from './argo-cd.js';
 import { fluxRepository } from './flux.js';
 import {
   applyWithKubeplan,
@@ -27,7 +28,7 @@ import {
 import { access, cluster, options, transport } from './harness.ts';
 import { delayedPort } from './latency.ts';
 import type { CommandLine, Measurement } from './measure.ts';
-import { itemOf, packageOf, seed, withChanges, type Item } from './workload.ts';
+import { type Item, itemOf, packageOf, seed, withChanges } from './workload.ts';
 
 const thousand = packageOf(1000, 'small');
 const small = fileOf('small.yaml', withChanges(thousand));
@@ -140,6 +141,7 @@ const WORK: Record<string, () => Promise<void>> = {
     atMost('2,000 ÷ 200 prunes', took['2,000'].seconds / took['200'].seconds, 11);
   },
   flux: fluxRepository,
+  argo: argoRepository,
 
   async crowd() {
     const five = (namespace: string): Item[] =>

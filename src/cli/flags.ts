@@ -167,7 +167,7 @@ export const planningFlags = (command: Command): Command =>
     .option('--allow-replace', 'delete and create again an object whose immutable fields change')
     .option(
       '--inventory <name>',
-      '[TYPE:][NAMESPACE/]NAME of the record of what was applied; TYPE is configmap, resourcegroup, applyset, flux or helm',
+      '[TYPE:][NAMESPACE/]NAME of the record of what was applied; TYPE is configmap, resourcegroup, applyset, flux, argocd or helm',
       nonEmpty,
     )
     .addOption(

@@ -19,9 +19,11 @@ export function serverSideRules(name: string, manager: string, force: boolean): 
     mutates: false,
     skipsUsersOfPrunes: false,
     sendsBookkeeping: false,
+    retries: false,
     manager,
     force,
     mark: (object) => object,
+    keepLive: (desired) => desired,
     ownerOf: () => ({ is: 'us' }),
     request: () => ({ type: 'apply', manager, force }),
     onRejection: () => 'fail',
@@ -35,6 +37,7 @@ export function serverSideRules(name: string, manager: string, force: boolean): 
     order,
     pruneGuards: [],
     unverifiedPrune: () => undefined,
+    conclude: (actions) => actions,
   };
 }
 

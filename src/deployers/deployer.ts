@@ -4,10 +4,14 @@ import type { InventoryName } from '../inventory/name.ts';
 import type { Capabilities } from '../manifests/helm.ts';
 import type { Input } from '../manifests/input.ts';
 import type { Manifests } from '../manifests/load.ts';
+import { Unrendered } from '../model/errors.js';
+import { describeId, idOf } from '../model/identity.js';
 import type { GroupKind, ObjectId, Resource } from '../model/identity.ts';
+import { foundValue } from '../model/lookup.js';
 import type { Found, Lookup } from '../model/lookup.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
 import type { Selector } from '../model/selector.ts';
+import { asSentence } from '../model/words.js';
 import type { DesiredObject } from '../plan/desired-objects.ts';
 import type { Package } from '../plan/rules.ts';
 import type { SourceAccess } from '../sources/access.ts';
@@ -38,7 +42,7 @@ export interface Destination {
 }
 
 export type DeployerName = 'native' | 'kubectl' | 'helm' | GitOpsName;
-export type GitOpsName = 'flux' | 'flux-helm';
+export type GitOpsName = 'flux' | 'flux-helm' | 'argo-cd' | 'argo-cd-set';
 
 /** What the user asks of the deployer, beyond its defaults. */
 export interface Overrides {
@@ -127,3 +131,13 @@ export function declarationOf({ declaration, name }: App): Manifest {
 
 export const namespaceOf = async ({ destination }: App, site: Pick<Site, 'namespace'>): Promise<string> =>
   destination.namespace ?? site.namespace();
+
+/** The live version of an app's declaration, which has the deployer's record of it. */
+export async function liveDeclaration(declaration: KubeObject, site: Site): Promise<KubeObject | undefined> {
+  const found = await site.live.get(idOf(declaration));
+  if (found.state === 'unknown')
+    throw new Unrendered(
+      `cannot read ${describeId(idOf(declaration))}, which records what it has deployed: ${asSentence(found.why)}`,
+    );
+  return foundValue(found);
+}

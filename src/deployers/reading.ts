@@ -1,13 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join, relative, resolve, sep } from 'node:path';
+
 import type { Cluster } from '../cluster/cluster.ts';
 import type { ChartFiles } from '../manifests/chart-files.ts';
+import { valueFlags } from '../manifests/chart.js';
 import type { Chart, LocalChart } from '../manifests/chart.ts';
 import { findFiles } from '../manifests/files.ts';
 import { withoutHooks } from '../manifests/helm-output.ts';
 import type { Capabilities } from '../manifests/helm.ts';
-import { type Input, mapPaths, type Reading } from '../manifests/input.ts';
+import { isEmptyInput, NO_INPUT } from '../manifests/input.js';
+import { mapPaths, type Input, type Reading } from '../manifests/input.ts';
 import type { InputBudget } from '../manifests/limits.ts';
 import { digestOfFiles, directoryTree, type Files } from '../manifests/tree.ts';
 import { oncePer, unique } from '../model/collections.ts';
@@ -20,7 +23,7 @@ import type { Manifest } from '../model/object.ts';
 import type { Checkout } from '../sources/access.ts';
 import { directoryCheckout } from '../sources/checkouts.ts';
 import { isWithin, realPath, repositoryOf } from '../system/repository.ts';
-import { type App, type Inputs, namespaceOf, type Site } from './deployer.ts';
+import { namespaceOf, type App, type Inputs, type Site } from './deployer.ts';
 
 export const apiVersionsOf = (resources: readonly Omit<Resource, 'plural' | 'namespaced'>[]): string[] =>
   unique(
@@ -164,4 +167,13 @@ export function placeOf(
       ? { ...directoryCheckout(root), show: (path: string) => join(root, path) }
       : directoryCheckout(root);
   return { checkout, directory: relative(root, real).replaceAll(sep, '/') || '.' };
+}
+
+/** The same, also for a chart that is given with no values of its own. */
+export function directoryOfInput(input: Input): string | undefined {
+  const { chart, ...rest } = input;
+  if (!chart) return onlyDirectoryOf(input);
+  return isEmptyInput(rest) && !chart.remote && valueFlags(chart).length === 0
+    ? onlyDirectoryOf({ ...NO_INPUT, files: [chart.path] })
+    : undefined;
 }

@@ -1,14 +1,17 @@
 // The one place that lists the deployers. A tool's code is evaluated only when an app needs it.
 import type { InventoryName } from '../inventory/name.ts';
 import { UserError } from '../model/errors.ts';
-import { type GroupKind, isKind } from '../model/identity.ts';
+import { isKind, type GroupKind } from '../model/identity.ts';
 import { FLUX_KUSTOMIZATION } from '../model/kinds.ts';
+import { APPLICATION, APPLICATION_SET } from './argo-cd/kinds.js';
 import type { Deployer, DeployerName, GitOpsDeployer, GitOpsName } from './deployer.ts';
 import { native } from './native/native.ts';
 
 const GIT_OPS: Readonly<Record<GitOpsName, () => Promise<GitOpsDeployer>>> = {
   flux: async () => (await import('./flux/flux.ts')).flux,
   'flux-helm': async () => (await import('./flux/helm-release.ts')).fluxHelm,
+  'argo-cd': async () => (await import('./argo-cd/application.ts')).argoCd,
+  'argo-cd-set': async () => (await import('./argo-cd/application-set.ts')).argoCdSet,
 };
 
 const DEPLOYERS: Readonly<Record<DeployerName, () => Promise<Deployer>>> = {
@@ -31,13 +34,16 @@ export interface DeclaringKind extends GroupKind {
 export const DECLARING_KINDS: readonly DeclaringKind[] = [
   { ...FLUX_KUSTOMIZATION, deployer: 'flux', rendersLast: false },
   { group: 'helm.toolkit.fluxcd.io', kind: 'HelmRelease', deployer: 'flux-helm', rendersLast: true },
+  { ...APPLICATION, deployer: 'argo-cd', rendersLast: false },
+  { ...APPLICATION_SET, deployer: 'argo-cd-set', rendersLast: false },
 ];
 
 export const declaringKindOf = (id: GroupKind): DeclaringKind | undefined =>
   DECLARING_KINDS.find((kind) => isKind(id, kind));
 
 /** Text that may render to an app's declaration or to its source. */
-export const mayDeclareApps = (text: string): boolean => /fluxcd\.io\/v\d/.test(text);
+export const mayDeclareApps = (text: string): boolean =>
+  /fluxcd\.io\/v\d|repoURL|kind"?: *["']?(?:Application|AppProject)|secret-type/.test(text);
 
 /** Who keeps each type of inventory. `deployWith` is the advice where kubeplan cannot keep it up to date itself. */
 const INVENTORIES: Readonly<
@@ -48,6 +54,7 @@ const INVENTORIES: Readonly<
   resourcegroup: { deployer: 'native' },
   applyset: { deployer: 'kubectl', deployWith: 'Use kubectl apply --prune --applyset.' },
   flux: { deployer: 'flux', deployWith: 'Commit the change, and let Flux reconcile it.' },
+  argocd: { deployer: 'argo-cd', deployWith: 'Commit the change, and let Argo CD sync it.' },
   helm: { deployer: 'helm', deployWith: 'Use helm upgrade, or helm uninstall.' },
 };
 

@@ -188,10 +188,7 @@ export async function buildCopy({ files, directory, flags, show }: KustomizeInpu
   try {
     writeTree(root, files);
     const place = join(root, directory);
-    const text = await runKustomize(place, new InputBudget(), {
-      flags,
-      env: flags.includes('--enable-helm') ? undefined : NO_NETWORK,
-    });
+    const text = await runKustomize(place, new InputBudget(), { flags, env: NO_NETWORK });
     const originOf = originTracer(place);
     const fallback = { file: kustomizationIn(place) ?? place, line: 1 };
     const documents = text.split(/^---\n/m).flatMap((part) =>

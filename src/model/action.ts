@@ -124,6 +124,8 @@ export type WriteRequest =
     }
   /** kubectl's client-side apply: a create, or a three-way patch from the manifest in the last-applied annotation. */
   | { readonly type: 'client-side'; readonly manager: string; readonly validation: 'Strict' | 'Warn' }
+  /** kubectl's replace: a create, or an update of the whole object. One that `recreates` deletes it first. */
+  | { readonly type: 'replace'; readonly manager: string; readonly recreates: boolean }
   /** Helm's: a create, or a patch from the `previous` manifest. For a custom kind, that leaves drift in place. */
   | { readonly type: 'patch'; readonly manager: string; readonly previous: KubeObject };
 

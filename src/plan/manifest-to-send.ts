@@ -21,7 +21,7 @@ export async function manifestToSend(
 ): Promise<ManifestToSend> {
   const { rules, options } = context;
   const paths = pathsFor(options.ignore, id);
-  const marked = rules.mark(object);
+  const marked = live ? rules.keepLive(rules.mark(object), live) : rules.mark(object);
   const ignoring = live && paths.length > 0 ? withLiveValues(marked, live, paths, rules.manager) : undefined;
   const desired = ignoring ? rules.mark(ignoring.manifest) : marked;
   const unknownIn = (result: KubeObject): Step[][] =>

@@ -104,7 +104,7 @@ export async function finishWork({
       ...notices,
     ],
     actions: await withCopiedSecrets(
-      withHiddenValues(unit.finish([...needed, ...prunes]), selected, context.secretValues),
+      withHiddenValues(rules.conclude(unit.finish([...needed, ...prunes])), selected, context.secretValues),
     ),
   };
 }

@@ -1,6 +1,7 @@
 // All that the planner knows about the tool that deploys. Each folder under deployers/ supplies one of these.
 import type { Failure } from '../cluster/failure.ts';
 import type { Address } from '../cluster/paths.ts';
+import type { Action } from '../model/action.js';
 import type { ActionResult, Skip, WriteRequest } from '../model/action.ts';
 import type { UserError } from '../model/errors.ts';
 import type { Notice } from '../model/finding.ts';
@@ -31,10 +32,14 @@ export interface DeployerRules {
   readonly skipsUsersOfPrunes: boolean;
   /** It sends the `uid`, `resourceVersion` and `managedFields` that a manifest may have from a cluster. */
   readonly sendsBookkeeping: boolean;
+  /** It tries again after a failure, so what the apps that it declares bring can arrive in time. */
+  readonly retries: boolean;
   readonly manager: string;
   readonly force: boolean;
   /** The manifest with the labels and annotations that the tool adds. */
   mark(object: KubeObject): KubeObject;
+  /** The manifest with the live values that the tool keeps. */
+  keepLive(desired: KubeObject, live: KubeObject): KubeObject;
   ownerOf(live: KubeObject): Owner;
   /** How it writes this object; or, if it sends nothing, the result. */
   request(desired: KubeObject, live: KubeObject | undefined): WriteRequest | ActionResult;
@@ -54,6 +59,8 @@ export interface DeployerRules {
   readonly pruneGuards: readonly PruneGuard[];
   /** Why it may keep an object that seems to have left the package, as a sentence. */
   unverifiedPrune(live: KubeObject): string | undefined;
+  /** The actions once all are known. A tool may write an object only because it has to write another. */
+  conclude(actions: readonly Action[]): readonly Action[];
 }
 
 /** One object, or all that have certain labels. */

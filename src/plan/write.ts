@@ -81,6 +81,14 @@ export function sendWrite(client: Changes, reader: Reader, write: Write): Writte
       return request.dropsUnknownFields
         ? applyKnownFields(client, reader, write, request)
         : client.apply(resource, body, request);
+    case 'replace':
+      return live
+        ? client.update(
+            resource,
+            withMetadata(body, { resourceVersion: live.metadata.resourceVersion }),
+            request.manager,
+          )
+        : create(body, 'Warn');
     case 'patch':
       return live
         ? sendPatch(client, reader, write, { previous: request.previous, wanted: body, live })

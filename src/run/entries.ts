@@ -1,8 +1,10 @@
 // The apps that the command line or the config gives, and the names of those that are followed from them.
 import { relative, sep } from 'node:path';
+
 import type { App, Site } from '../deployers/deployer.ts';
 import { onlyDirectoryOf } from '../deployers/reading.ts';
 import { DECLARING_KINDS, declaringKindOf, gitOpsDeployerOf } from '../deployers/registry.ts';
+import { isEmptyInput } from '../manifests/input.js';
 import { NO_INPUT } from '../manifests/input.ts';
 import { orUserError, UserError } from '../model/errors.ts';
 import { idOf, type ObjectId } from '../model/identity.ts';
@@ -64,9 +66,9 @@ export function isRootItself(
 /** If a declaration in the input or in the cluster deploys the input's own path, that is the root app. */
 export async function rootApp(entry: Entry, site: Site): Promise<App> {
   const { app } = entry;
-  const { chart, files, kustomization } = app.input;
+  const { chart, ...rest } = app.input;
   const directory = onlyDirectoryOf(
-    chart && files.length === 0 && !kustomization ? { ...NO_INPUT, files: [chart.path] } : app.input,
+    chart && isEmptyInput(rest) ? { ...NO_INPUT, files: [chart.path] } : app.input,
   );
   if (!app.follow || app.inventory || !directory) return app;
   const path = relative(site.sources.own.checkout.root, realPath(directory)).replaceAll(sep, '/') || '.';

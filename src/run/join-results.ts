@@ -1,11 +1,14 @@
 // The apps' plans as one. A run with one app is that app's plan, and its fault is the run's.
 import { declaringKindOf } from '../deployers/registry.ts';
+import type { Action } from '../model/action.js';
 import { isChange, withFindings } from '../model/action.ts';
 import { indexBy } from '../model/collections.ts';
 import { orUserError, Unrendered, UserError } from '../model/errors.ts';
-import { finding, type Notice, noticeIf } from '../model/finding.ts';
+import type { Finding } from '../model/finding.js';
+import { finding, noticeIf, type Notice } from '../model/finding.ts';
 import { describeId, idOf, keyOf } from '../model/identity.ts';
-import { type AppOutcome, type ClusterInfo, type Plan, withNotices } from '../model/plan.ts';
+import { withNotices, type AppOutcome, type ClusterInfo, type Plan } from '../model/plan.ts';
+import { count } from '../model/words.js';
 import { enumerate } from '../model/words.ts';
 import type { AppNode } from './app-tree.ts';
 
@@ -72,6 +75,16 @@ function outcomeOf({ node, outcome, notices }: AppResult): AppOutcome {
   };
 }
 
+/** What the object that declares an app has to say about that app. */
+function declarationFindings({ outcome }: AppResult, deleted: readonly Action[]): Finding[] {
+  if (outcome instanceof Unrendered)
+    return [finding('unverified', `What it deploys is not shown: ${outcome.message}`)];
+  const names = enumerate(deleted.map(({ id }) => describeId(id)));
+  return deleted.length > 0
+    ? [finding('cascade', `Deleting it also deletes ${count(deleted.length, 'object')}: ${names}.`)]
+    : [];
+}
+
 const distinct = (notices: readonly Notice[]): Notice[] => [
   ...indexBy(notices, ({ message }) => message).values(),
 ];
@@ -100,21 +113,28 @@ export async function joinResults(
       notices: distinct([...notices.first, ...first.notices, ...lead.notices, ...notices.last]),
     };
 
-  const unrendered = new Map(
-    results.flatMap(({ node: { app, parent }, outcome }) =>
-      outcome instanceof Unrendered && app.declaration
-        ? [[`${parent?.app.name} ${keyOf(idOf(app.declaration.object))}`, outcome] as const]
-        : [],
-    ),
+  const declared = new Map(
+    results.flatMap((result) => {
+      const { app, parent } = result.node;
+      return app.declaration
+        ? [[`${parent?.app.name} ${keyOf(idOf(app.declaration.object))}`, result] as const]
+        : [];
+    }),
   );
+  const deletedWith = (result: AppResult | undefined): Action[] =>
+    result?.node.app.intent !== 'destroy'
+      ? []
+      : (planOf(result)?.actions ?? [])
+          .filter(({ type }) => type === 'Delete')
+          .flatMap((action) => {
+            const child = declared.get(`${result.node.app.name} ${keyOf(action.id)}`);
+            return [action, ...(child === result ? [] : deletedWith(child))];
+          });
   const actions = results.flatMap((result) => {
     const app = result.node.app.name;
     return (planOf(result)?.actions ?? []).map((action) => {
-      const cause = unrendered.get(`${app} ${keyOf(action.id)}`);
-      return withFindings(
-        { ...action, app },
-        cause ? [finding('unverified', `What it deploys is not shown: ${cause.message}`)] : [],
-      );
+      const child = declared.get(`${app} ${keyOf(action.id)}`);
+      return withFindings({ ...action, app }, child ? declarationFindings(child, deletedWith(child)) : []);
     });
   });
   const reached =

@@ -34,7 +34,7 @@ export function parseRemoteBase(entry: string): { url: string; path: string; ref
 
 const FILE = 'file.yaml';
 
-async function fetchFile(url: string, access: SourceAccess): Promise<{ tree: Tree; path: string }> {
+export async function fetchFile(url: string, access: SourceAccess): Promise<{ tree: Tree; path: string }> {
   const mapped = mappingOf(access, url)?.path;
   const fetch = async (directory: string): Promise<string> => {
     const content = await readStream(

@@ -1,5 +1,6 @@
 // A Flux HelmRelease. The user's own `helm` renders it, and its inventory is Helm's record.
 import { existsSync } from 'node:fs';
+
 import type { Cluster } from '../../cluster/cluster.ts';
 import { valuesFile } from '../../manifests/helm.ts';
 import { MissingProgram } from '../../manifests/renderer.ts';
@@ -14,30 +15,31 @@ import { NAMESPACE } from '../../model/kinds.ts';
 import { foundValue } from '../../model/lookup.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
 import type { Package } from '../../plan/rules.ts';
-import { type App, declarationOf, type GitOpsDeployer, type Site } from '../deployer.ts';
+import { liveDeclaration } from '../deployer.js';
+import { declarationOf, type App, type GitOpsDeployer, type Site } from '../deployer.ts';
 import { namedIn } from '../helm/package.ts';
 import { readRelease } from '../helm/release.ts';
-import { type ReleaseRun, renderRelease } from '../helm/render.ts';
+import { renderRelease, type ReleaseRun } from '../helm/render.ts';
 import { inputsFrom } from '../reading.ts';
-import { type Controller, findController } from './controllers.ts';
+import { findController, type Controller } from './controllers.ts';
 import { postRendered } from './post-render.ts';
-import { liveDeclaration, placementOf, referencedTexts, sourceIdOf } from './references.ts';
+import { placementOf, referencedTexts, sourceIdOf } from './references.ts';
 import { chartSourceOf, packageChart } from './release-chart.ts';
 import {
-  type Deployed,
   helmReleasePackage,
-  type RenderedHelmRelease,
   uninstallPackage,
+  type Deployed,
+  type RenderedHelmRelease,
 } from './release-package.ts';
 import {
   releasedNamesOf,
-  type ReleaseNames,
   releaseNamesOf,
-  type ReleaseRecord,
   releaseSettingsOf,
   stepFor,
   storageFor,
   usesServerSide,
+  type ReleaseNames,
+  type ReleaseRecord,
 } from './release-state.ts';
 import { valuesOf } from './release-values.ts';
 

@@ -1,13 +1,11 @@
 // The ConfigMaps and Secrets that a Kustomization takes its variables from, and a HelmRelease its values.
 import type { Variant } from '../../manifests/variants.ts';
-import { Unrendered } from '../../model/errors.ts';
 import { describeId, idOf, isKind, named, type ObjectId } from '../../model/identity.ts';
 import { stringifyJson } from '../../model/json-text.ts';
-import { at, entriesOf, type Json, listAt, recordAt, textAt } from '../../model/json.ts';
+import { at, entriesOf, listAt, recordAt, textAt, type Json } from '../../model/json.ts';
 import { CONFIG_MAP, SECRET } from '../../model/kinds.ts';
-import { type Found, foundValue } from '../../model/lookup.ts';
+import { foundValue, type Found } from '../../model/lookup.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
-import { asSentence } from '../../model/words.ts';
 import { withoutStringData } from '../../secrets/secret-values.ts';
 import type { GitOpsDeployer, Site } from '../deployer.ts';
 
@@ -88,13 +86,3 @@ export const referencedTexts = (
       );
     }),
   );
-
-/** The live version of an app's declaration, which has the deployer's record of it. */
-export async function liveDeclaration(declaration: KubeObject, site: Site): Promise<KubeObject | undefined> {
-  const found = await site.live.get(idOf(declaration));
-  if (found.state === 'unknown')
-    throw new Unrendered(
-      `cannot read ${describeId(idOf(declaration))}, which records what it has deployed: ${asSentence(found.why)}`,
-    );
-  return foundValue(found);
-}

@@ -2,9 +2,10 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
+
 import { valueFlags } from '../../manifests/chart.ts';
 import { chartManifests, withoutHooks } from '../../manifests/helm-output.ts';
-import { type HelmRun, helmVersion, runHelm, templateChart } from '../../manifests/helm.ts';
+import { helmVersion, runHelm, templateChart, type HelmRun } from '../../manifests/helm.ts';
 import { parseManifests } from '../../manifests/load.ts';
 import type { Variant } from '../../manifests/variants.ts';
 import { indexBy } from '../../model/collections.ts';
@@ -14,14 +15,14 @@ import { kindKey, splitApiVersion } from '../../model/identity.ts';
 import { tryParseJson } from '../../model/json-text.ts';
 import {
   isRecord,
-  type Json,
-  type JsonObject,
   listAt,
   mapValues,
   recordAt,
   setAt,
   textAt,
   valueAt,
+  type Json,
+  type JsonObject,
 } from '../../model/json.ts';
 import { isBuiltInGroup } from '../../model/kinds.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
@@ -32,7 +33,8 @@ import { WITHHELD } from '../../secrets/secrecy.ts';
 import type { Site } from '../deployer.ts';
 import { apiVersionsNamedIn, apiVersionsOf } from '../reading.ts';
 import { captureManifests } from './capture.ts';
-import { type ProxyOptions, startHelmProxy } from './proxy.ts';
+import { startHelmProxy, type ProxyOptions } from './proxy.ts';
+import { chartCallsRandom } from './template-calls.js';
 import { callersAmong, callsRandom, LOOKUP, REVISION, TIME } from './template-calls.ts';
 
 export interface ReleaseRun extends HelmRun {
@@ -153,7 +155,7 @@ export async function renderRelease(
       .filter((file) => existsSync(file) && statSync(file).isFile())
       .map((file) => readFileSync(file, 'utf8')),
   ];
-  if (callsRandom([...chart.files.values(), ...inline])) variant.expectRandom();
+  if (chartCallsRandom(chart.files) || callsRandom(inline)) variant.expectRandom();
   // Helm learnt to dry-run against the server in 3.13.
   const canDryRun = async (): Promise<boolean> =>
     helmVersion().then(({ major, minor }) => major >= 4 || minor >= 13);

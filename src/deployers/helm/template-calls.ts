@@ -22,6 +22,8 @@ const actionsIn = (text: string): string[] =>
 export const callsRandom = (texts: Iterable<string>): boolean =>
   [...texts].some((text) => RANDOM.test(text) && actionsIn(text).some((action) => RANDOM.test(action)));
 
+export const chartCallsRandom = oncePer((files: ChartFiles) => callsRandom(files.values()));
+
 /** A subchart's directory need not have the name that Helm prints, so subcharts' templates are told apart by file alone. */
 const nameOf = (path: string): string => path.replace(/^charts\/.*?\/(?=templates\/)/, 'charts/');
 

@@ -38,7 +38,9 @@ async function acceptedResult(
 }
 
 export async function askServer(input: DryRunInput): Promise<Answer> {
-  const { desired, live, context } = input;
+  const { desired, live, request, context } = input;
+  if (live && request.type === 'replace' && request.recreates)
+    return { result: await immutableResult(input, live, undefined, true) };
   const first = await attempt(input, desired);
   const dryRun = first.ok ? await afterMigration(first, input) : first;
   if (dryRun.ok) return { result: await acceptedResult(dryRun, input), needs: dryRun.needs };

@@ -1,9 +1,10 @@
 // A dry-run and the read before it are two moments. What someone else wrote in between must not show as our change.
 import type { Result } from '../../cluster/failure.ts';
 import type { LiveRead } from '../../cluster/read-many.ts';
+import { rejectionOf } from '../../cluster/rejection.js';
 import { normalise } from '../../diff/normalise.ts';
 import { isEqual, recordAt } from '../../model/json.ts';
-import { annotationOf, type KubeObject, withoutMarks } from '../../model/object.ts';
+import { annotationOf, withoutMarks, type KubeObject } from '../../model/object.ts';
 import { withoutHeartbeats } from '../../ssa/drift.ts';
 import type { DryRunInput } from './result.ts';
 
@@ -17,9 +18,12 @@ export class Raced extends Error {
 /** A dry-run's answer carries the version of the object that it was made from. */
 export async function unraced(
   answer: Result<KubeObject>,
-  { id, resource, desired, live, context }: DryRunInput,
+  { id, resource, desired, live, request, context }: DryRunInput,
 ): Promise<Result<KubeObject>> {
-  if (!answer.ok && !live && answer.failure.reason === 'AlreadyExists')
+  if (
+    !answer.ok &&
+    rejectionOf(answer.failure).type === (live ? request.type === 'replace' && 'stale' : 'already-exists')
+  )
     throw new Raced(await context.cluster.reader.get(resource, id));
   if (!answer.ok || answer.value.metadata.resourceVersion === live?.metadata.resourceVersion) return answer;
   const now = await context.cluster.reader.get(resource, id);

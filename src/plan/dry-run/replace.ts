@@ -38,10 +38,11 @@ export async function tryFresh(input: DryRunInput): Promise<DryRunResult> {
   };
 }
 
+/** `named` are the fields in the server's refusal. Without them, the deployer replaces the object in any case. */
 export async function immutableResult(
   input: DryRunInput,
   live: KubeObject,
-  named: readonly string[],
+  named: readonly string[] | undefined,
   mayReplace: boolean,
 ): Promise<ActionResult> {
   const { id, resource, desired, context } = input;
@@ -60,7 +61,9 @@ export async function immutableResult(
 
   const successor = fresh?.ok ? withUnknowns(fresh.result, desired, undefined) : undefined;
   const merged = applyLocally(live, desired, input.request.manager).object;
-  const fields = `${enumerate(changedImmutables(named, live, merged, successor?.object)) || 'It'} cannot be changed in place.`;
+  const fields = named
+    ? `${enumerate(changedImmutables(named, live, merged, successor?.object)) || 'It'} cannot be changed in place.`
+    : `${rules.name} is told to replace it by force.`;
   const difference = {
     original: normalise(live),
     updated: normalise(successor?.object ?? merged),

@@ -1,0 +1,67 @@
+// The clusters that Argo CD knows. Of their Secrets only the name, address and project are read, which every Application shows.
+import { UserError } from '../../model/errors.js';
+import { describeId, idOf } from '../../model/identity.js';
+import { recordAt, textAt, without, type JsonObject } from '../../model/json.js';
+import { SECRET } from '../../model/kinds.js';
+import { foundValue } from '../../model/lookup.js';
+import { labelOf, LAST_APPLIED, withoutMarks, type KubeObject } from '../../model/object.js';
+import { secretSpots } from '../../secrets/mask.js';
+import { withoutStringData } from '../../secrets/secret-values.js';
+import type { Destination, Site } from '../deployer.js';
+import { ARGO_PREFIX } from './kinds.js';
+import { settingsFor } from './settings.js';
+
+export const IN_CLUSTER = { name: 'in-cluster', server: 'https://kubernetes.default.svc' };
+
+export interface KnownCluster {
+  readonly name: string;
+  readonly server: string;
+  readonly project: string;
+  readonly metadata: { readonly labels: JsonObject; readonly annotations: JsonObject };
+}
+
+/** Undefined if the Secrets cannot be read. */
+export async function clustersIn(
+  namespace: string,
+  site: Pick<Site, 'list'>,
+): Promise<KnownCluster[] | undefined> {
+  return foundValue(await site.list(SECRET, namespace))
+    ?.map(({ object }) => withoutStringData(object))
+    .filter((secret) => labelOf(secret, `${ARGO_PREFIX}secret-type`) === 'cluster')
+    .map((secret) => {
+      const field = (key: string): string =>
+        Buffer.from(textAt(secret, 'data', key) ?? '', 'base64').toString();
+      // An annotation can hold a copy of the whole Secret.
+      const credentials = { ...secret, data: without(recordAt(secret, 'data'), 'name', 'server', 'project') };
+      const copies = secretSpots({ original: withoutMarks(credentials, 'annotations', [LAST_APPLIED]) }).map(
+        ({ before }) => String(before[2]),
+      );
+      const metadata = {
+        labels: recordAt(secret, 'metadata', 'labels'),
+        annotations: without(recordAt(secret, 'metadata', 'annotations'), LAST_APPLIED, ...copies),
+      };
+      return { name: field('name'), server: field('server'), project: field('project'), metadata };
+    });
+}
+
+const isInCluster = (server = ''): boolean =>
+  /^https:\/\/kubernetes\.default\.svc(?:\.cluster\.local)?(?::443)?\/?$/.test(server);
+
+export async function destinationOf(
+  application: KubeObject,
+  site: Pick<Site, 'find' | 'list'>,
+): Promise<Destination> {
+  const [name, server, namespace] = ['name', 'server', 'namespace'].map(
+    (key) => textAt(application, 'spec', 'destination', key) || undefined,
+  );
+  if (!name === !server)
+    throw new UserError(
+      `${describeId(idOf(application))} needs either a server or a name in spec.destination. Give it exactly one.`,
+    );
+  if (isInCluster(server) || name === IN_CLUSTER.name) return { namespace };
+  const clusters = await clustersIn((await settingsFor(application, site)).namespace, site);
+  const known = clusters?.find((each) => (name ? each.name === name : each.server === server));
+  return isInCluster(known?.server)
+    ? { namespace }
+    : { namespace, cluster: { name: name ?? known?.name, server: server ?? known?.server } };
+}

@@ -1,0 +1,75 @@
+// Argo CD's own configuration, from the ConfigMap argocd-cm. Without that, the defaults of Argo CD 3 hold.
+import { parseDocuments } from '../../manifests/documents.js';
+import { unique } from '../../model/collections.js';
+import { noticeIf, type Notice } from '../../model/finding.js';
+import { globMatcher, withoutBraces } from '../../model/glob.js';
+import { idOf, named, type GroupKind } from '../../model/identity.js';
+import { listAt, recordAt, textAt, textsAt, type Json, type JsonObject } from '../../model/json.js';
+import { CONFIG_MAP } from '../../model/kinds.js';
+import { foundValue } from '../../model/lookup.js';
+import type { KubeObject } from '../../model/object.js';
+import type { Site } from '../deployer.js';
+import { USUAL_NAMESPACE } from './kinds.js';
+
+export interface ArgoSettings {
+  /** Where Argo CD runs. */
+  readonly namespace: string;
+  /** Undefined if argocd-cm is not known. */
+  readonly data: JsonObject | undefined;
+  readonly notices: readonly Notice[];
+}
+
+export async function settingsFor(
+  declaration: KubeObject,
+  site: Pick<Site, 'find'> & Partial<Pick<Site, 'deployed'>>,
+): Promise<ArgoSettings> {
+  const own = idOf(declaration).namespace;
+  const namespaces = unique([own, USUAL_NAMESPACE]);
+  const found = await Promise.all(
+    namespaces.map((namespace) => site.find(named(CONFIG_MAP, namespace, 'argocd-cm'))),
+  );
+  const { object } = found.map(foundValue).find(Boolean) ?? {};
+  const isHidden = !object && site.deployed === 'record' && found[0]?.state === 'unknown';
+  return {
+    namespace: object?.metadata.namespace ?? own,
+    data: object && recordAt(object, 'data'),
+    notices: noticeIf(
+      isHidden,
+      'assumed-spec',
+      "argocd-cm cannot be read, so Argo CD 3's defaults are assumed. --assume supplies it.",
+    ),
+  };
+}
+
+/** A setting whose text is YAML. */
+export const yamlSetting = ({ data }: ArgoSettings, key: string): Json | undefined =>
+  parseDocuments(textAt(data, key) ?? '', `"${key}" of argocd-cm`)[0]?.value;
+
+/** In Argo CD's patterns, `*` matches any character. */
+export const matchesGlob = (pattern: string, text: string): boolean =>
+  withoutBraces(pattern).some((each) => globMatcher(each, '')(text));
+
+const ALWAYS_EXCLUDED = [
+  { apiGroups: ['events.k8s.io', 'metrics.k8s.io'] },
+  { apiGroups: [''], kinds: ['Event'] },
+  { apiGroups: ['coordination.k8s.io'], kinds: ['Lease'] },
+];
+/** From the argocd-cm that Argo CD 3 ships. */
+const USUALLY_EXCLUDED = [{ apiGroups: ['', 'discovery.k8s.io'], kinds: ['Endpoints', 'EndpointSlice'] }];
+
+/** Whether Argo CD is blind to a kind in the cluster at `server`. */
+export function excluderOf(settings: ArgoSettings, server: string): (kind: GroupKind) => boolean {
+  const fits = (rule: Json, key: string, text: string): boolean =>
+    textsAt(rule, key).length === 0 || textsAt(rule, key).some((pattern) => matchesGlob(pattern, text));
+  const rulesAt = (key: string): Json[] =>
+    listAt(yamlSetting(settings, key)).filter((rule) => fits(rule, 'clusters', server));
+  const excluded = [
+    ...ALWAYS_EXCLUDED,
+    ...(settings.data ? rulesAt('resource.exclusions') : USUALLY_EXCLUDED),
+  ];
+  const included = rulesAt('resource.inclusions');
+  return ({ group, kind }) => {
+    const isNamed = (rule: Json): boolean => fits(rule, 'apiGroups', group) && fits(rule, 'kinds', kind);
+    return excluded.some(isNamed) || (included.length > 0 && !included.some(isNamed));
+  };
+}

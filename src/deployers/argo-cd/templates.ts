@@ -1,0 +1,112 @@
+// Fills in an ApplicationSet's templates. Each string is a template of its own, keys included.
+import { setImmediate as nextTurn } from 'node:timers/promises';
+
+import { parseDocuments } from '../../manifests/documents.js';
+import { runHelm } from '../../manifests/helm.js';
+import { remember, unique } from '../../model/collections.js';
+import { orUserError, UserError } from '../../model/errors.js';
+import { stringifyJson } from '../../model/json-text.js';
+import {
+  entriesOf,
+  isList,
+  isRecord,
+  textAt,
+  textsAt,
+  type Json,
+  type JsonObject,
+} from '../../model/json.js';
+import { chartFrom } from '../../sources/charts.js';
+import { HELPERS, rewriteTemplate } from './go-template.js';
+
+export interface Templater {
+  readonly isGo: boolean;
+  text(template: string, row: JsonObject): Promise<string>;
+}
+
+/** By the scratch chart, which is named after its content. */
+const outputs = new Map<string, Promise<string>>();
+
+/** One run of Helm evaluates them all. In base64, `<no value>` gets past Helm, which would erase it. */
+async function evaluate(
+  jobs: readonly (readonly [string, JsonObject])[],
+  isStrict: boolean,
+): Promise<string[]> {
+  const numbered = <T>(items: readonly T[]): Map<T, number> =>
+    new Map(unique(items).map((item, index) => [item, index]));
+  const [templates, rows] = [
+    numbered(jobs.map(([template]) => template)),
+    numbered(jobs.map(([, row]) => row)),
+  ];
+  const helpers = new Map([['', HELPERS]]);
+  // The bar keeps a brace at the end of a template apart from ours.
+  const definitions = [...templates].map(
+    ([template, index]) =>
+      `{{- define "${index}" }}${rewriteTemplate(template, isStrict, helpers)}|{{ end }}`,
+  );
+  const files = {
+    'Chart.yaml': '{apiVersion: v2, name: set, version: 1.0.0}',
+    'work.json': stringifyJson({
+      rows: [...rows.keys()],
+      jobs: jobs.map(([template, row]) => [String(templates.get(template)), rows.get(row)]),
+    }),
+    'templates/_set.tpl': [...helpers.values(), ...definitions].join('\n'),
+    'templates/results.yaml': `{{- $work := .Files.Get "work.json" | fromJson }}
+results:
+{{- range $work.jobs }}
+- {{ index $work.rows (int (index . 1)) | deepCopy | include (index . 0) | b64enc | quote }}
+{{- end }}`,
+  };
+  const chart = await chartFrom(
+    new Map(Object.entries(files).map(([path, text]) => [path, Buffer.from(text)])),
+    "the set's templates",
+  );
+  const run = { chart, release: 'set', namespace: 'default', values: { values: [] } };
+  const output = await orUserError(remember(outputs, chart.path, () => runHelm(['template'], run)));
+  if (output instanceof UserError) {
+    const isMissingKey = isStrict && output.withSecrets?.includes('pluck');
+    const key = /pluck "(\w+)"/.exec(output.withSecrets ?? '')?.[1];
+    throw isMissingKey
+      ? new UserError(
+          `a template uses "${key}", which a row lacks, and goTemplateOptions has missingkey=error. Add it.`,
+        )
+      : output;
+  }
+  return textsAt(parseDocuments(output, 'the output of helm')[0]?.value, 'results').map((text) =>
+    Buffer.from(text, 'base64').toString().slice(0, -1),
+  );
+}
+
+export function templaterFor(spec: JsonObject): Templater {
+  // An unknown key stays as it is written.
+  if (spec.goTemplate !== true)
+    return {
+      isGo: false,
+      text: async (template, row) =>
+        template.replace(/\{\{(.*?)\}\}/gs, (whole, key: string) => textAt(row, key.trim()) ?? whole),
+    };
+  const isStrict = textsAt(spec, 'goTemplateOptions').includes('missingkey=error');
+  let batch: { readonly jobs: [string, JsonObject][]; readonly done: Promise<string[]> } | undefined;
+  return {
+    isGo: true,
+    async text(template, row) {
+      if (!template.includes('{{')) return template;
+      const jobs = batch?.jobs ?? [];
+      batch ??= { jobs, done: nextTurn().then(() => ((batch = undefined), evaluate(jobs, isStrict))) };
+      const index = jobs.push([template, row]) - 1;
+      return (await batch.done)[index] ?? '';
+    },
+  };
+}
+
+export async function filledIn(value: Json, row: JsonObject, templater: Templater): Promise<Json> {
+  if (typeof value === 'string') return templater.text(value, row);
+  if (isList(value)) return Promise.all(value.map((item) => filledIn(item, row, templater)));
+  if (!isRecord(value)) return value;
+  return Object.fromEntries(
+    await Promise.all(
+      entriesOf(value).map(([key, item]) =>
+        Promise.all([templater.text(key, row), filledIn(item, row, templater)]),
+      ),
+    ),
+  );
+}
