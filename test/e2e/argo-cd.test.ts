@@ -206,6 +206,8 @@ describe.skipIf(!inject('gitops') || !hasControllers())('beside Argo CD', { time
       'teams/old/a.yaml': yamlOf(configMap('old')),
       'teams/excluded/a.yaml': yamlOf(configMap('excluded')),
     });
+    // A refresh has the controller write each set back with empty templates in its generators, which Argo CD overlooks.
+    await sync();
     expect((await plan()).changed).toEqual({});
 
     await commit({

@@ -2,36 +2,40 @@
 import { rejectionOf } from '../../cluster/rejection.js';
 import { changesBetween } from '../../diff/changes.js';
 import { normalise } from '../../diff/normalise.js';
-import { errorResult, isChange, skipResult, withResult, type Action } from '../../model/action.js';
+import { type Action, errorResult, isChange, skipResult, withResult } from '../../model/action.js';
 import { unique } from '../../model/collections.js';
 import { compareText, idOf, isKind, keyOf } from '../../model/identity.js';
+import { tryParseJson } from '../../model/json-text.ts';
 import {
   at,
   entriesOf,
   isEqual,
   isList,
   isRecord,
+  type Json,
+  type JsonObject,
   listAt,
   textAt,
   textsAt,
-  type Json,
-  type JsonObject,
 } from '../../model/json.js';
 import { CRD, NAMESPACE, RBAC_GROUP } from '../../model/kinds.js';
-import { annotationOf, withTextMarks, type KubeObject, type Manifest } from '../../model/object.js';
+import { isBuiltInGroup } from '../../model/kinds.ts';
+import { annotationOf, type KubeObject, type Manifest, withTextMarks } from '../../model/object.js';
+import { LAST_APPLIED } from '../../model/object.ts';
 import type { Node } from '../../plan/order.js';
 import type { DeployerRules } from '../../plan/rules.js';
 import { withoutStringData } from '../../secrets/secret-values.js';
 import { CLIENT_SIDE_MANAGER } from '../../ssa/last-applied.js';
+import { withLastApplied } from '../../ssa/last-applied.ts';
 import { clientSideEntries } from '../../ssa/managed-fields.js';
 import { leftAlone, leftInPlace, pruneGuardsFor, serverSideRules } from '../common-rules.js';
 import type { App } from '../deployer.js';
 import { rankInHelm } from '../helm/rules.js';
 import { IN_CLUSTER } from './clusters.js';
-import { withIgnoredFromLive, withoutPlaces, type IgnoredIn } from './ignore-differences.js';
+import { type IgnoredIn, withIgnoredFromLive, withoutPlaces } from './ignore-differences.js';
 import { ARGO_PREFIX, RESOURCES_FINALIZER } from './kinds.js';
 import { projectRefusal } from './project.js';
-import { excluderOf, type ArgoSettings } from './settings.js';
+import { type ArgoSettings, excluderOf } from './settings.js';
 import { trackingFor } from './tracking.js';
 
 const MANAGER = 'argocd-controller';
@@ -121,6 +125,15 @@ function looksSynced(action: Action, ignoredIn: IgnoredIn): boolean {
   if (action.type !== 'Update') return false;
   const { original, updated, desired, live = original, request } = action;
   const compared = (object: KubeObject): KubeObject => withoutPlaces(object, ignoredIn(object, live));
+  // Of a custom kind it compares only the fields that were last applied, even inside a list that a sync replaces whole.
+  const appliedIn = (object: KubeObject): Json | undefined =>
+    tryParseJson(annotationOf(object, LAST_APPLIED) ?? '');
+  const isReapplied =
+    request?.type === 'client-side' &&
+    !isBuiltInGroup(action.id.group) &&
+    desired !== undefined &&
+    isEqual(appliedIn(live), appliedIn(withLastApplied(desired)));
+  if (isReapplied && satisfies(compared(original), compared(normalise(desired)))) return true;
   if (request?.type === 'replace' && desired)
     return satisfies(compared(original), compared(normalise(withoutStringData(desired))));
   return changesBetween(compared(original), compared(updated)).every(({ before = {}, after = {} }) =>
