@@ -32,6 +32,11 @@ inputs:
   sandbox:
     description: Plan against a throwaway control plane, which needs no credentials.
     default: 'false'
+  read-only:
+    description: Only read the cluster, and plan against a local replica of it.
+    default: 'false'
+  kube-version:
+    description: The Kubernetes version of the sandbox or replica, such as 1.34.
   crds:
     description: Files or directories with CRDs for the sandbox, one a line.
   namespace:
@@ -109,6 +114,8 @@ runs:
         INPUT_ASSUME: ${{ inputs.assume }}
         INPUT_OFFLINE: ${{ inputs.offline }}
         INPUT_SANDBOX: ${{ inputs.sandbox }}
+        INPUT_READ_ONLY: ${{ inputs.read-only }}
+        INPUT_KUBE_VERSION: ${{ inputs.kube-version }}
         INPUT_CRDS: ${{ inputs.crds }}
         INPUT_NAMESPACE: ${{ inputs.namespace }}
         INPUT_CONTEXT: ${{ inputs.context }}

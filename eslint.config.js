@@ -22,6 +22,7 @@ const stages = {
   apply: ['cluster', 'inventory', 'diff', 'secrets', 'ssa', 'informer', 'plan'],
   deployers: ['system', 'diff', 'secrets', 'ssa', 'manifests', 'sources', 'cluster', 'inventory', 'plan'],
   sandbox: ['system', 'diff', 'cluster', 'plan', 'apply'],
+  replica: ['diff', 'ssa', 'cluster', 'references', 'plan', 'sandbox'],
   rbac: ['cluster', 'references', 'plan'],
   config: ['diff', 'manifests'],
   report: ['diff', 'secrets'],

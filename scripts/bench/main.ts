@@ -42,6 +42,7 @@ const WORK: Record<string, () => Promise<void>> = {
     const took = await compare('1,000 objects', {
       kubeplan: kubeplan(small),
       'kubeplan --verify changed': kubeplan(small, '--verify=changed'),
+      'kubeplan --read-only': kubeplan(small, '--read-only'),
       floor,
       kubectl: kubectl(small, 1),
       'kubectl, 16 at once': kubectl(small, 16),
@@ -49,6 +50,7 @@ const WORK: Record<string, () => Promise<void>> = {
     const best = quickerKubectl(took);
     atLeast('1,000 objects: kubectl ÷ kubeplan', best / took.kubeplan.seconds, 3);
     atMost('1,000 objects: kubeplan ÷ floor', took.kubeplan.seconds / took.floor.seconds, 1.3);
+    atMost('--read-only: kubeplan ÷ kubectl', took['kubeplan --read-only'].seconds / best, 1);
     atLeast('--verify changed: kubectl ÷ kubeplan', best / took['kubeplan --verify changed'].seconds, 10);
   },
   async one() {

@@ -1,5 +1,6 @@
 // The flags that commands share, in groups, with the types of their values.
 import { type Command, InvalidArgumentError, Option } from 'commander';
+
 import type { AccessOptions } from '../cluster/access.ts';
 import { POLICIES, type Policy } from '../deployers/deployer.ts';
 import { type Format, FORMATS } from '../render/render.ts';
@@ -215,6 +216,22 @@ export interface ReviewFlags {
   readonly sandbox?: boolean;
   readonly crds?: readonly string[];
 }
+
+export interface ReplicaFlags {
+  readonly readOnly?: boolean;
+  readonly kubeVersion?: string;
+}
+
+export const replicaFlags = (command: Command): Command =>
+  command
+    .optionsGroup('Where to plan:')
+    .option('--read-only', 'only read the cluster: copy what matters into a local replica, and ask that')
+    .addOption(new Option('--no-read-only').hideHelp())
+    .option(
+      '--kube-version <x.y>',
+      "the version of the sandbox or replica (default for a replica: the cluster's)",
+      nonEmpty,
+    );
 
 export const configFlag = (command: Command): Command =>
   command

@@ -1,5 +1,6 @@
 // The commands and their help. A command's modules are evaluated only when it runs.
 import { Argument, Command, Option } from 'commander';
+
 import { VERSION } from '../model/version.ts';
 import { WATCH_FORMATS } from '../render/render.ts';
 import type * as apply from './commands/apply.ts';
@@ -27,6 +28,7 @@ import {
   nonEmpty,
   outputFlags,
   planningFlags,
+  replicaFlags,
 } from './flags.ts';
 import { print } from './terminal.ts';
 
@@ -71,10 +73,12 @@ export function buildProgram(finish: (code: number) => void): Command {
     planningFlags,
     outputFlags,
     clusterFlags,
+    replicaFlags,
     exitCodeFlag,
   )
     .option('--base <ref>', 'tell what differs from this git revision apart from drift', nonEmpty)
     .option('--untrusted', 'read no file outside the repository, as with --base')
+    .optionsGroup('Where to plan:')
     .option('--sandbox', 'plan against a throwaway control plane, with no cluster')
     .option('--crds <path>', 'CRDs to load into the sandbox (repeatable)', collect)
     .optionsGroup('Plan:')
@@ -87,6 +91,7 @@ export function buildProgram(finish: (code: number) => void): Command {
         'kubeplan plan -R -f deploy/ --inventory shop/inventory',
         'kubeplan plan -k overlays/prod --base origin/main --sandbox -o markdown',
         'kubeplan plan -f clusters/prod --follow --base origin/main --sandbox',
+        'kubeplan plan -f deploy/ --read-only',
         'render-manifests | kubeplan plan -f - -o json',
       ) + `\n${EXIT_CODES}`,
     )
@@ -158,7 +163,7 @@ export function buildProgram(finish: (code: number) => void): Command {
       finish(await (await import('./commands/show.ts')).run(file, flags)),
     );
 
-  command('diff', 'stand in for kubectl diff', kubectlInputFlags, managerFlags, clusterFlags)
+  command('diff', 'stand in for kubectl diff', kubectlInputFlags, managerFlags, clusterFlags, replicaFlags)
     .optionsGroup('Diff:')
 
     .option('--show-managed-fields', 'include managedFields')
@@ -182,6 +187,7 @@ export function buildProgram(finish: (code: number) => void): Command {
     configFlag,
   )
     .optionsGroup('Identity:')
+    .option('--read-only', 'grant only the reads that plan --read-only needs')
     .option('--impact', 'also grant the reads that findings about running workloads need')
     .option('--user <name>', 'the user who will plan', nonEmpty)
     .option('--service-account <namespace/name>', 'the ServiceAccount that will plan', nonEmpty)

@@ -1,30 +1,30 @@
 // Turns `plan`'s flags and the config into a `Run`.
 import { existsSync } from 'node:fs';
+
 import { type Config, withBaseRules } from '../config/config.ts';
 import { isLike } from '../diff/field-rules.ts';
 import { CONFIG_NAME } from '../manifests/files.ts';
 import { pathsOf } from '../manifests/input.ts';
 import { isUrl, loadFiles } from '../manifests/load.ts';
 import { IN_WORK_TREE, type Locator } from '../manifests/patterns.ts';
-import { indexBy, lazily } from '../model/collections.ts';
+import { indexBy } from '../model/collections.ts';
 import { UserError } from '../model/errors.ts';
 import { type Notice, noticeIf } from '../model/finding.ts';
 import { type JsonObject, textAt } from '../model/json.ts';
 import { enumerate, withoutCredentials } from '../model/words.ts';
 import { configAt, entryAtBase, withoutGonePaths } from '../run/base.ts';
 import { placed } from '../run/catalog.ts';
-import { type Clusters, liveClusters, sandboxClusters } from '../run/clusters.ts';
 import type { Entry } from '../run/entries.ts';
-import { liveEnvironment } from '../run/live.ts';
 import type { Run } from '../run/render-run.ts';
 import { type SourceOptions, workTreeSources } from '../run/sources.ts';
 import { openRevision, type Revision } from '../sources/revision.ts';
-import { appOf, connectOptionsOf, type PlanFlags } from './app.ts';
-import type { CheckFlags, FollowFlags, OutputFlags, ReviewFlags } from './flags.ts';
+import { appOf, type PlanFlags } from './app.ts';
+import { clustersOf } from './environment.ts';
+import type { CheckFlags, FollowFlags, OutputFlags, ReplicaFlags, ReviewFlags } from './flags.ts';
 import { flagsWith, namesInput, onlyEntry, type Settings, settle } from './settings.ts';
-import { note, withProgress } from './terminal.ts';
 
-export interface RunFlags extends PlanFlags, FollowFlags, ReviewFlags, CheckFlags, Partial<OutputFlags> {
+export interface RunFlags
+  extends PlanFlags, FollowFlags, ReviewFlags, ReplicaFlags, CheckFlags, Partial<OutputFlags> {
   readonly out?: string;
 }
 
@@ -38,21 +38,6 @@ function sourceOptionsOf({ source = [], offline }: RunFlags, base: Revision | un
     return { url, path };
   });
   return { offline, mappings };
-}
-
-async function clustersOf(flags: RunFlags, startsAtOnce: boolean): Promise<Clusters> {
-  if (!flags.sandbox) return liveClusters(connectOptionsOf(flags), liveEnvironment);
-  const [{ sandboxEnvironment }, { findBinaries }] = await Promise.all([
-    import('../run/sandbox.ts'),
-    import('../sandbox/binaries.ts'),
-  ]);
-  const options = {
-    crds: flags.crds ?? [],
-    concurrency: flags.concurrency,
-    progress: withProgress,
-    binaries: lazily(() => findBinaries(process.env, note)),
-  };
-  return sandboxClusters(() => sandboxEnvironment(options), startsAtOnce);
 }
 
 /** Whether the patterns name an entry of the config, or may name an app that is followed from it. */
@@ -163,6 +148,12 @@ export async function runOf(given: RunFlags): Promise<Settings<RunFlags> & { rea
   const assumed = (await loadFiles(flags.assume ?? [], true)).manifests.map((manifest) =>
     placed(manifest, flags.namespace ?? 'default'),
   );
+  // A branch cannot make a job that only reads send dry-runs.
+  const readOnly = given.readOnly ?? (flags.readOnly === true || base?.config.defaults.readOnly === true);
+  if (readOnly && flags.out !== undefined)
+    throw new UserError(
+      "--out saves a plan to apply, and a replica's is for review. Leave out --read-only, or pass --read-only=false.",
+    );
   const run: Run = {
     entries: entries.branch.map((entry) => (revision ? withoutGonePaths(entry, revision) : entry)),
     only: flags.app ?? [],
@@ -172,7 +163,7 @@ export async function runOf(given: RunFlags): Promise<Settings<RunFlags> & { rea
       entries: entries.base.map((entry) => entryAtBase(entry, base.revision)),
       contexts: base.config.apps.flatMap((entry) => textAt(entry, 'context') ?? []),
     },
-    clusters: await clustersOf(flags, isSeveral),
+    clusters: await clustersOf({ ...flags, readOnly }, isSeveral),
     sources: workTreeSources(near, sourceOptionsOf(flags, revision), revision),
     assumed,
     notices: entries.notices,

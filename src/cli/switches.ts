@@ -11,8 +11,11 @@ export function withPlainSwitches(program: Command, args: readonly string[]): st
   return args.flatMap((arg) => {
     const [, flag, value] = /^(--[a-z-]+)=(true|false)$/.exec(arg) ?? [];
     if (!flag || !switches.has(flag)) return [arg];
-    // These are on unless they are turned off, but for `diff`'s --prune.
-    const isOnByDefault = flag === '--server-side' || (flag === '--prune' && args[0] !== 'diff');
+    // These are or may be on unless they are turned off, but for `diff`'s --prune.
+    const isOnByDefault =
+      flag === '--server-side' ||
+      (flag === '--read-only' && args[0] !== 'rbac') ||
+      (flag === '--prune' && args[0] !== 'diff');
     return value === 'true' ? [flag] : isOnByDefault ? [`--no-${flag.slice(2)}`] : [];
   });
 }

@@ -3,7 +3,7 @@ import { stringifyJson } from '../model/json-text.ts';
 import type { Json } from '../model/json.ts';
 import { isKubeObject, type KubeObject } from '../model/object.ts';
 import type { Result } from './failure.ts';
-import type { Request, Transport } from './http/transport.ts';
+import type { Request, Sender, Transport } from './http/transport.ts';
 import { type Address, addressOf, collectionPath, objectPath, type Query, withQuery } from './paths.ts';
 
 export interface ApplyOptions {
@@ -42,10 +42,10 @@ export interface DeleteOptions {
 
 /** The requests that change objects, either all dry-runs or all real. */
 export class Changes {
-  readonly #transport: Transport;
+  readonly #transport: Sender;
   readonly #dryRun: 'All' | undefined;
 
-  protected constructor(transport: Transport, dryRun: 'All' | undefined) {
+  protected constructor(transport: Sender, dryRun: 'All' | undefined) {
     this.#transport = transport;
     this.#dryRun = dryRun;
   }
@@ -134,7 +134,7 @@ export class Changes {
 export class DryRunner extends Changes {
   readonly writes = false;
 
-  constructor(transport: Transport) {
+  constructor(transport: Sender) {
     super(transport, 'All');
   }
 }

@@ -1,8 +1,10 @@
+import type { Resource } from '../model/identity.ts';
 import { textAt } from '../model/json.ts';
 import type { ClusterInfo } from '../model/plan.ts';
 import type { Access } from './access.ts';
 import { DryRunner } from './changes.ts';
 import { discover, discoverVersion, FIRST_CONTACT_MS } from './discovery.ts';
+import type { Failure } from './failure.ts';
 import type { Transport } from './http/transport.ts';
 import { Mapper } from './mapper.ts';
 import { Reader } from './reader.ts';
@@ -17,6 +19,10 @@ export interface Cluster {
   readonly reader: Reader;
   readonly dryRun: DryRunner;
   dryRunAs(user: string): DryRunner;
+  /** The identity only reads. What it may not read is then skipped, where otherwise it is an Error. */
+  readonly readOnly: boolean;
+  /** Why a refusal says nothing about the object, as a sentence: a replica lacks some of what its cluster has. */
+  excuse(resource: Resource, failure: Failure): string | undefined;
 }
 
 async function discoverMapper(reader: Reader, server: string): Promise<Mapper> {
@@ -43,5 +49,7 @@ export async function openCluster(access: Access, transport: Transport): Promise
     reader,
     dryRun: new DryRunner(transport),
     dryRunAs: (user) => new DryRunner(transport.impersonating(user)),
+    readOnly: transport.readOnly,
+    excuse: () => undefined,
   };
 }

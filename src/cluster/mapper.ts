@@ -1,5 +1,5 @@
 import { groupBy, remember } from '../model/collections.ts';
-import { apiVersionOf, type GroupKind, kindKey } from '../model/identity.ts';
+import { apiVersionOf, type GroupKind, kindKey, type Resource } from '../model/identity.ts';
 import type { GroupVersion, ServedResource } from './discovery.ts';
 import { isPathSegment } from './paths.ts';
 
@@ -35,6 +35,10 @@ export class Mapper {
 
   preferred(kind: GroupKind): ServedResource | undefined {
     return this.#byKind.get(kindKey(kind))?.[0];
+  }
+
+  serves(resource: Resource): boolean {
+    return this.#byKind.get(kindKey(resource))?.some(({ version }) => version === resource.version) === true;
   }
 
   /** Without a version, the preferred one. Discovery's summary lags, so a miss is put to the group itself. */

@@ -5,6 +5,7 @@ import { unique } from '../model/collections.ts';
 import type { GroupKind } from '../model/identity.ts';
 import { textAt } from '../model/json.ts';
 import { PRIORITY_CLASS, RUNTIME_CLASS, SERVICE_ACCOUNT } from '../model/kinds.ts';
+import type { KubeObject } from '../model/object.ts';
 import { parseQuantity } from '../model/quantity.ts';
 import type { Cause, Failure } from './failure.ts';
 
@@ -172,6 +173,26 @@ const QUOTABLE = [
 /** The part of a message or warning that is the server's own, and cannot hold a value from the object. */
 export const quotablePart = (message: string): string | undefined =>
   QUOTABLE.map((pattern) => pattern.exec(message)?.[1]).find(Boolean);
+
+/** Whether a message says that the identity lacks the right to a write. */
+export const deniesWrite = (message: string): boolean =>
+  /cannot (?:patch|create|update|delete) resource/.test(RBAC.exec(message)?.[1] ?? '');
+
+export const isConversionFault = ({ message }: Failure): boolean =>
+  /conversion webhook for \S+/.test(message);
+
+/** What a warning says about this version of a kind, if it calls that deprecated. A CRD words its own warning. */
+export function deprecationIn(
+  warning: string,
+  { apiVersion, kind }: Pick<KubeObject, 'apiVersion' | 'kind'>,
+): { removedIn?: string; successor?: string } | undefined {
+  if (!warning.includes(apiVersion) || !warning.includes(kind) || !/\bdeprecated\b/.test(warning))
+    return undefined;
+  return {
+    removedIn: /unavailable in v(\d+\.\d+)/.exec(warning)?.[1],
+    successor: /; use ([\w./-]+ [A-Z]\w*)/.exec(warning)?.[1],
+  };
+}
 
 /** A warning that comes from the rules of the namespace that the object was tried in. */
 export const isNamespaceWarning = (warning: string): boolean =>

@@ -1,4 +1,4 @@
-import { UserError } from '../model/errors.ts';
+import { Forbidden, UserError } from '../model/errors.ts';
 import { asSentence } from '../model/words.ts';
 import { isCertificateFault, type Result } from './failure.ts';
 import { isTransient } from './rejection.ts';
@@ -21,5 +21,6 @@ export function required<T>(result: Result<T>, what: string): T {
             ? 'Check that the cluster is up and can be reached.'
             : '';
   const message = `cannot ${what}: ${asSentence(failure.message)} ${advice}`.trim();
+  if (failure.status === 403) throw new Forbidden(message);
   throw isTransient(failure) || failure.status === 401 ? new Unreachable(message) : new UserError(message);
 }

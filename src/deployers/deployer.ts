@@ -5,6 +5,7 @@ import type { Capabilities } from '../manifests/helm.ts';
 import type { Input } from '../manifests/input.ts';
 import type { Manifests } from '../manifests/load.ts';
 import { Unrendered } from '../model/errors.js';
+import { Forbidden } from '../model/errors.ts';
 import { describeId, idOf } from '../model/identity.js';
 import type { GroupKind, ObjectId, Resource } from '../model/identity.ts';
 import { foundValue } from '../model/lookup.js';
@@ -81,8 +82,10 @@ export interface Site {
   /** The cluster that has the app's declaration, as it is now. For a sandbox it is empty. */
   readonly live: Pick<Lookup, 'get' | 'list'>;
   readonly sources: SourceAccess;
-  /** Whether the app is deployed already. A live cluster has the deployer's `record` of that; a sandbox is told. */
-  readonly deployed: 'record' | 'yes' | 'no';
+  /** Whether the app is deployed already. A live cluster has the deployer's `record` of that, which may be `hidden` from us. A sandbox is told. */
+  readonly deployed: 'record' | 'hidden' | 'yes' | 'no';
+  /** The identity only reads, and the plan makes do with what it may. */
+  readonly readOnly: boolean;
 }
 
 export interface Deployer {
@@ -135,8 +138,8 @@ export const namespaceOf = async ({ destination }: App, site: Pick<Site, 'namesp
 /** The live version of an app's declaration, which has the deployer's record of it. */
 export async function liveDeclaration(declaration: KubeObject, site: Site): Promise<KubeObject | undefined> {
   const found = await site.live.get(idOf(declaration));
-  if (found.state === 'unknown')
-    throw new Unrendered(
+  if (found.state === 'unknown' && site.deployed !== 'hidden')
+    throw new (site.readOnly ? Forbidden : Unrendered)(
       `cannot read ${describeId(idOf(declaration))}, which records what it has deployed: ${asSentence(found.why)}`,
     );
   return foundValue(found);

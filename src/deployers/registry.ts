@@ -1,10 +1,11 @@
 // The one place that lists the deployers. A tool's code is evaluated only when an app needs it.
 import type { InventoryName } from '../inventory/name.ts';
 import { UserError } from '../model/errors.ts';
-import { isKind, type GroupKind } from '../model/identity.ts';
+import { type GroupKind, isKind } from '../model/identity.ts';
 import { FLUX_KUSTOMIZATION } from '../model/kinds.ts';
 import { APPLICATION, APPLICATION_SET } from './argo-cd/kinds.js';
 import type { Deployer, DeployerName, GitOpsDeployer, GitOpsName } from './deployer.ts';
+import { toleratingHiddenRecord } from './hidden-record.ts';
 import { native } from './native/native.ts';
 
 const GIT_OPS: Readonly<Record<GitOpsName, () => Promise<GitOpsDeployer>>> = {
@@ -21,7 +22,8 @@ const DEPLOYERS: Readonly<Record<DeployerName, () => Promise<Deployer>>> = {
   ...GIT_OPS,
 };
 
-export const deployerOf = (name: DeployerName): Promise<Deployer> => DEPLOYERS[name]();
+export const deployerOf = (name: DeployerName): Promise<Deployer> =>
+  DEPLOYERS[name]().then(toleratingHiddenRecord);
 export const gitOpsDeployerOf = (name: GitOpsName): Promise<GitOpsDeployer> => GIT_OPS[name]();
 
 /** A kind of object that declares an app. */

@@ -8,7 +8,7 @@ export const ACTION_TYPES = ['Create', 'Update', 'Unchanged', 'Delete', 'Skip', 
 export type ActionType = (typeof ACTION_TYPES)[number];
 
 /** How a result was obtained: see docs/accuracy.md. */
-export type Verified = 'server' | 'stand-in' | 'schema' | 'local' | 'none';
+export type Verified = 'server' | 'replica' | 'stand-in' | 'schema' | 'local' | 'none';
 
 export type ErrorReason =
   | 'invalid'

@@ -51,3 +51,6 @@ export class Unrendered extends UserError {
     return new Unrendered(edit(this.message), { cause: this });
   }
 }
+
+/** This identity lacks the right to read something that the run depends on. */
+export class Forbidden extends UserError {}

@@ -10,6 +10,7 @@ export const FINDING_SEVERITY = {
   'other-manager': 'warning',
   'port-range': 'warning',
   'too-large': 'warning',
+  'deprecated-api': 'warning',
   'scale-down': 'warning',
   privilege: 'warning',
   'missing-reference': 'warning',

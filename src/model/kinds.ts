@@ -49,6 +49,33 @@ export const INGRESS = namespaced('networking.k8s.io', 'Ingress', 'ingresses');
 export const STORAGE_CLASS = clusterWide('storage.k8s.io', 'StorageClass', 'storageclasses');
 export const PRIORITY_CLASS = clusterWide('scheduling.k8s.io', 'PriorityClass', 'priorityclasses');
 export const RUNTIME_CLASS = clusterWide('node.k8s.io', 'RuntimeClass', 'runtimeclasses');
+export const INGRESS_CLASS = clusterWide('networking.k8s.io', 'IngressClass', 'ingressclasses');
+export const SERVICE_CIDR = clusterWide('networking.k8s.io', 'ServiceCIDR', 'servicecidrs');
+export const POLICY = clusterWide(
+  ADMISSION_GROUP,
+  'ValidatingAdmissionPolicy',
+  'validatingadmissionpolicies',
+);
+export const POLICY_BINDING = clusterWide(
+  ADMISSION_GROUP,
+  'ValidatingAdmissionPolicyBinding',
+  'validatingadmissionpolicybindings',
+);
+export const MUTATING_WEBHOOKS = clusterWide(
+  ADMISSION_GROUP,
+  'MutatingWebhookConfiguration',
+  'mutatingwebhookconfigurations',
+);
+export const VALIDATING_WEBHOOKS = clusterWide(
+  ADMISSION_GROUP,
+  'ValidatingWebhookConfiguration',
+  'validatingwebhookconfigurations',
+);
+export const ACCESS_REVIEW = clusterWide(
+  'authorization.k8s.io',
+  'SelfSubjectAccessReview',
+  'selfsubjectaccessreviews',
+);
 export const ROLE = namespaced(RBAC_GROUP, 'Role', 'roles');
 export const CLUSTER_ROLE = clusterWide(RBAC_GROUP, 'ClusterRole', 'clusterroles');
 

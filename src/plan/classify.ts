@@ -1,3 +1,4 @@
+import { deprecationIn } from '../cluster/rejection.ts';
 import { safeWarning } from '../cluster/server-words.ts';
 import { normalise } from '../diff/normalise.ts';
 import {
@@ -38,6 +39,19 @@ export const warningFindings = (warnings: readonly string[], sensitive: boolean)
   unique(sensitive ? warnings.map(safeWarning) : warnings).map((warning) =>
     finding('server-warning', warning),
   );
+
+export function deprecationFindings(warnings: readonly string[], object: KubeObject): Finding[] {
+  const deprecation = warnings.map((warning) => deprecationIn(warning, object)).find(Boolean);
+  if (!deprecation) return [];
+  const { removedIn, successor = 'a newer version' } = deprecation;
+  const fate = removedIn ? `Kubernetes ${removedIn} removes it` : 'no release is named that removes it';
+  return [
+    finding(
+      'deprecated-api',
+      `${object.apiVersion} ${object.kind} is deprecated, and ${fate}. Move to ${successor}.`,
+    ),
+  ];
+}
 
 /** `forced` is what the apply would do with --force-conflicts. If that fails too, both faults are told. */
 export function conflictResult(conflicts: readonly Conflict[], forced: ActionResult, hint?: string): Failed {

@@ -116,7 +116,10 @@ export function orderApplies(
       .map((key) => settled.get(key))
       .find(
         (need) =>
-          (need?.type === 'Error' || (need?.type === 'Skip' && (need.reason !== 'ignored' || !need.live))) &&
+          (need?.type === 'Error' ||
+            (need?.type === 'Skip' &&
+              need.reason !== 'unreadable' &&
+              (need.reason !== 'ignored' || !need.live))) &&
           (!need.live || declared.includes(keyOf(need.id))),
       );
     return failed ? withResult(action, needsFailed(failed.id)) : action;

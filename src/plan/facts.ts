@@ -6,16 +6,8 @@ import { remember } from '../model/collections.ts';
 import { apiVersionOf, type Resource } from '../model/identity.ts';
 import { canonicalJson } from '../model/json-text.ts';
 import { at, type JsonObject } from '../model/json.ts';
-import { NAMESPACE } from '../model/kinds.ts';
+import { ACCESS_REVIEW, NAMESPACE } from '../model/kinds.ts';
 import type { KubeObject } from '../model/object.ts';
-
-const ACCESS_REVIEW: Resource = {
-  group: 'authorization.k8s.io',
-  version: 'v1',
-  kind: 'SelfSubjectAccessReview',
-  plural: 'selfsubjectaccessreviews',
-  namespaced: false,
-};
 
 export interface Facts {
   namespace(name: string): Promise<KubeObject | 'absent' | 'unknown'>;

@@ -84,7 +84,8 @@ async function answerFor(
       ? { result: { type: 'Unchanged', verified: 'local', findings: await ownershipFindings(input, live) } }
       : askServer(input);
   if (!crd) return { result: unknownKind(desired, servedAs) };
-  if (crd.type === 'Error' || crd.type === 'Skip') return { result: needsFailed(crd.id) };
+  if (crd.type === 'Error' || (crd.type === 'Skip' && crd.reason !== 'unreadable'))
+    return { result: needsFailed(crd.id) };
   const result = await resultBySchema(input, crd, isServed);
   const isPatched = live && request.type !== 'apply';
   return {
@@ -151,7 +152,8 @@ export async function planObject(
     });
     if (coversWhole(options.ignore, id)) return conclude({ result: IGNORED });
     if (problem || !resource) return conclude({ result: problem ?? unknownKind(desired, servedAs) });
-    if (!read.ok) return conclude({ result: unreadableResult(read.failure, isSensitive(options, id)) });
+    if (!read.ok)
+      return conclude({ result: unreadableResult(read.failure, isSensitive(options, id), context.cluster) });
     const request = rules.request(desired, live);
     if ('verified' in request) return conclude({ result: request });
     const sensitive =

@@ -1,8 +1,16 @@
 // What a rejected request means for its object.
+import type { Cluster } from '../cluster/cluster.ts';
 import type { Failure } from '../cluster/failure.ts';
 import { isTransient, type Rejection, rejectionOf } from '../cluster/rejection.ts';
 import { serverWords } from '../cluster/server-words.ts';
-import { type Conflict, type ErrorReason, errorResult, type Failed } from '../model/action.ts';
+import {
+  type Conflict,
+  type ErrorReason,
+  errorResult,
+  type Failed,
+  type Skip,
+  skipResult,
+} from '../model/action.ts';
 import { enumerate } from '../model/words.ts';
 
 const FIX = ['invalid', 'Fix the manifest.'] as const;
@@ -71,7 +79,17 @@ export function rejectedResult(failure: Failure, sensitive: boolean): Failed {
 }
 
 /** A failed read says nothing about the object, least of all that it is absent. */
-export function unreadableResult(failure: Failure, sensitive: boolean, what = 'the live object'): Failed {
+export function unreadableResult(
+  failure: Failure,
+  sensitive: boolean,
+  { readOnly }: Pick<Cluster, 'readOnly'>,
+  what = 'the live object',
+): Failed | Skip {
+  if (readOnly && failure.status === 403)
+    return {
+      ...skipResult('unreadable', `This identity may not read ${what}, so what happens to it is not known.`),
+      verified: 'none',
+    };
   const [reason, advice] =
     failure.status === 403
       ? (['forbidden', 'Ask for the right to get it.'] as const)

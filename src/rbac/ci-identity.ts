@@ -1,5 +1,6 @@
 // The least rights for planning a package, and a policy that confines them to dry-runs.
 import { createHash } from 'node:crypto';
+
 import { groupBy, unique } from '../model/collections.ts';
 import { compareText, isKind, type ObjectId, type Resource } from '../model/identity.ts';
 import { type Json, textAt } from '../model/json.ts';
@@ -7,6 +8,8 @@ import {
   ADMISSION_GROUP,
   CLUSTER_ROLE,
   NAMESPACE,
+  POLICY,
+  POLICY_BINDING,
   QUOTA,
   RBAC_GROUP,
   ROLE,
@@ -103,10 +106,11 @@ function rulesOf(rights: readonly Right[]): Json[] {
 
 /** The policy comes first, so that applying the stream never grants a right that is not yet confined. */
 export function identityObjects(grantee: Grantee, rights: readonly Right[]): KubeObject[] {
+  const writes = rights.some(({ verbs }) => verbs.some((verb) => verb !== 'get' && verb !== 'list'));
   const user =
     grantee.kind === 'User' ? grantee.name : `system:serviceaccount:${grantee.namespace}:${grantee.name}`;
   // The digest keeps two identities whose names differ only in punctuation from sharing one policy.
-  const name = `kubeplan-${grantee.name
+  const name = `kubeplan-${writes ? '' : 'reader-'}${grantee.name
     .toLowerCase()
     .replace(/[^a-z\d]+/g, '-')
     .slice(0, 40)}-${createHash('sha256').update(user).digest('hex').slice(0, 8)}`;
@@ -143,14 +147,17 @@ export function identityObjects(grantee: Grantee, rights: readonly Right[]): Kub
         },
       ];
     });
-  return [
-    { apiVersion: admission, kind: 'ValidatingAdmissionPolicy', metadata: { name }, spec: policy },
+  const confinement = [
+    { apiVersion: admission, kind: POLICY.kind, metadata: { name }, spec: policy },
     {
       apiVersion: admission,
-      kind: 'ValidatingAdmissionPolicyBinding',
+      kind: POLICY_BINDING.kind,
       metadata: { name },
       spec: { policyName: name, validationActions: ['Deny'] },
     },
+  ];
+  return [
+    ...(writes ? confinement : []),
     ...(grantee.kind === 'ServiceAccount'
       ? [
           {

@@ -1,7 +1,9 @@
 // Works out what planning a package asks of the cluster.
 import type { Cluster } from '../cluster/cluster.ts';
+import { lookupIn } from '../cluster/lookup.ts';
 import { required } from '../cluster/required.ts';
 import { unique } from '../model/collections.ts';
+import { crdOf } from '../model/crd.ts';
 import { UserError } from '../model/errors.ts';
 import type { Resource } from '../model/identity.ts';
 import { at, textAt } from '../model/json.ts';
@@ -9,7 +11,12 @@ import {
   ADMISSION_GROUP,
   API_SERVICE,
   CONFIG_MAP,
+  CRD,
   INGRESS,
+  isBuiltInGroup,
+  POD,
+  POLICY,
+  POLICY_BINDING,
   PRIORITY_CLASS,
   PV,
   PVC,
@@ -17,7 +24,9 @@ import {
   SERVICE_ACCOUNT,
   STORAGE_CLASS,
 } from '../model/kinds.ts';
+import { foundValue } from '../model/lookup.ts';
 import { describeSource } from '../model/object.ts';
+import { hasSayOn, parameterKindOf } from '../plan/admission-match.ts';
 import { resolveDesiredObjects } from '../plan/desired-objects.ts';
 import { factsOf } from '../plan/facts.ts';
 import type { Package } from '../plan/rules.ts';
@@ -66,10 +75,39 @@ function impactReads(namespaces: readonly string[], { mapper }: Cluster): Right[
     );
 }
 
+/** The parameters of the admission policies that have a say on these kinds. */
+async function parameterReads(
+  cluster: Cluster,
+  resources: readonly Resource[],
+  namespaces: readonly string[],
+): Promise<Right[]> {
+  const lookup = lookupIn(cluster);
+  const [policies = [], bindings = []] = (
+    await Promise.all([lookup.list(POLICY, ''), lookup.list(POLICY_BINDING, '')])
+  ).map(foundValue);
+  return policies
+    .filter((policy) => hasSayOn(policy, resources))
+    .flatMap((policy) => {
+      const resource = cluster.mapper.preferred(parameterKindOf(policy));
+      if (!resource) return [];
+      const places = bindings
+        .filter((binding) => textAt(binding, 'spec', 'policyName') === policy.metadata.name)
+        .flatMap((binding) =>
+          resource.namespaced ? (textAt(binding, 'spec', 'paramRef', 'namespace') ?? namespaces) : '',
+        );
+      return [
+        ...places.map((namespace) => ({ namespace, resource, verbs: ['get', 'list'] })),
+        ...(isBuiltInGroup(resource.group)
+          ? []
+          : [{ namespace: '', resource: CRD, verbs: ['get'], name: crdOf(resource).name }]),
+      ];
+    });
+}
+
 export async function needsOfPlanning(
   wanted: Package,
   cluster: Cluster,
-  { deletes, impact }: { readonly deletes: boolean; readonly impact: boolean },
+  { deletes, impact, readOnly }: Readonly<Record<'deletes' | 'impact' | 'readOnly', boolean>>,
 ): Promise<Needs> {
   const { inventory } = wanted;
   const desired = await resolveDesiredObjects(wanted, cluster.mapper);
@@ -94,12 +132,12 @@ export async function needsOfPlanning(
         verbs: name ? ['get'] : ['get', 'list'],
       })),
       ...(impact ? impactReads(namespaces, cluster) : []),
+      ...(readOnly
+        ? await parameterReads(cluster, unique([POD, ...objects.map(({ resource }) => resource)]), namespaces)
+        : []),
     ],
     deletes,
     absentNamespaces: new Set(namespaces.filter((_, index) => states[index] === 'absent')),
-    unguardedGroups: await unguardedGroups(
-      cluster,
-      objects.map(({ resource }) => resource),
-    ),
+    unguardedGroups: await unguardedGroups(cluster, readOnly ? [] : objects.map(({ resource }) => resource)),
   };
 }

@@ -34,7 +34,10 @@ export function tallyOf(summary: Summary, actions: readonly ReportAction[]): str
 }
 
 /** It says "No changes" only if nothing is hidden from the plan. */
-export function summaryLine({ summary, actions, apps = [] }: Report): string {
+export function summaryLine({ summary, actions, notices, apps = [] }: Report): string {
+  const mayLackDeletes = [...notices, ...apps.flatMap((app) => app.notices)].some(
+    ({ code }) => code === 'inventory-unreadable',
+  );
   const inState = (state: AppState): number => apps.filter((app) => app.state === state).length;
   const states = (['planned', 'untouched', 'unrendered', 'failed'] as const)
     .filter(inState)
@@ -48,10 +51,12 @@ export function summaryLine({ summary, actions, apps = [] }: Report): string {
       summary.error +
       inState('unrendered') +
       inState('failed') ===
-      0 && !actions.some((action) => isRefused(action) || isUnreadable(action));
+      0 &&
+    !mayLackDeletes &&
+    !actions.some((action) => isRefused(action) || isUnreadable(action));
   return isQuiet
     ? `No changes${tally && `: ${tally}`}.${ofApps}`
-    : `Plan: ${tally || 'incomplete'}.${ofApps}`;
+    : `Plan: ${tally || 'incomplete'}${mayLackDeletes ? '; deletes may be missing' : ''}.${ofApps}`;
 }
 
 export function whereLine({
@@ -78,6 +83,7 @@ export const describeAction = (action: ReportAction): string =>
 
 const VERIFIED_NOTES = {
   server: undefined,
+  replica: undefined,
   local: undefined,
   'stand-in': 'stand-in',
   schema: 'by schema',

@@ -21,8 +21,10 @@ export interface ClusterChange {
 /** A cluster, ready to be asked. */
 export interface Prepared {
   readonly cluster: Cluster;
-  /** What the environment has to say about the plan's limits. */
-  readonly notices: readonly Notice[];
+  /** Where the rest of the cluster is read, for a change's impact. */
+  readonly surroundings: Cluster;
+  /** What the environment has to say about the plan's limits, once that is made. */
+  notices(): Promise<readonly Notice[]>;
   /** Those of the assumed objects that the cluster may lack. */
   readonly assumed: readonly Manifest[];
   readonly install?: Installer;
@@ -32,7 +34,8 @@ export interface Prepared {
 
 /** Where the dry-runs go. */
 export interface Environment {
-  readonly type: 'live' | 'sandbox';
+  readonly type: 'live' | 'replica' | 'sandbox';
+  /** What is read while the apps are rendered. For a replica that is the live cluster. */
   cluster(): Promise<Cluster>;
   info(): Promise<ClusterInfo>;
   /** The namespace of the kubeconfig's context. */

@@ -42,7 +42,8 @@ export function liveEnvironment(options: ConnectOptions): LiveEnvironment {
       const [live, byName] = [await cluster(), indexBy(bases, ({ app }) => app.name)];
       return {
         cluster: live,
-        notices: [],
+        surroundings: live,
+        notices: async () => [],
         assumed,
         unitFor: async (rendered) => ({
           package: await packageIn(live, rendered, byName.get(rendered.app.name)),

@@ -1,6 +1,7 @@
 // From rendered apps to their plans. Every command that plans goes through `planApps`.
 import type { Cluster } from '../cluster/cluster.ts';
 import { lookupIn } from '../cluster/lookup.ts';
+import { deniesWrite } from '../cluster/rejection.ts';
 import type { Config } from '../config/config.ts';
 import { kindsAmong, resolveKinds } from '../config/kind-spellings.ts';
 import { serverSideRules, withoutInventory } from '../deployers/common-rules.ts';
@@ -109,6 +110,8 @@ export interface PlannedApps {
   /** About the cluster or the run, not any one app: those to tell before the apps' own, and after. */
   readonly notices: { readonly first: readonly Notice[]; readonly last: readonly Notice[] };
   readonly config: Config;
+  /** Where the dry-runs went. */
+  readonly cluster: Cluster;
 }
 
 /** No app can have this name. */
@@ -205,7 +208,7 @@ export async function planApps(
       app: app.name,
       package: given,
       options: { ...options, destroy: true },
-      finish: (actions) => actions,
+      finish: environment.type === 'replica' ? made.finish : (actions) => actions,
     });
     return [
       ...(wanted.predecessor ? [removal(wanted.predecessor)] : []),
@@ -221,7 +224,7 @@ export async function planApps(
       ? [assumedUnit(prepared.assumed, own[0], cluster.namespace), ...own]
       : own;
   const bystanders = await claimsOf(request, cluster);
-  const lookup = lookupIn(cluster);
+  const lookup = lookupIn(prepared.surroundings);
   // Another tool makes a change whatever the ignore rules say, so its gates may need a second plan without them.
   const mayReplan =
     config.ignore.length > 0 && units.some((unit) => !unit.package.rules.isNative && !unit.cache);
@@ -277,10 +280,21 @@ export async function planApps(
       );
     }
   }
+  const isDenied = [...outcomes.values()].some(
+    (plan) =>
+      !(plan instanceof UserError) &&
+      plan.actions.some((action) => action.type === 'Error' && deniesWrite(action.message)),
+  );
+  const advice = noticeIf(
+    isDenied && !settings.applying,
+    'try-read-only',
+    'A dry-run needs the right to write. To plan with only the right to read, use "kubeplan plan --read-only".',
+  );
   return {
     outcomes: new Map([...outcomes, ...refused]),
-    notices: { first: prepared.notices, last: notices },
+    notices: { first: await prepared.notices(), last: [...notices, ...advice] },
     config,
+    cluster,
   };
 }
 
@@ -289,7 +303,7 @@ export async function planApp(
   rendered: RenderedApp,
   environment: Pick<Environment, 'type' | 'prepare'>,
   settings: PlanSettings,
-): Promise<PlannedApp> {
+): Promise<PlannedApp & Pick<PlannedApps, 'cluster'>> {
   const request = {
     apps: [rendered],
     bases: [],
@@ -298,8 +312,8 @@ export async function planApp(
     precedes: () => false,
     removedWith: async () => [],
   };
-  const { outcomes, notices, config } = await planApps(request, environment, settings);
+  const { outcomes, notices, config, cluster } = await planApps(request, environment, settings);
   const plan = outcomes.get(rendered.app.name) ?? new UserError('nothing was planned.');
   if (plan instanceof UserError) throw plan;
-  return { plan: withNotices(plan, [...notices.first, ...notices.last, ...config.notices]), config };
+  return { plan: withNotices(plan, [...notices.first, ...notices.last, ...config.notices]), config, cluster };
 }

@@ -17,13 +17,13 @@ import { describeId, idOf, isKind, keyOf } from '../model/identity.ts';
 import { CRD } from '../model/kinds.ts';
 import { describeSource, type Manifest } from '../model/object.ts';
 import { enumerate } from '../model/words.ts';
-import { resolveDesiredObjects, type DesiredObject } from '../plan/desired-objects.ts';
+import { type DesiredObject, resolveDesiredObjects } from '../plan/desired-objects.ts';
 import type { Package } from '../plan/rules.ts';
 import { uncheckedRights } from '../plan/service-account.ts';
 import type { Binaries } from '../sandbox/binaries.ts';
 import { binaryCache } from '../sandbox/binary-cache.js';
 import { installerFor } from '../sandbox/installer.ts';
-import { startPlanningPlane, type PlanningPlane } from '../sandbox/planning-plane.js';
+import { type PlanningPlane, startPlanningPlane } from '../sandbox/planning-plane.js';
 import { createAssumed, seed } from '../sandbox/seed.ts';
 import { cannotBeHeld, compareUnheld } from '../sandbox/unheld-objects.ts';
 import type { ClusterChange, Environment, Prepared, Progress } from './environment.ts';
@@ -158,9 +158,10 @@ async function prepareSandbox(
   const message = `This is a plan against a sandbox that ${bases.length > 0 ? 'holds the base revision' : 'is empty'}, not against the live cluster. Its drift, other objects, webhooks and controllers are not seen.`;
   return {
     cluster,
-    notices: [{ code: 'sandbox', message }],
+    surroundings: cluster,
+    notices: async () => [{ code: 'sandbox', message }],
     assumed: [],
-    install: installerFor(session),
+    install: installerFor(Promise.resolve(session)),
     unitFor,
   };
 }

@@ -97,6 +97,7 @@ export function siteIn({ hub, destination, assumed, sources, isDeployed }: SiteO
     live,
     sources,
     deployed: type === 'sandbox' ? (isDeployed ? 'yes' : 'no') : 'record',
+    readOnly: type === 'replica',
   };
 }
 

@@ -1,12 +1,13 @@
 // Finds etcd and kube-apiserver, or installs them into the cache.
 import { accessSync, constants, readdirSync, statSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
+
 import { messageOf, UserError } from '../model/errors.ts';
 import { cacheDirectory } from '../system/cache.ts';
 import { installWithConda } from './conda.ts';
 import { downloadEnvtest, envtestArchive } from './envtest.ts';
 
-const KUBERNETES_VERSION = '1.34.3';
+export const KUBERNETES_VERSION = '1.34.3';
 
 export interface Binaries {
   readonly etcd: string;

@@ -2,6 +2,7 @@
 // Pod Security and CEL rules included.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+
 import { readinessOf } from '../apply/readiness.ts';
 import { Writer } from '../cluster/changes.ts';
 import type { Session } from '../cluster/connect.ts';
@@ -53,11 +54,12 @@ async function installCrd({ updated, live }: WriteAction, writer: Writer, reader
   return false;
 }
 
-export function installerFor({ transport, cluster }: Session): Installer {
-  const writer = new Writer(transport);
+export function installerFor(session: Promise<Session>): Installer {
   return {
     takes: (id) => isKind(id, NAMESPACE) || isKind(id, CRD),
     async install(action, isPlanned) {
+      const { transport, cluster } = await session;
+      const writer = new Writer(transport);
       if (isKind(action.id, CRD)) return installCrd(action, writer, cluster.reader);
       const { name } = action.id;
       if (action.type !== 'Create' || !(await writer.create(NAMESPACE, action.updated, 'kubeplan')).ok)

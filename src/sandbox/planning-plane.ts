@@ -4,7 +4,7 @@ import { connect, type Session } from '../cluster/connect.js';
 import type { TransportOptions } from '../cluster/http/transport.js';
 import type { Binaries } from './binaries.js';
 import { binaryCache } from './binary-cache.js';
-import { startControlPlane, type ControlPlane, type ControlPlaneOptions } from './control-plane.js';
+import { type ControlPlane, type ControlPlaneOptions, startControlPlane } from './control-plane.js';
 import type { Entry } from './etcd.js';
 
 export interface PlanningPlane extends Session, Pick<ControlPlane, 'etcd' | 'run' | 'kubeconfig'> {
@@ -32,8 +32,9 @@ export async function startPlanningPlane(
     concurrency,
     apiServerFlags = [],
     fill,
-    holdsSecrets,
-  }: TransportOptions & Pick<ControlPlaneOptions, 'apiServerFlags' | 'fill' | 'holdsSecrets'>,
+    ...options
+  }: Pick<TransportOptions, 'concurrency'> &
+    Pick<ControlPlaneOptions, 'apiServerFlags' | 'fill' | 'holdsSecrets' | 'serviceRanges'>,
 ): Promise<PlanningPlane> {
   const cache = binaryCache<Entry[]>(binaries, 'built-in');
   const learn = async (): Promise<Entry[]> => {
@@ -45,8 +46,8 @@ export async function startPlanningPlane(
   };
   const builtIn = cache.kept ?? (await learn());
   const plane = await startControlPlane(binaries, {
+    ...options,
     isUnauthorized: true,
-    holdsSecrets,
     apiServerFlags: [...FLAGS, ...apiServerFlags],
     fill: (etcd) => etcd.write(builtIn).then(() => fill?.(etcd)),
   });

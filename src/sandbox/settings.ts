@@ -21,6 +21,8 @@ export interface PlaneOptions {
   readonly isUnauthorized?: boolean;
   /** etcd asks for no login, so it then listens only on sockets in the private directory. */
   readonly holdsSecrets?: boolean;
+  /** One for each IP family, the primary one first. */
+  readonly serviceRanges?: readonly string[];
   readonly apiServerFlags?: readonly string[];
 }
 
@@ -112,7 +114,7 @@ export function writeSettings(directory: string, ports: Ports, options: PlaneOpt
         'cert-dir': directory,
         'endpoint-reconciler-type': 'none',
         'enable-aggregator-routing': true,
-        'service-cluster-ip-range': '127.96.0.0/16',
+        'service-cluster-ip-range': options.serviceRanges?.join() || '127.96.0.0/16',
         'token-auth-file': write('tokens.csv', `${token},admin,admin,system:masters\n`),
         'authorization-mode': options.isUnauthorized ? 'AlwaysAllow' : 'RBAC',
         'anonymous-auth': !options.isUnauthorized,

@@ -1,5 +1,5 @@
 import type { Cluster } from '../cluster/cluster.ts';
-import { Reader } from '../cluster/reader.ts';
+import type { Reader } from '../cluster/reader.ts';
 import type { RenderedApp } from '../deployers/deployer.ts';
 import { keyOf, type ObjectId } from '../model/identity.ts';
 import { PlanCache } from '../plan/cache.ts';
@@ -56,7 +56,8 @@ export class Replanner {
       this.#changed.clear();
       return {
         cluster,
-        notices: [],
+        surroundings: cluster,
+        notices: async () => [],
         assumed: [],
         unitFor: async () => ({ package: current, cache: this.#cache, finish: (actions) => actions }),
       };

@@ -4,6 +4,7 @@ import { appendFileSync, mkdtempSync, readFileSync, writeFileSync } from 'node:f
 import { constants, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+
 import { messageOf } from '../../model/errors.ts';
 import { tryParseJson } from '../../model/json-text.ts';
 import { numberAt } from '../../model/json.ts';
@@ -47,8 +48,9 @@ const planArguments = (): string[] => [
     'app',
     'source',
     'assume',
+    'kube-version',
   ].flatMap((name) => linesOf(name).map((value) => `--${name}=${value}`)),
-  ...['recursive', 'sandbox', 'follow', 'offline']
+  ...['recursive', 'sandbox', 'follow', 'offline', 'read-only']
     .filter((name) => input(name) === 'true')
     .map((name) => `--${name}`),
 ];

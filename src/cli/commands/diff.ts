@@ -2,10 +2,11 @@
 import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+
 import type { Cluster } from '../../cluster/cluster.ts';
 import { NO_CONFIG } from '../../config/config.ts';
 import { normalise } from '../../diff/normalise.ts';
-import { type Action, blocksApply, sidesOf } from '../../model/action.ts';
+import { type Action, blocksApply, hasReason, sidesOf } from '../../model/action.ts';
 import { UserError } from '../../model/errors.ts';
 import { describeId } from '../../model/identity.ts';
 import type { Json } from '../../model/json.ts';
@@ -13,16 +14,17 @@ import { type KubeObject, withMetadata } from '../../model/object.ts';
 import { sendWrite } from '../../plan/write.ts';
 import { diffFileName } from '../../render/unified.ts';
 import { toYaml } from '../../render/yaml.ts';
-import { liveEnvironment } from '../../run/live.ts';
 import { loadApp, planApp } from '../../run/plan-app.ts';
 import { maskSpots, type Pair, secretSpots } from '../../secrets/mask.ts';
 import { scratchDirectory } from '../../system/cleanup.ts';
 import { appOf, connectOptionsOf, type PlanFlags } from '../app.ts';
+import { openerFor } from '../environment.ts';
 import { EXIT } from '../exit-codes.ts';
+import type { ReplicaFlags } from '../flags.ts';
 import { planSettingsOf } from '../settings.ts';
 import { note } from '../terminal.ts';
 
-export interface Flags extends PlanFlags {
+export interface Flags extends PlanFlags, ReplicaFlags {
   readonly showManagedFields?: boolean;
   readonly showSecrets?: boolean;
 }
@@ -82,10 +84,10 @@ function runDiff(directories: readonly string[]): number {
 
 export async function run(flags: Flags): Promise<number> {
   const app = appOf(flags, undefined, true);
-  const environment = liveEnvironment(connectOptionsOf(flags));
+  const environment = (await openerFor(flags))(connectOptionsOf(flags));
   const settings = { ...planSettingsOf({ flags, config: NO_CONFIG }), impact: false };
-  const { actions } = (await planApp(await loadApp(app, environment), environment, settings)).plan;
-  const cluster = await environment.cluster();
+  const { plan, cluster } = await planApp(await loadApp(app, environment), environment, settings);
+  const { actions } = plan;
 
   const [live, merged] = ['LIVE-', 'MERGED-'].map((prefix) => scratchDirectory(prefix).path) as [
     string,
@@ -106,11 +108,17 @@ export async function run(flags: Flags): Promise<number> {
   );
   for (const action of actions) {
     const { id, findings } = action;
-    for (const warning of findings.filter(({ code }) => code === 'server-warning'))
-      note(`Warning: ${warning.message}`);
+    for (const { code, message } of findings) {
+      if (code === 'server-warning') note(`Warning: ${message}`);
+      if (code === 'unverified' && flags.readOnly) note(`Warning: ${describeId(id)}: ${message}`);
+    }
     if (action.type === 'Error' || action.type === 'Skip')
       note(`Error: ${describeId(id)}: ${action.message}`);
   }
+  for (const { code, message } of plan.notices) if (/^replica-|^try-read-only$/.test(code)) note(message);
   const code = runDiff([live, merged]);
-  return code !== EXIT.noPlan && actions.some(blocksApply) ? EXIT.failed : code;
+  return code !== EXIT.noPlan &&
+    actions.some((action) => blocksApply(action) || hasReason(action, 'unreadable'))
+    ? EXIT.failed
+    : code;
 }

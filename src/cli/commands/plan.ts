@@ -17,7 +17,16 @@ export interface Flags extends RunFlags {
   readonly color: boolean;
 }
 
-const LIVE_ONLY = ['kubeconfig', 'context', 'server', 'token', 'as', 'asGroup', 'destroy'] as const;
+const LIVE_ONLY = [
+  'kubeconfig',
+  'context',
+  'server',
+  'token',
+  'as',
+  'asGroup',
+  'destroy',
+  'readOnly',
+] as const;
 
 function refuseMisuse(flags: Flags): void {
   if ((flags.base || flags.sandbox || flags.follow || flags.assume) && flags.out)
@@ -26,7 +35,7 @@ function refuseMisuse(flags: Flags): void {
     );
   if (flags.crds && !flags.sandbox)
     throw new UserError('--crds loads CRDs into the sandbox. Pass --sandbox as well.');
-  const live = flags.sandbox && LIVE_ONLY.find((name) => flags[name] !== undefined);
+  const live = flags.sandbox && LIVE_ONLY.find((name) => flags[name] !== undefined && flags[name] !== false);
   if (live)
     throw new UserError(`${flagName(live)} is about a live cluster, and cannot be used with --sandbox.`);
   if (flags.base && flags.filename?.includes(STDIN))

@@ -1,9 +1,10 @@
 import { UserError } from '../../model/errors.ts';
 import { DNS_LABEL, DNS_NAME } from '../../model/identity.ts';
-import { ADMISSION_GROUP } from '../../model/kinds.ts';
+import { POLICY } from '../../model/kinds.ts';
 import { enumerate } from '../../model/words.ts';
 import { type Grantee, identityObjects, rightsFor } from '../../rbac/ci-identity.ts';
 import { needsOfPlanning } from '../../rbac/needs.ts';
+import { readRights } from '../../rbac/reader.ts';
 import { toYaml } from '../../render/yaml.ts';
 import { liveEnvironment } from '../../run/live.ts';
 import { loadApp } from '../../run/plan-app.ts';
@@ -15,6 +16,7 @@ import { note, print } from '../terminal.ts';
 
 export interface Flags extends PlanFlags, CheckFlags, AppFlags {
   readonly impact?: boolean;
+  readonly readOnly?: boolean;
   readonly user?: string;
   readonly serviceAccount?: string;
 }
@@ -32,32 +34,32 @@ function granteeOf({ user, serviceAccount }: Flags, defaultNamespace: string): G
 export async function run(given: Flags): Promise<number> {
   const { flags } = await settleOneApp(given, 'rbac');
   granteeOf(flags, 'default');
+  // The config's key is for `plan` alone.
+  const readOnly = given.readOnly === true;
   const environment = liveEnvironment(connectOptionsOf(flags));
   const rendered = await loadApp(appOf(flags), environment);
   const cluster = await environment.cluster();
-  if (
-    (await cluster.mapper.find({ group: ADMISSION_GROUP, kind: 'ValidatingAdmissionPolicy' }, 'v1')).state !==
-    'served'
-  ) {
+  if (!readOnly && (await cluster.mapper.find(POLICY, POLICY.version)).state !== 'served') {
     throw new UserError(
-      `this cluster (${cluster.info.version}) does not serve ValidatingAdmissionPolicy v1, so the identity could really write. Upgrade to 1.30 or later, or use plan --sandbox.`,
+      `this cluster (${cluster.info.version}) does not serve ValidatingAdmissionPolicy v1, so the identity could really write. Upgrade to 1.30 or later, or use --read-only.`,
     );
   }
   const wanted = await rendered.readInventory(cluster);
   const deletes = (wanted.inventory.info !== null && flags.prune !== false) || flags.allowReplace === true;
-  const needs = await needsOfPlanning(wanted, cluster, { deletes, impact: flags.impact === true });
+  const needs = await needsOfPlanning(wanted, cluster, { deletes, impact: flags.impact === true, readOnly });
   const { absentNamespaces } = needs;
   if (absentNamespaces.size > 0)
     note(
       `${enumerate([...absentNamespaces])} does not exist yet, so its rights are granted in every namespace. Run this again once it does.`,
     );
   await print(
-    identityObjects(granteeOf(flags, cluster.namespace), rightsFor(needs))
+    identityObjects(granteeOf(flags, cluster.namespace), readOnly ? readRights(needs) : rightsFor(needs))
       .map((object) => toYaml(object, false))
       .join('---\n'),
   );
-  note(
-    'Apply all of this, and check that a real write is refused before you hand out the credentials: see docs/ci-identity.md.',
-  );
+  if (!readOnly)
+    note(
+      'Apply all of this, and check that a real write is refused before you hand out the credentials: see docs/ci-identity.md.',
+    );
   return EXIT.fine;
 }

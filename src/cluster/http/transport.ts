@@ -1,11 +1,14 @@
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+
 import { remember } from '../../model/collections.ts';
 import { codeOf, UserError } from '../../model/errors.ts';
 import { type JsonObject, textAt, without } from '../../model/json.ts';
+import { ACCESS_REVIEW } from '../../model/kinds.ts';
 import { VERSION } from '../../model/version.ts';
 import type { Access } from '../access.ts';
 import { failed, type Failure, networkFailure, type Result, succeeded } from '../failure.ts';
+import { collectionPath } from '../paths.ts';
 import { type Connection, type Exchange, openConnection } from './connection.ts';
 import { type Credential, Credentials } from './credentials.ts';
 import { type Dial, dialer, timeoutError } from './dial.ts';
@@ -33,7 +36,14 @@ export interface TransportOptions {
   readonly concurrency?: number;
   /** The bound on a whole request; 0 is none. Without it, only silence is bounded. */
   readonly requestTimeoutMs?: number;
+  /** It sends nothing but GETs, and reviews of the identity's own rights. */
+  readonly readOnly?: boolean;
 }
+
+export type Sender = Pick<Transport, 'send'>;
+
+const isRead = ({ method, path }: Request): boolean =>
+  method === 'GET' || (method === 'POST' && path.split('?')[0] === collectionPath(ACCESS_REVIEW, ''));
 
 const DEFAULT_CONCURRENCY = 64;
 /** Just over the 34 s that the API server gives a write and its webhooks. */
@@ -68,6 +78,10 @@ export class Transport {
     this.#compress = !isLoopback(access.server) && access.cluster['disable-compression'] !== true;
   }
 
+  get readOnly(): boolean {
+    return this.#options.readOnly === true;
+  }
+
   /** The same server and credentials, acting as another user. */
   impersonating(name: string): Transport {
     const user = { ...without(this.#access.user, 'as-groups', 'as-uid', 'as-user-extra'), as: name };
@@ -75,6 +89,8 @@ export class Transport {
   }
 
   async send(request: Request): Promise<Result<JsonObject>> {
+    if (this.readOnly && !isRead(request))
+      throw new Error(`a read-only client cannot send ${request.method}`);
     const failures: Failure[] = [];
     let renewals = 0;
     for (;;) {

@@ -10,6 +10,7 @@ import { renderVariants, Variant } from '../../manifests/variants.js';
 import { unique } from '../../model/collections.js';
 import { digestOf } from '../../model/digest.js';
 import { UserError } from '../../model/errors.js';
+import { Forbidden } from '../../model/errors.ts';
 import { finding, noticeIf } from '../../model/finding.js';
 import { describeId, idOf, keyOf, named, type ObjectId } from '../../model/identity.js';
 import { canonicalJson, stringifyJson } from '../../model/json-text.js';
@@ -20,12 +21,12 @@ import { asSentence, withoutCredentials } from '../../model/words.js';
 import type { Package } from '../../plan/rules.js';
 import { isOwnRepository } from '../../sources/checkouts.js';
 import { idsOf } from '../common-rules.js';
-import { liveDeclaration, namespaceOf, type App, type GitOpsDeployer, type Site } from '../deployer.js';
+import { type App, type GitOpsDeployer, liveDeclaration, namespaceOf, type Site } from '../deployer.js';
 import { directoryOfInput, inputsFrom, plainReading } from '../reading.js';
 import { destinationOf, IN_CLUSTER } from './clusters.js';
 import { ignoredDifferences } from './ignore-differences.js';
 import { APP_PROJECT, APPLICATION, ARGO_API_VERSION, USUAL_NAMESPACE } from './kinds.js';
-import { openSources, syncedAmong, type Rendering } from './render.js';
+import { openSources, type Rendering, syncedAmong } from './render.js';
 import { argoRules, automationOf } from './rules.js';
 import { settingsFor } from './settings.js';
 import { pathOfSource, sourceSpecsOf } from './sources.js';
@@ -43,7 +44,7 @@ async function givenApplication(app: App, site: Site): Promise<Manifest> {
   if (manifest) return manifest;
   const [unread] = found.flatMap((each) => (each.state === 'unknown' ? each.why : []));
   if (site.deployed === 'record')
-    throw new UserError(
+    throw new (unread ? Forbidden : UserError)(
       unread
         ? `cannot read the Application ${name}: ${asSentence(unread)}`
         : `the Application ${name} does not exist. Write it as argocd:NAMESPACE/NAME.`,

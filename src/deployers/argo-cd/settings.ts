@@ -1,10 +1,10 @@
 // Argo CD's own configuration, from the ConfigMap argocd-cm. Without that, the defaults of Argo CD 3 hold.
 import { parseDocuments } from '../../manifests/documents.js';
 import { unique } from '../../model/collections.js';
-import { noticeIf, type Notice } from '../../model/finding.js';
+import { type Notice, noticeIf } from '../../model/finding.js';
 import { globMatcher, withoutBraces } from '../../model/glob.js';
-import { idOf, named, type GroupKind } from '../../model/identity.js';
-import { listAt, recordAt, textAt, textsAt, type Json, type JsonObject } from '../../model/json.js';
+import { type GroupKind, idOf, named } from '../../model/identity.js';
+import { type Json, type JsonObject, listAt, recordAt, textAt, textsAt } from '../../model/json.js';
 import { CONFIG_MAP } from '../../model/kinds.js';
 import { foundValue } from '../../model/lookup.js';
 import type { KubeObject } from '../../model/object.js';
@@ -29,7 +29,8 @@ export async function settingsFor(
     namespaces.map((namespace) => site.find(named(CONFIG_MAP, namespace, 'argocd-cm'))),
   );
   const { object } = found.map(foundValue).find(Boolean) ?? {};
-  const isHidden = !object && site.deployed === 'record' && found[0]?.state === 'unknown';
+  const isHidden =
+    !object && (site.deployed === 'record' || site.deployed === 'hidden') && found[0]?.state === 'unknown';
   return {
     namespace: object?.metadata.namespace ?? own,
     data: object && recordAt(object, 'data'),

@@ -16,30 +16,30 @@ import { foundValue } from '../../model/lookup.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
 import type { Package } from '../../plan/rules.ts';
 import { liveDeclaration } from '../deployer.js';
-import { declarationOf, type App, type GitOpsDeployer, type Site } from '../deployer.ts';
-import { namedIn } from '../helm/package.ts';
+import { type App, declarationOf, type GitOpsDeployer, type Site } from '../deployer.ts';
+import { namedIn, seemsServerSide } from '../helm/package.ts';
 import { readRelease } from '../helm/release.ts';
-import { renderRelease, type ReleaseRun } from '../helm/render.ts';
+import { type ReleaseRun, renderRelease } from '../helm/render.ts';
 import { inputsFrom } from '../reading.ts';
-import { findController, type Controller } from './controllers.ts';
+import { type Controller, findController } from './controllers.ts';
 import { postRendered } from './post-render.ts';
 import { placementOf, referencedTexts, sourceIdOf } from './references.ts';
 import { chartSourceOf, packageChart } from './release-chart.ts';
 import {
-  helmReleasePackage,
-  uninstallPackage,
   type Deployed,
+  helmReleasePackage,
   type RenderedHelmRelease,
+  uninstallPackage,
 } from './release-package.ts';
 import {
   releasedNamesOf,
+  type ReleaseNames,
   releaseNamesOf,
+  type ReleaseRecord,
   releaseSettingsOf,
   stepFor,
   storageFor,
   usesServerSide,
-  type ReleaseNames,
-  type ReleaseRecord,
 } from './release-state.ts';
 import { valuesOf } from './release-values.ts';
 
@@ -158,7 +158,9 @@ async function renderVariant(
         : []),
     ],
     attempt: variant.name,
-    isUpgrade: site.deployed === 'yes' || (deployed !== undefined && !isReinstall),
+    lacksValues: preserves && site.deployed === 'hidden',
+    isUpgrade:
+      site.deployed === 'yes' || site.deployed === 'hidden' || (deployed !== undefined && !isReinstall),
     installsCrds: true,
     hasRecord,
   };
@@ -237,7 +239,17 @@ export const fluxHelm: GitOpsDeployer = {
       leftOut: [],
       notices: [],
       readInventory: async (cluster) => packageOf(deployed, cluster),
-      async assumeInventory(_previous, cluster, base) {
+      async assumeInventory(previous, cluster, base) {
+        if (site.deployed === 'hidden') {
+          // Whether the controller has anything to do is not known, so this is the plan of an upgrade.
+          const record = { chart: '', version: '', values: {}, ...rendered?.record, names, settings: null };
+          return packageOf(
+            previous?.length
+              ? { record, manifests: previous, isServerSide: seemsServerSide(previous) }
+              : undefined,
+            cluster,
+          );
+        }
         const manifests = base?.manifests.filter(({ implied }) => !implied) ?? [];
         const isServerSide = usesServerSide(declaration.object, controller, undefined);
         const before = base?.record && { record: base.record as ReleaseRecord, manifests, isServerSide };

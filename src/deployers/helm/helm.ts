@@ -15,7 +15,7 @@ import type { Manifest } from '../../model/object.ts';
 import type { Package } from '../../plan/rules.ts';
 import { type App, type Deployer, namespaceOf, type Site } from '../deployer.ts';
 import { openChartOf, plainInputs, plainReading } from '../reading.ts';
-import { namedIn, namespaceRefusal, releasePackage, withoutCrds } from './package.ts';
+import { namedIn, namespaceRefusal, releasePackage, seemsServerSide, withoutCrds } from './package.ts';
 import { readRelease, refuseUnservedKinds } from './release.ts';
 import { isFromCrds, NOTHING_RENDERED, type RenderedRelease, renderRelease } from './render.ts';
 
@@ -25,7 +25,7 @@ async function renderChartOf(app: App, given: Chart, address: Address, site: Sit
   const cluster = hasRecord ? await site.cluster() : undefined;
   const release = cluster && (await readRelease(address, cluster.reader, 'apply'));
   if (cluster && release) await refuseUnservedKinds(release, address, cluster.mapper);
-  const isUpgrade = release !== undefined || site.deployed === 'yes';
+  const isUpgrade = release !== undefined || site.deployed === 'yes' || site.deployed === 'hidden';
   const { name, namespace } = address;
   const flags = given.reuseValues && hasRecord ? ['--reuse-values'] : [];
   const run = {
@@ -38,6 +38,7 @@ async function renderChartOf(app: App, given: Chart, address: Address, site: Sit
     isUpgrade,
     installsCrds: !isUpgrade || !hasRecord,
     hasRecord,
+    lacksValues: site.deployed === 'hidden' && (given.reuseValues === true || valueFlags(given).length === 0),
   };
   const rendered = await renderVariants((variant) => renderRelease(run, site, variant), {
     isPublic: namedIn(release?.manifests),
@@ -112,7 +113,7 @@ export const helm: Deployer = {
         return { ...read, refusal, inventory: { ...read.inventory, revision: String(release?.revision) } };
       },
       assumeInventory: async (previous, cluster) =>
-        packageOf(previous?.length ? previous : undefined, true, cluster),
+        packageOf(previous?.length ? previous : undefined, seemsServerSide(previous), cluster),
     };
   },
 };

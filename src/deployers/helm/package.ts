@@ -9,6 +9,7 @@ import { describeId, idOf, keyOf, kindKey, type ObjectId, qualifiedName } from '
 import { describeSource, type KubeObject, type Manifest } from '../../model/object.ts';
 import { factsOf } from '../../plan/facts.ts';
 import type { Package } from '../../plan/rules.ts';
+import { managedEntries } from '../../ssa/managed-fields.ts';
 import type { App } from '../deployer.ts';
 import { storageOf } from './release.ts';
 import { isFromCrds, type RenderedRelease } from './render.ts';
@@ -103,3 +104,8 @@ export const withoutCrds = <T extends RenderedRelease>(rendered: T): T => ({
   ...rendered,
   manifests: rendered.manifests.filter((each) => !isFromCrds(each)),
 });
+
+/** Without the release's record, the entries in `managedFields` that were kept with its members tell how it was applied. */
+export const seemsServerSide = (members: readonly Manifest[] = []): boolean =>
+  members.every(({ object }) => managedEntries(object).every(({ operation }) => operation === 'Apply')) ||
+  members.some(({ object }) => managedEntries(object).some(({ operation }) => operation === 'Apply'));

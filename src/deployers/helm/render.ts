@@ -5,24 +5,24 @@ import { gzipSync } from 'node:zlib';
 
 import { valueFlags } from '../../manifests/chart.ts';
 import { chartManifests, withoutHooks } from '../../manifests/helm-output.ts';
-import { helmVersion, runHelm, templateChart, type HelmRun } from '../../manifests/helm.ts';
+import { type HelmRun, helmVersion, runHelm, templateChart } from '../../manifests/helm.ts';
 import { parseManifests } from '../../manifests/load.ts';
 import type { Variant } from '../../manifests/variants.ts';
 import { indexBy } from '../../model/collections.ts';
 import { resourcesDefinedBy } from '../../model/crd.ts';
-import { orUserError, Unrendered, UserError } from '../../model/errors.ts';
+import { Forbidden, orUserError, Unrendered, UserError } from '../../model/errors.ts';
 import { kindKey, splitApiVersion } from '../../model/identity.ts';
 import { tryParseJson } from '../../model/json-text.ts';
 import {
   isRecord,
+  type Json,
+  type JsonObject,
   listAt,
   mapValues,
   recordAt,
   setAt,
   textAt,
   valueAt,
-  type Json,
-  type JsonObject,
 } from '../../model/json.ts';
 import { isBuiltInGroup } from '../../model/kinds.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
@@ -33,9 +33,9 @@ import { WITHHELD } from '../../secrets/secrecy.ts';
 import type { Site } from '../deployer.ts';
 import { apiVersionsNamedIn, apiVersionsOf } from '../reading.ts';
 import { captureManifests } from './capture.ts';
-import { startHelmProxy, type ProxyOptions } from './proxy.ts';
+import { type ProxyOptions, startHelmProxy } from './proxy.ts';
 import { chartCallsRandom } from './template-calls.js';
-import { callersAmong, callsRandom, LOOKUP, REVISION, TIME } from './template-calls.ts';
+import { callersAmong, callsRandom, IS_UPGRADE, LOOKUP, REVISION, TIME, VALUES } from './template-calls.ts';
 
 export interface ReleaseRun extends HelmRun {
   readonly storageNamespace: string;
@@ -44,6 +44,8 @@ export interface ReleaseRun extends HelmRun {
   readonly installsCrds: boolean;
   /** Whether Helm can be asked for a dry-run. If not, `helm template` renders. */
   readonly hasRecord: boolean;
+  /** The release's own values count, and are not known. */
+  readonly lacksValues?: boolean;
 }
 
 export interface RenderedRelease extends Pick<Package, 'manifests' | 'notices' | 'refusal'> {
@@ -135,7 +137,7 @@ async function throughProxy(given: ReleaseRun, options: ProxyOptions): Promise<O
     if (!(error instanceof UserError) || !read || !failure) throw error;
     // The name may be made from a value that an earlier lookup read.
     const advice = failure.status === 403 ? '"kubeplan rbac" grants what a chart looks up.' : 'Plan again.';
-    throw new Unrendered(
+    throw new (options.cluster.readOnly && failure.status === 403 ? Forbidden : Unrendered)(
       `${run.chart.name} looks up ${read.resource.plural}, and the server answers ${failure.status || 'nothing'}. ${advice}`,
     );
   } finally {
@@ -198,7 +200,12 @@ export async function renderRelease(
   };
 
   const { manifests: all, refusal, reads } = await render();
-  const unverifiedReasonOf = callersAmong(chart.files, run.hasRecord ? [TIME] : [LOOKUP, REVISION, TIME]);
+  const unverifiedReasonOf = callersAmong(chart.files, [
+    TIME,
+    ...(run.hasRecord ? [] : [LOOKUP, REVISION]),
+    ...(site.deployed === 'hidden' ? [IS_UPGRADE] : []),
+    ...(run.lacksValues ? [VALUES] : []),
+  ]);
   const { manifests, notices } = withoutHooks(all);
   const looksUp = [...chart.files.values(), ...inline].some((text) => LOOKUP.pattern.test(text));
   return {

@@ -8,6 +8,7 @@ import {
   labelOf,
   type Manifest,
   withMarks,
+  withMetadata,
   withTextMarks,
 } from '../../model/object.ts';
 import { fixedOrder } from '../../plan/order.ts';
@@ -93,7 +94,9 @@ export function helmRules(
         return updatesCrds && isKind(idOf(desired), CRD)
           ? base.request(desired, live)
           : leftAlone('Helm', 'crds/');
-      const previous = deployedAs(desired)?.object ?? desired;
+      const previous = withMetadata(deployedAs(desired)?.object ?? desired, {
+        managedFields: desired.metadata.managedFields,
+      });
       return (
         refusedTakeover('Helm', live && ownerOf(live), policy) ??
         (isServerSide ? base.request(desired, live) : { type: 'patch', manager, previous })

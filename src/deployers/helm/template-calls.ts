@@ -12,6 +12,14 @@ export const TIME: Call = { pattern: /(?<![\w.$])(?:now|ago)\b/, effect: 'uses t
 export const LOOKUP: Call = { pattern: /(?<![\w.$])lookup\s/, effect: 'looks up objects in the cluster' };
 export const REVISION: Call = { pattern: /\.Release\.Revision\b/, effect: "uses the release's revision" };
 
+export const IS_UPGRADE: Call = {
+  pattern: /\.Release\.Is(?:Upgrade|Install)\b/,
+  effect: 'asks whether this is an upgrade',
+};
+export const VALUES: Call = {
+  pattern: /\.Values\b/,
+  effect: "uses values, and the release's own are reused but may not be read",
+};
 const RANDOM =
   /(?<![\w.$])(?:rand(?:Alpha|AlphaNum|Ascii|Numeric|Bytes|Int)|uuidv4|shuffle|gen(?:CA|PrivateKey|SelfSignedCert|SignedCert)\w*|htpasswd|bcrypt|encryptAES)\b/;
 

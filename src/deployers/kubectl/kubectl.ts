@@ -85,9 +85,7 @@ export const kubectl: Deployer = {
           rules,
           ...withoutInventory(previous),
         };
-        return overrides.prune
-          ? { ...bare, inventory: await readLastApplied(app, bare, cluster), notices: [] }
-          : bare;
+        return overrides.prune ? { ...bare, ...(await readLastApplied(app, bare, cluster)) } : bare;
       };
       return {
         ...loaded,

@@ -3,11 +3,13 @@ import type { Cluster } from '../../cluster/cluster.ts';
 import { required } from '../../cluster/required.ts';
 import { unique } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
+import { noticeIf } from '../../model/finding.ts';
 import { idOf } from '../../model/identity.ts';
 import { annotationOf, type KubeObject, LAST_APPLIED } from '../../model/object.ts';
 import { selects } from '../../model/selector.ts';
+import { enumerate } from '../../model/words.ts';
 import { resolveDesiredObjects } from '../../plan/desired-objects.ts';
-import type { Inventory, Package } from '../../plan/rules.ts';
+import type { Package } from '../../plan/rules.ts';
 import type { App } from '../deployer.ts';
 
 const DEFAULT_KINDS = [
@@ -36,7 +38,7 @@ export async function readLastApplied(
   { overrides }: App,
   wanted: Package,
   cluster: Cluster,
-): Promise<Inventory> {
+): Promise<Pick<Package, 'inventory' | 'notices'>> {
   const { selector = [], pruneAllowlist: allowlist } = overrides;
   const applied = (await resolveDesiredObjects(wanted, cluster.mapper)).filter(({ object }) =>
     selects(selector, object),
@@ -55,13 +57,22 @@ export async function readLastApplied(
   });
   const keep = (object: KubeObject): boolean =>
     annotationOf(object, LAST_APPLIED) !== undefined && selects(selector, object);
+  const hidden = new Set<string>();
   const lists = await Promise.all(
-    sources.map(async ({ resource, namespace }) =>
-      required(
-        await cluster.reader.list(resource, namespace, { keep, metadataOnly: true }),
-        `list ${resource.plural} to prune`,
-      ),
-    ),
+    sources.map(async ({ resource, namespace }) => {
+      const listed = await cluster.reader.list(resource, namespace, { keep, metadataOnly: true });
+      if (listed.ok || !cluster.readOnly || listed.failure.status !== 403)
+        return required(listed, `list ${resource.plural} to prune`).items;
+      hidden.add(resource.kind);
+      return [];
+    }),
   );
-  return { info: null, sources, members: lists.flatMap(({ items }) => items.map(idOf)) };
+  return {
+    inventory: { info: null, sources, members: lists.flat().map(idOf) },
+    notices: noticeIf(
+      hidden.size > 0,
+      'inventory-unreadable',
+      `Prunes may be missing, because these kinds may not be listed: ${enumerate([...hidden].sort())}.`,
+    ),
+  };
 }

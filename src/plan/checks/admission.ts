@@ -1,16 +1,9 @@
 // Admission that changes within the plan: today's dry-run was judged by rules that the apply may not meet.
-import {
-  type Action,
-  isReplace,
-  isWrite,
-  sidesOf,
-  withFindings,
-  type WriteAction,
-} from '../../model/action.ts';
+import { type Action, isWrite, sidesOf, withFindings, type WriteAction } from '../../model/action.ts';
 import { indexBy } from '../../model/collections.ts';
 import { finding } from '../../model/finding.ts';
 import { describeId, type GroupKind, isKind, keyOf, kindKey } from '../../model/identity.ts';
-import { at, isEqual, type Json, listAt, textAt, textsAt, without } from '../../model/json.ts';
+import { at, isEqual, listAt, textAt, without } from '../../model/json.ts';
 import {
   ADMISSION_GROUP,
   INGRESS,
@@ -21,9 +14,9 @@ import {
   SERVICE_ACCOUNT,
 } from '../../model/kinds.ts';
 import { annotationOf, type KubeObject, labelOf } from '../../model/object.ts';
-import { selectorFrom, selects } from '../../model/selector.ts';
 import { enumerate } from '../../model/words.ts';
 import { podTemplateOf, serviceAccountOf } from '../../model/workloads.ts';
+import { admissionMatcher, type Covers, policyMatcher } from '../admission-match.ts';
 import type { AppContext } from '../context.ts';
 import { namespaceKey } from '../dependencies.ts';
 
@@ -49,36 +42,6 @@ export const isRelaxed = (action: WriteAction): boolean =>
 export const changesRules = (action: WriteAction): boolean =>
   isKind(action.id, NAMESPACE) ||
   !isEqual(without(sidesOf(action).original ?? {}, 'metadata'), without(action.updated, 'metadata'));
-
-type Covers = (action: WriteAction, namespace: KubeObject | undefined) => boolean;
-
-/** A webhook's, policy's or binding's match rules. Conditions in CEL are taken to match. */
-function matcher(match: Json | undefined, rules: readonly Json[] | undefined): Covers {
-  const has = (rule: Json, key: string, value: string): boolean =>
-    textsAt(rule, key).some((word) => word === value || word === '*' || word === '*/*');
-  return (action, namespace) => {
-    const [{ id, type, resource }, { original, updated }] = [action, sidesOf(action)];
-    const operation = type === 'Create' || isReplace(action) ? 'CREATE' : 'UPDATE';
-    const isMatch = (rule: Json): boolean =>
-      has(rule, 'apiGroups', id.group) &&
-      has(rule, 'resources', resource?.plural ?? '') &&
-      has(rule, 'operations', operation) &&
-      textAt(rule, 'scope') !== (id.namespace ? 'Cluster' : 'Namespaced');
-    const itsNamespace = isKind(id, NAMESPACE) ? updated : namespace;
-    return (
-      (rules?.some(isMatch) ?? true) &&
-      [updated, original ?? updated].some((object) =>
-        selects(selectorFrom(at(match, 'objectSelector')), object),
-      ) &&
-      (!itsNamespace || selects(selectorFrom(at(match, 'namespaceSelector')), itsNamespace))
-    );
-  };
-}
-
-const policyMatcher = (policy: KubeObject | undefined): Covers => {
-  const match = at(policy, 'spec', 'matchConstraints');
-  return matcher(match, policy && listAt(match, 'resourceRules'));
-};
 
 const isDefaultClass = (object: KubeObject | undefined): boolean =>
   at(object, 'globalDefault') === true ||
@@ -112,7 +75,7 @@ async function coverageOf(
       (levelOf(updated) > 0 &&
         labelOf(original, `${ENFORCE}-version`) !== labelOf(updated, `${ENFORCE}-version`));
     return isStricter
-      ? (other) => other.id.namespace === id.name && podTemplateOf(other.updated) !== undefined
+      ? (other) => other.id.namespace === id.name && podTemplateOf(sidesOf(other).updated) !== undefined
       : undefined;
   }
   if (isKind(id, LIMIT_RANGE))
@@ -128,7 +91,9 @@ async function coverageOf(
   const matchers = await Promise.all(
     versions.map(async (object): Promise<Covers[]> => {
       if (id.kind.endsWith('Configuration'))
-        return listAt(object, 'webhooks').map((webhook) => matcher(webhook, listAt(webhook, 'rules')));
+        return listAt(object, 'webhooks').map((webhook) =>
+          admissionMatcher(webhook, listAt(webhook, 'rules')),
+        );
       if (!id.kind.endsWith('Binding')) return [policyMatcher(object)];
       const policyId = {
         ...id,
@@ -142,7 +107,7 @@ async function coverageOf(
         at(object, 'spec', 'matchResources'),
         policyMatcher(planned?.desired ?? (live?.ok ? live.value : undefined)),
       ];
-      const byBinding = matcher(
+      const byBinding = admissionMatcher(
         match,
         at(match, 'resourceRules') ? listAt(match, 'resourceRules') : undefined,
       );

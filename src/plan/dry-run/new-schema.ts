@@ -82,7 +82,7 @@ export async function resultBySchema(
   isServed: boolean,
 ): Promise<ActionResult> {
   const { resource, desired, context } = input;
-  const definition = sidesOf(crd).updated ?? crd.live;
+  const definition = sidesOf(crd).updated ?? crd.live ?? crd.desired;
   const version = servedVersion(definition, resource.version);
   const schema = schemaOf(version);
   const title = `the incoming ${describeId(crd.id)}`;

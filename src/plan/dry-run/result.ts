@@ -7,7 +7,7 @@ import type { ObjectId, Resource } from '../../model/identity.ts';
 import type { Step } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { applyLocally } from '../../ssa/local-apply.ts';
-import { warningFindings } from '../classify.ts';
+import { deprecationFindings, warningFindings } from '../classify.ts';
 import type { PlanContext } from '../context.ts';
 import { sendWrite } from '../write.ts';
 
@@ -60,7 +60,7 @@ export const rejected = (failure: Failure, verified: Verified): Rejected => ({
 
 export const toDryRunResult = (
   answer: Result<KubeObject>,
-  { sensitive }: DryRunInput,
+  { sensitive, desired }: DryRunInput,
   verified: Verified,
 ): DryRunResult =>
   answer.ok
@@ -68,7 +68,10 @@ export const toDryRunResult = (
         ok: true,
         result: answer.value,
         verified,
-        findings: warningFindings(answer.warnings, sensitive),
+        findings: [
+          ...warningFindings(answer.warnings, sensitive),
+          ...deprecationFindings(answer.warnings, desired),
+        ],
         needs: [],
       }
     : rejected(answer.failure, verified);

@@ -62,6 +62,7 @@ async function valueOf(
     return unreadableResult(
       read.failure,
       isSensitive(context.options, id),
+      context.cluster,
       `${describeId(id)}, a source of its ${MUTATION}`,
     );
   if (!read.value)

@@ -21,11 +21,12 @@ export function pruneCandidates(members: readonly ObjectId[], objects: readonly 
 function resultFor(
   id: ObjectId,
   presence: Exclude<Presence, { state: 'gone' }>,
-  { inventory, options }: AppContext,
+  { inventory, options, cluster }: AppContext,
 ): ActionResult {
   if (presence.state === 'live')
     return { type: 'Delete', verified: 'local', original: normalise(presence.live), findings: [] };
-  if (presence.state === 'refused') return unreadableResult(presence.failure, isSensitive(options, id));
+  if (presence.state === 'refused')
+    return unreadableResult(presence.failure, isSensitive(options, id), cluster);
   const format = inventory.info && formatOf(inventory.info);
   const removal =
     inventory.info && format

@@ -30,7 +30,9 @@ export function spareNeeded(prunes: readonly Action[], staying: readonly Node[])
   staying.forEach(stay);
   return prunes.map((action) => {
     const user = action.type === 'Delete' ? neededBy.get(keyOf(action.id)) : undefined;
-    if (user || action.type !== 'Delete') stay(action);
+    // The deployer can read what we may not, and will prune that.
+    const isHidden = hasReason(action, 'unreadable') && action.resource !== undefined && !action.live;
+    if (user || (action.type !== 'Delete' && !isHidden)) stay(action);
     if (!user) return action;
     const holds = isKind(action.id, NAMESPACE) || isKind(action.id, CRD);
     const why = holds

@@ -37,6 +37,8 @@ async function dryRunDelete(
       },
     ];
   }
+  const excuse = cluster.excuse(resource, answer.failure);
+  if (excuse) return [asUnverified(action, excuse)];
   // Without an inventory nobody is going to send this delete, so the identity need not have the right.
   if (
     isUncheckable(id, rejectionOf(answer.failure), options) ||

@@ -1,0 +1,49 @@
+// Turns the flags into the place where the dry-runs go.
+
+import type { ConnectOptions } from '../cluster/connect.ts';
+import { lazily } from '../model/collections.ts';
+import { UserError } from '../model/errors.ts';
+import { type Clusters, liveClusters, sandboxClusters } from '../run/clusters.ts';
+import type { Environment } from '../run/environment.ts';
+import { liveEnvironment } from '../run/live.ts';
+import { connectOptionsOf } from './app.ts';
+import type { ClusterFlags, ReplicaFlags, ReviewFlags } from './flags.ts';
+import { note, withProgress } from './terminal.ts';
+
+async function minorAskedFor({ kubeVersion }: ReplicaFlags): Promise<number | undefined> {
+  return kubeVersion === undefined
+    ? undefined
+    : (await import('../sandbox/versions.ts')).parseKubeVersion(kubeVersion);
+}
+
+/** Opens a live cluster, or with --read-only its replica. */
+export async function openerFor(flags: ReplicaFlags): Promise<(connection: ConnectOptions) => Environment> {
+  const minor = await minorAskedFor(flags);
+  if (!flags.readOnly && minor !== undefined)
+    throw new UserError('--kube-version is for a local API server. Pass --read-only or --sandbox as well.');
+  if (!flags.readOnly) return liveEnvironment;
+  const { replicaEnvironment } = await import('../run/replica.ts');
+  return (connection) => replicaEnvironment(connection, { minor, note });
+}
+
+export async function clustersOf(
+  flags: ClusterFlags & ReplicaFlags & ReviewFlags,
+  startsAtOnce: boolean,
+): Promise<Clusters> {
+  if (!flags.sandbox) return liveClusters(connectOptionsOf(flags), await openerFor(flags));
+  const [{ sandboxEnvironment }, { findBinaries }, { binariesOfVersion }, minor] = await Promise.all([
+    import('../run/sandbox.ts'),
+    import('../sandbox/binaries.ts'),
+    import('../sandbox/versions.ts'),
+    minorAskedFor(flags),
+  ]);
+  const options = {
+    crds: flags.crds ?? [],
+    concurrency: flags.concurrency,
+    progress: withProgress,
+    binaries: lazily(() =>
+      minor === undefined ? findBinaries(process.env, note) : binariesOfVersion(minor, process.env, note),
+    ),
+  };
+  return sandboxClusters(() => sandboxEnvironment(options), startsAtOnce);
+}
