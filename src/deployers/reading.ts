@@ -10,7 +10,7 @@ import { findFiles } from '../manifests/files.ts';
 import { withoutHooks } from '../manifests/helm-output.ts';
 import type { Capabilities } from '../manifests/helm.ts';
 import { isEmptyInput, NO_INPUT } from '../manifests/input.js';
-import { mapPaths, type Input, type Reading } from '../manifests/input.ts';
+import { type Input, mapPaths, type Reading } from '../manifests/input.ts';
 import type { InputBudget } from '../manifests/limits.ts';
 import { digestOfFiles, directoryTree, type Files } from '../manifests/tree.ts';
 import { oncePer, unique } from '../model/collections.ts';
@@ -23,7 +23,7 @@ import type { Manifest } from '../model/object.ts';
 import type { Checkout } from '../sources/access.ts';
 import { directoryCheckout } from '../sources/checkouts.ts';
 import { isWithin, realPath, repositoryOf } from '../system/repository.ts';
-import { namespaceOf, type App, type Inputs, type Site } from './deployer.ts';
+import { type App, type Inputs, namespaceOf, type Site } from './deployer.ts';
 
 export const apiVersionsOf = (resources: readonly Omit<Resource, 'plural' | 'namespaced'>[]): string[] =>
   unique(
@@ -81,6 +81,8 @@ export const plainReading = (app: App, site: Site): Reading => ({
       namespace: await namespaceOf(app, site),
       values: given,
       flags: ['--include-crds'],
+      // A root is read once to look for its own declaration, and again as an app. Nothing watches its files meanwhile.
+      attempt: app.follow ? 'root' : undefined,
     };
     return {
       ...withoutHooks(await templateChart(run, await capabilitiesFor(chart, site), budget)),

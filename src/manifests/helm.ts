@@ -1,6 +1,7 @@
 // Runs the user's own `helm`.
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+
 import { lazily, remember } from '../model/collections.ts';
 import { digestOf } from '../model/digest.ts';
 import { stringifyJson } from '../model/json-text.ts';
@@ -26,7 +27,7 @@ export interface HelmRun {
   readonly values: ChartValues;
   readonly flags?: readonly string[];
   readonly env?: NodeJS.ProcessEnv;
-  /** Set if the chart's and the values' paths are named after their content. Runs that are equal in this too are made once. */
+  /** Set if the chart's and the values' paths keep their content. Runs that are equal in this too are made once. */
   readonly attempt?: string;
 }
 

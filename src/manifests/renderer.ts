@@ -1,4 +1,5 @@
 import { isAbsolute, sep } from 'node:path';
+
 import { decodeText } from '../model/encoding.ts';
 import { codeOf, messageOf, UserError } from '../model/errors.ts';
 import { asSentence } from '../model/words.ts';
@@ -25,6 +26,9 @@ export class MissingProgram extends UserError {
   }
 }
 
+/** The renderers are Go programs that live for a moment, and would spend a third of it collecting garbage. */
+const LESS_COLLECTING = { GOGC: '1000', GOMEMLIMIT: '500MiB' };
+
 /** Runs a renderer, and gives what it prints. */
 export async function renderWith(
   { commands, what, env, known }: Rendering,
@@ -33,7 +37,7 @@ export async function renderWith(
   for (const [program, ...args] of commands) {
     const finished = await onCore(() =>
       runProgram(program, args, {
-        env: { ...process.env, ...env },
+        env: { ...LESS_COLLECTING, ...process.env, ...env },
         onOutput: (bytes) => budget.spendBytes(bytes, what),
       }),
     ).catch((error: unknown) => {

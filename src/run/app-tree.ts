@@ -14,11 +14,11 @@ import { isEqual } from '../model/json.ts';
 import type { Manifest } from '../model/object.ts';
 import type { SourceAccess } from '../sources/access.ts';
 import { refuseTooDeep, refuseTooMany, refuseTooManyIn } from './app-limits.js';
-import { answerTo, catalogOf, isSameAnswer, mayRender, placed, recording, type Query } from './catalog.ts';
+import { answerTo, catalogOf, isSameAnswer, mayRender, placed, type Query, recording } from './catalog.ts';
 import type { Clusters } from './clusters.ts';
-import { appNameOf, declaredApp, isRootItself, rootApp, type Entry } from './entries.ts';
+import { appNameOf, declaredApp, type Entry, isRootItself, rootApp } from './entries.ts';
 import { renderApp } from './plan-app.ts';
-import { liveObjectsOf, siteIn, type Catalog } from './site.ts';
+import { type Catalog, liveObjectsOf, siteIn } from './site.ts';
 
 /** Two apps can keep changing each other's input. */
 const MOST_RENDERS = 6;
@@ -69,10 +69,11 @@ export class AppTree {
     this.#options = options;
   }
 
-  async addRoots(entries: readonly Entry[]): Promise<void> {
+  /** `checkCluster` and `isDeployed` can answer once `turn` has come. Until then the roots are only read. */
+  async addRoots(entries: readonly Entry[], turn?: Promise<void>): Promise<void> {
     const roots = entries.map(async (entry) => {
       const node = this.nodeFor(entry.app, entry, undefined, '');
-      const plain = await orUserError(this.#plainRoot(node));
+      const plain = await orUserError(this.#plainRoot(node, turn));
       if (plain instanceof UserError) return { ...node, inputs: plain, outcome: plain };
       const site = this.siteOf({ ...plain, queries: new Map() });
       if (entry.app.follow)
@@ -81,12 +82,14 @@ export class AppTree {
       return root instanceof UserError ? { ...node, inputs: root, outcome: root } : { ...plain, app: root };
     });
     this.#roots.push(...(await Promise.all(roots)));
+    await turn;
     await this.render([]);
   }
 
-  async #plainRoot({ entry }: AppNode): Promise<AppNode> {
+  async #plainRoot({ entry }: AppNode, turn: Promise<void> | undefined): Promise<AppNode> {
     await entry.confine();
     const hub = this.#options.clusters.keyOf(entry.app.destination, undefined);
+    if (!this.#options.clusters.isGiven(hub)) await turn;
     this.#options.checkCluster(hub, false);
     return this.nodeFor(entry.app, entry, undefined, hub);
   }

@@ -67,8 +67,21 @@ export function mentions({ texts }: Inputs, phrase: string): boolean {
   return wordsIn(phrase).every((word) => sets.some((set) => set.has(word)));
 }
 
+/** The kinds that a text spells out, and `*` if a template or a variable gives one. */
+const kindsIn = (text: string): string[] =>
+  [...text.matchAll(/\bkind["']?\s*:?\s*["']?([A-Z]\w*)|\bkind["']?\s*:\s*["']?[{$*]/g)].map(
+    ([, kind = '*']) => kind,
+  );
+
+const kinds = new Map<string, ReadonlySet<string>>();
+
+function hasKind(inputs: Inputs, kind: string): boolean {
+  const sets = inputs.texts.map((text) => remember(kinds, text, () => new Set(kindsIn(text))));
+  return sets.some((set) => set.has(kind) || (set.has('*') && mentions(inputs, kind)));
+}
+
 /** Whether an app that has not been rendered could have this object, or for an id with no name any of its kind. */
 export function mayRender(inputs: Inputs, id: ObjectId): boolean {
   const name = isKind(id, CRD) && !id.name ? id.namespace : id.name.replace(/-[a-z\d]{10}$/, '');
-  return [id.kind, `${id.kind}Generator`].some((kind) => mentions(inputs, kind)) && mentions(inputs, name);
+  return (hasKind(inputs, id.kind) || mentions(inputs, `${id.kind}Generator`)) && mentions(inputs, name);
 }

@@ -1,5 +1,6 @@
 // Renders a run's apps, and with a base finds which of them the branch touches.
 import { sep } from 'node:path';
+
 import { isLike } from '../diff/field-rules.ts';
 import { isEmptyInput } from '../manifests/input.ts';
 import { Unrendered, UserError } from '../model/errors.ts';
@@ -97,7 +98,7 @@ export async function renderRun(run: Run, progress: Progress): Promise<RenderedR
         isDeployed: () => true,
       });
     // The base goes first, since it decides which clusters the branch may name.
-    await base?.addRoots(run.base?.entries ?? []);
+    const baseIsRead = base?.addRoots(run.base?.entries ?? []);
     const branch = new AppTree({
       ...common,
       sources,
@@ -107,7 +108,7 @@ export async function renderRun(run: Run, progress: Progress): Promise<RenderedR
         return app !== undefined && (app.declaration !== undefined || !isEmptyInput(app.input));
       },
     });
-    await branch.addRoots(entries);
+    await Promise.all([baseIsRead, branch.addRoots(entries, baseIsRead)]);
 
     const explain = (text: string): string => text.replaceAll(`${run.base?.revision.tree}${sep}`, '');
     const touched = new Set<string>();
