@@ -35,6 +35,9 @@ inputs:
   read-only:
     description: Only read the cluster, and plan against a local replica of it.
     default: 'false'
+  simulate:
+    description: Also roll the change out locally, with the real controllers and scheduler.
+    default: 'false'
   kube-version:
     description: The Kubernetes version of the sandbox or replica, such as 1.34.
   crds:
@@ -115,6 +118,7 @@ runs:
         INPUT_OFFLINE: ${{ inputs.offline }}
         INPUT_SANDBOX: ${{ inputs.sandbox }}
         INPUT_READ_ONLY: ${{ inputs.read-only }}
+        INPUT_SIMULATE: ${{ inputs.simulate }}
         INPUT_KUBE_VERSION: ${{ inputs.kube-version }}
         INPUT_CRDS: ${{ inputs.crds }}
         INPUT_NAMESPACE: ${{ inputs.namespace }}

@@ -28,6 +28,7 @@ import {
 import { access, cluster, options, transport } from './harness.ts';
 import { delayedPort } from './latency.ts';
 import type { CommandLine, Measurement } from './measure.ts';
+import { simulation } from './simulate.ts';
 import { type Item, itemOf, packageOf, seed, withChanges } from './workload.ts';
 
 const thousand = packageOf(1000, 'small');
@@ -42,6 +43,7 @@ const WORK: Record<string, () => Promise<void>> = {
     const took = await compare('1,000 objects', {
       kubeplan: kubeplan(small),
       'kubeplan --verify changed': kubeplan(small, '--verify=changed'),
+      'kubeplan, with nothing to check': kubeplan(fileOf('unchanged.yaml', thousand)),
       'kubeplan --read-only': kubeplan(small, '--read-only'),
       floor,
       kubectl: kubectl(small, 1),
@@ -50,6 +52,11 @@ const WORK: Record<string, () => Promise<void>> = {
     const best = quickerKubectl(took);
     atLeast('1,000 objects: kubectl ÷ kubeplan', best / took.kubeplan.seconds, 3);
     atMost('1,000 objects: kubeplan ÷ floor', took.kubeplan.seconds / took.floor.seconds, 1.3);
+    atMost(
+      'The findings: kubeplan ÷ nothing to check',
+      took.kubeplan.seconds / took['kubeplan, with nothing to check'].seconds,
+      1.1,
+    );
     atMost('--read-only: kubeplan ÷ kubectl', took['kubeplan --read-only'].seconds / best, 1);
     atLeast('--verify changed: kubectl ÷ kubeplan', best / took['kubeplan --verify changed'].seconds, 10);
   },
@@ -144,6 +151,7 @@ const WORK: Record<string, () => Promise<void>> = {
   },
   flux: fluxRepository,
   argo: argoRepository,
+  simulate: simulation,
 
   async crowd() {
     const five = (namespace: string): Item[] =>

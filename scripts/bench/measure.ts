@@ -2,7 +2,8 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
-import { Transport } from '../../src/cluster/http/transport.ts';
+
+import type { Transport } from '../../src/cluster/http/transport.ts';
 import { required } from '../../src/cluster/required.ts';
 
 export type CommandLine = readonly [string, ...string[]];
@@ -12,18 +13,29 @@ export interface Measurement {
   readonly requests: number;
   /** 0 where /proc does not tell. */
   readonly megabytes: number;
+  /** The most that it and its child processes held at one time. */
+  readonly familyMegabytes: number;
 }
 
 /** NODE_EXTRA_CA_CERTS makes Node read a certificate bundle at every start. */
 const ENV = { NODE_EXTRA_CA_CERTS: undefined };
 
-function peakMegabytes(pid: number | undefined): number {
+/** Empty once the process has ended, and where there is no /proc. */
+function readProc(path: string): string {
   try {
-    return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1] ?? 0) / 1024;
+    return readFileSync(`/proc/${path}`, 'utf8');
   } catch {
-    return 0;
+    return '';
   }
 }
+
+const megabytesOf = (pid: string, field: 'VmHWM' | 'VmRSS'): number =>
+  Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readProc(`${pid}/status`))?.[1] ?? 0) / 1024;
+
+const familyOf = (pid: string): string[] => [
+  pid,
+  ...(readProc(`${pid}/task/${pid}/children`).match(/\d+/g) ?? []),
+];
 
 async function runOnce(
   [program, ...args]: CommandLine,
@@ -36,14 +48,19 @@ async function runOnce(
     env: { ...process.env, ...ENV, ...env },
     stdio: ['ignore', 'ignore', 'pipe'],
   });
-  let megabytes = 0;
-  const sampler = sampleMemory
-    ? setInterval(() => (megabytes = Math.max(megabytes, peakMegabytes(child.pid))), 2)
-    : undefined;
+  let [megabytes, familyMegabytes] = [0, 0];
+  const sample = (pid = String(child.pid)): void => {
+    megabytes = Math.max(megabytes, megabytesOf(pid, 'VmHWM'));
+    familyMegabytes = Math.max(
+      familyMegabytes,
+      familyOf(pid).reduce((sum, each) => sum + megabytesOf(each, 'VmRSS'), 0),
+    );
+  };
+  const sampler = sampleMemory ? setInterval(sample, 2) : undefined;
   const [stderr, [code]] = await Promise.all([text(child.stderr), once(child, 'exit') as Promise<[number]>]);
   clearInterval(sampler);
   if (code > 1) throw new Error(`${program} ${args.join(' ')} exited ${code}: ${stderr}`);
-  return { seconds: (performance.now() - startedAt) / 1000, megabytes };
+  return { seconds: (performance.now() - startedAt) / 1000, megabytes, familyMegabytes };
 }
 
 /** The server's own count of requests for objects, less the lease that it renews itself. */
@@ -74,20 +91,20 @@ export async function measure<Name extends string>(
   const entries = [];
   for (const [name, command] of Object.entries<CommandLine>(commands)) {
     const before = await requestCount(transport);
-    const { megabytes, seconds } = await runOnce(command, env, true);
+    const { seconds, ...memory } = await runOnce(command, env, true);
     entries.push({
       name,
       command,
-      megabytes,
+      memory,
       requests: (await requestCount(transport)) - before,
       times: runs === 0 ? [seconds] : [],
     });
   }
   for (let run = 0; run < runs; run++)
     for (const { command, times } of entries) times.push((await runOnce(command, env, false)).seconds);
-  const results = entries.map(({ name, megabytes, requests, times }) => [
+  const results = entries.map(({ name, memory, requests, times }) => [
     name,
-    { megabytes, requests, seconds: times.sort((a, b) => a - b)[Math.floor(runs / 2)] ?? 0 },
+    { ...memory, requests, seconds: times.sort((a, b) => a - b)[Math.floor(runs / 2)] ?? 0 },
   ]);
   return Object.fromEntries(results) as Record<Name, Measurement>;
 }

@@ -1,8 +1,8 @@
 // The kstatus rules, except that a Job is ready only when it completes, and a failed Pod is a failure.
 import { idOf, kindKey } from '../model/identity.ts';
-import { at, type Json, listAt, numberAt, textAt, textsAt } from '../model/json.ts';
+import { at, listAt, numberAt, textAt, textsAt } from '../model/json.ts';
 import { CRD } from '../model/kinds.ts';
-import type { KubeObject } from '../model/object.ts';
+import { conditionOf, type KubeObject } from '../model/object.ts';
 import { count, enumerate } from '../model/words.ts';
 
 export type Readiness =
@@ -14,8 +14,6 @@ const failure = (why: string): Readiness => ({ state: 'failed', why });
 
 const UNSCHEDULABLE_GRACE_MS = 15_000;
 
-const conditionOf = (object: KubeObject, type: string): Json | undefined =>
-  listAt(object, 'status', 'conditions').find((condition) => textAt(condition, 'type') === type);
 const holds = (object: KubeObject, type: string): boolean =>
   textAt(conditionOf(object, type), 'status') === 'True';
 const reasonOf = (object: KubeObject, type: string): string | undefined =>

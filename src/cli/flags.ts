@@ -214,6 +214,7 @@ export interface CheckFlags {
 export interface ReviewFlags {
   readonly base?: string;
   readonly sandbox?: boolean;
+  readonly simulate?: boolean;
   readonly crds?: readonly string[];
 }
 

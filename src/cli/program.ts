@@ -81,6 +81,7 @@ export function buildProgram(finish: (code: number) => void): Command {
     .optionsGroup('Where to plan:')
     .option('--sandbox', 'plan against a throwaway control plane, with no cluster')
     .option('--crds <path>', 'CRDs to load into the sandbox (repeatable)', collect)
+    .option('--simulate', 'also roll the change out locally, with the real controllers and scheduler')
     .optionsGroup('Plan:')
     .option('--out <file>', 'also save the plan, for apply --plan', nonEmpty)
     .option('--destroy', 'show what destroy would do')
@@ -188,7 +189,8 @@ export function buildProgram(finish: (code: number) => void): Command {
   )
     .optionsGroup('Identity:')
     .option('--read-only', 'grant only the reads that plan --read-only needs')
-    .option('--impact', 'also grant the reads that findings about running workloads need')
+    .option('--impact', 'also grant what the findings about workloads need')
+    .option('--simulate', 'with --read-only, also grant the reads of plan --simulate')
     .option('--user <name>', 'the user who will plan', nonEmpty)
     .option('--service-account <namespace/name>', 'the ServiceAccount that will plan', nonEmpty)
     .addHelpText(

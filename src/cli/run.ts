@@ -149,7 +149,9 @@ export async function runOf(given: RunFlags): Promise<Settings<RunFlags> & { rea
     placed(manifest, flags.namespace ?? 'default'),
   );
   // A branch cannot make a job that only reads send dry-runs.
-  const readOnly = given.readOnly ?? (flags.readOnly === true || base?.config.defaults.readOnly === true);
+  const readOnly =
+    (flags.simulate === true && !flags.sandbox) ||
+    (given.readOnly ?? (flags.readOnly === true || base?.config.defaults.readOnly === true));
   if (readOnly && flags.out !== undefined)
     throw new UserError(
       "--out saves a plan to apply, and a replica's is for review. Leave out --read-only, or pass --read-only=false.",

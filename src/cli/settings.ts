@@ -1,6 +1,7 @@
 // Lays the command line over the config file.
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+
 import { type Config, NO_CONFIG } from '../config/config.ts';
 import { readConfig } from '../config/file.ts';
 import { parseFailOn } from '../config/gates.ts';
@@ -10,8 +11,8 @@ import { UserError } from '../model/errors.ts';
 import { type JsonObject, mapLeaves, mapValues, without } from '../model/json.ts';
 import { enumerate } from '../model/words.ts';
 import type { PlanSettings } from '../run/plan-app.ts';
-import type { AppFlags, CheckFlags, OutputFlags, PlanningFlags } from './flags.ts';
-import { withProgress } from './terminal.ts';
+import type { AppFlags, CheckFlags, OutputFlags, PlanningFlags, ReviewFlags } from './flags.ts';
+import { note, withProgress } from './terminal.ts';
 
 const PATH_KEYS = ['filename', 'kustomize', 'chart', 'values'];
 
@@ -92,11 +93,12 @@ export async function settleOneApp<T extends GivenFlags>(given: T, what: string)
 export const planSettingsOf = ({
   flags,
   config,
-}: Settings<PlanningFlags & Partial<OutputFlags>>): PlanSettings => ({
+}: Settings<PlanningFlags & ReviewFlags & Partial<OutputFlags>>): PlanSettings => ({
   config,
   showSecrets: flags.showSecrets === true,
   verify: flags.verify ?? 'all',
   applying: false,
   impact: true,
+  simulate: flags.simulate ? { note } : undefined,
   progress: withProgress,
 });

@@ -38,6 +38,7 @@ export interface DeleteOptions {
   readonly uid?: string;
   readonly resourceVersion?: string;
   readonly propagation?: 'Background' | 'Foreground' | 'Orphan';
+  readonly gracePeriodSeconds?: number;
 }
 
 /** The requests that change objects, either all dry-runs or all real. */
@@ -106,7 +107,7 @@ export class Changes {
   delete(
     resource: Resource,
     address: Address,
-    { uid, resourceVersion, propagation }: DeleteOptions,
+    { uid, resourceVersion, propagation, gracePeriodSeconds }: DeleteOptions,
   ): Promise<Result<KubeObject>> {
     // With a body, the server ignores ?dryRun=All and really deletes. The body must say it too.
     const dryRun = this.#dryRun && [this.#dryRun];
@@ -115,6 +116,7 @@ export class Changes {
       kind: 'DeleteOptions',
       dryRun,
       propagationPolicy: propagation ?? 'Background',
+      gracePeriodSeconds,
       preconditions: { uid, resourceVersion },
     };
     return this.#send(objectPath(resource, address), {}, { method: 'DELETE', body: stringifyJson(body) });

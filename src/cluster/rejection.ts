@@ -178,6 +178,17 @@ export const quotablePart = (message: string): string | undefined =>
 export const deniesWrite = (message: string): boolean =>
   /cannot (?:patch|create|update|delete) resource/.test(RBAC.exec(message)?.[1] ?? '');
 
+/** A quota refuses everything until its controller has counted what is in use, which takes a moment. */
+export const isQuotaUncounted = ({ message }: Failure): boolean =>
+  message.includes('status unknown for quota');
+
+/** A pod's name is made up anew for each request, and the same plan has to give the same words. */
+export const withoutPodName = (message: string): string =>
+  message.replace(
+    /^(?:Error creating: |create Pod \S+ in StatefulSet \S+ failed error: )?(?:pods(?: "[^"]*")? is forbidden: |Pod "[^"]*" is invalid: )?/,
+    '',
+  );
+
 export const isConversionFault = ({ message }: Failure): boolean =>
   /conversion webhook for \S+/.test(message);
 

@@ -12,7 +12,7 @@ import { rollout } from './rollout.ts';
 import { scaleDown } from './scale-down.ts';
 import { staleConfig } from './stale-config.ts';
 import { stillReferenced } from './still-referenced.ts';
-import { type FindingRule, worldOf } from './world.ts';
+import { type Coverage, type FindingRule, worldOf } from './world.ts';
 
 const RULES: readonly FindingRule[] = [
   dataLoss,
@@ -30,16 +30,20 @@ const RULES: readonly FindingRule[] = [
 export async function withImpact(
   plans: readonly Plan[],
   lookup: Lookup & { readonly unreadable: ReadonlySet<string> },
-  isSandbox = false,
+  coverage: Coverage,
+  moreRules: readonly FindingRule[],
 ): Promise<{ plans: readonly Plan[]; notices: Notice[] }> {
   const changes = plans.flatMap(({ actions }) => actions.filter(isChange));
   if (changes.length === 0) return { plans, notices: [] };
-  const world = worldOf(plans, lookup, isSandbox);
+  const world = worldOf(plans, lookup, coverage);
   const findings = new Map<Action, Finding[]>(
     await Promise.all(
       changes.map(
         async (action) =>
-          [action, (await Promise.all(RULES.map(async (rule) => rule(action, world)))).flat()] as const,
+          [
+            action,
+            (await Promise.all([...moreRules, ...RULES].map(async (rule) => rule(action, world)))).flat(),
+          ] as const,
       ),
     ),
   );

@@ -1,39 +1,39 @@
+import { KNOWN_AFTER_APPLY, sidesOf } from '../model/action.ts';
 import { groupBy, unique } from '../model/collections.ts';
 import { finding } from '../model/finding.ts';
-import { describeId, keyOf } from '../model/identity.ts';
-import { at } from '../model/json.ts';
+import { describeId, keyOf, type ObjectId } from '../model/identity.ts';
 import { foundValue } from '../model/lookup.ts';
-import type { KubeObject } from '../model/object.ts';
 import { enumerate } from '../model/words.ts';
 import { podTemplateOf } from '../model/workloads.ts';
 import type { BrokenLink } from '../references/broken-link.ts';
-import { type ObjectReference, referencesOf } from '../references/references.ts';
+import { keyNoun, keysIn } from '../references/keys.ts';
+import { newReferences, type ObjectReference, referencesOf } from '../references/references.ts';
 import { resolveVolumes } from '../references/volumes.ts';
 import { isEverywhere, mayArrive } from './pending.ts';
-import { dataOf } from './users.ts';
 import type { FindingRule, World } from './world.ts';
 
-/** A controller fills in a token Secret's keys. */
-const isFilledIn = (object: KubeObject): boolean => object.type === 'kubernetes.io/service-account-token';
-
 async function problemWith(
+  user: ObjectId,
   uses: readonly [ObjectReference, ...ObjectReference[]],
   world: World,
 ): Promise<string | undefined> {
   const [{ id, place }] = uses;
-  // Classes belong to the cluster, and a sandbox has none.
-  if (isEverywhere(id) || (world.isSandbox && !id.namespace && !world.actionFor(id))) return undefined;
+  // A sandbox has none of the cluster's classes and roles, and nothing of other teams' namespaces.
+  const isOutOfSight =
+    world.isSandbox &&
+    (!id.namespace || (id.namespace !== user.namespace && world.actionsIn(id.namespace).length === 0));
+  if (isEverywhere(id) || id.name === KNOWN_AFTER_APPLY || (isOutOfSight && !world.actionFor(id)))
+    return undefined;
   const found = await world.after.get(id);
   if (found.state === 'unknown') return undefined;
   const target = foundValue(found);
-  const data = dataOf(target);
+  const held = target && keysIn(target);
   const lacking = unique(uses.flatMap(({ keys, needsKeys }) => (needsKeys && keys) || [])).filter(
-    (key) => at(data, key) === undefined,
+    (key) => held?.includes(key) === false,
   );
-  if ((target && (lacking.length === 0 || isFilledIn(target))) || (await mayArrive(id, world)))
-    return undefined;
+  if ((target && lacking.length === 0) || (await mayArrive(id, world))) return undefined;
   if (target)
-    return `${describeId(id)} has no key ${enumerate(lacking.map((key) => `"${key}"`))}, which ${place} needs.`;
+    return `${describeId(id)} has no ${keyNoun(id)} ${enumerate(lacking.map((key) => `"${key}"`))}, which ${place} needs.`;
   const fate =
     world.actionFor(id)?.type === 'Delete'
       ? 'is deleted by this plan'
@@ -46,9 +46,13 @@ async function problemWith(
 export const missingReference: FindingRule = async (action, world) => {
   if (action.type === 'Delete') return [];
   const { updated } = action;
-  const required = referencesOf(updated).filter(({ optional }) => !optional);
+  const fresh = new Set(newReferences(sidesOf(action).original, updated).map(({ id }) => keyOf(id)));
+  // A sandbox leaves out the untouched apps that have what the base needed already.
+  const required = referencesOf(updated).filter(
+    ({ id, optional }) => !optional && (!world.isPartial || fresh.has(keyOf(id)) || world.actionFor(id)),
+  );
   const direct = await Promise.all(
-    [...groupBy(required, ({ id }) => keyOf(id)).values()].map((uses) => problemWith(uses, world)),
+    [...groupBy(required, ({ id }) => keyOf(id)).values()].map((uses) => problemWith(action.id, uses, world)),
   );
   const chained =
     !world.isSandbox && podTemplateOf(updated)

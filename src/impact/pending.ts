@@ -53,7 +53,9 @@ const MAKERS: readonly (readonly [makes: GroupKind, by: GroupKind, index: Index]
     SECRET,
     INGRESS,
     naming((maker) =>
-      ['issuer', 'cluster-issuer'].some((key) => annotationOf(maker, `cert-manager.io/${key}`))
+      ['cert-manager.io/issuer', 'cert-manager.io/cluster-issuer', 'kubernetes.io/tls-acme'].some((key) =>
+        annotationOf(maker, key),
+      )
         ? secretNamesAt(maker, 'tls')
         : [],
     ),

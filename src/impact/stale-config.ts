@@ -2,9 +2,10 @@ import { finding } from '../model/finding.ts';
 import { idOf, isKind } from '../model/identity.ts';
 import { at, isEqual, numberAt } from '../model/json.ts';
 import { CONFIG_MAP, CRON_JOB, JOB, SECRET } from '../model/kinds.ts';
+import { dataOf } from '../references/keys.ts';
 import type { ObjectReference } from '../references/references.ts';
 import { restartsPods } from './rollout.ts';
-import { dataOf, namesOfUsers, usersOf } from './users.ts';
+import { namesOfUsers, usersOf } from './users.ts';
 import type { FindingRule } from './world.ts';
 
 export const staleConfig: FindingRule = async (change, world) => {

@@ -1,19 +1,18 @@
 import { sidesOf } from '../model/action.ts';
 import { unique } from '../model/collections.ts';
 import { finding } from '../model/finding.ts';
-import { at } from '../model/json.ts';
 import { enumerate } from '../model/words.ts';
+import { keyNoun, keysIn } from '../references/keys.ts';
 import type { ObjectReference } from '../references/references.ts';
 import { isEverywhere } from './pending.ts';
-import { dataOf, namesOfUsers, usersOf } from './users.ts';
+import { namesOfUsers, usersOf } from './users.ts';
 import type { FindingRule } from './world.ts';
 
 export const stillReferenced: FindingRule = async (action, world) => {
   const [{ id, type }, { original, updated }] = [action, sidesOf(action)];
-  const after = dataOf(updated);
-  const removedKeys = new Set(
-    type === 'Update' ? Object.keys(dataOf(original)).filter((key) => at(after, key) === undefined) : [],
-  );
+  const [before, after] = [original && keysIn(original), updated && keysIn(updated)];
+  const kept = new Set(after);
+  const removedKeys = new Set(after ? before?.filter((key) => !kept.has(key)) : []);
   if (isEverywhere(id) || (type !== 'Delete' && removedKeys.size === 0)) return [];
   const lostKeys = ({ keys, needsKeys }: ObjectReference): string[] =>
     (needsKeys ? (keys ?? []) : []).filter((key) => removedKeys.has(key));
@@ -27,7 +26,7 @@ export const stillReferenced: FindingRule = async (action, world) => {
   return [
     finding(
       'still-referenced',
-      `${type === 'Delete' ? 'It' : `The removed key ${enumerate(keys)}`} is still used by ${namesOfUsers(uses)}.`,
+      `${type === 'Delete' ? 'It' : `The removed ${keyNoun(id)} ${enumerate(keys)}`} is still used by ${namesOfUsers(uses)}.`,
     ),
   ];
 };

@@ -1,25 +1,7 @@
 // Who refers to an object, in the cluster as it will be.
-import { groupBy, groupByEach, oncePer } from '../model/collections.ts';
-import {
-  describeId,
-  type GroupKind,
-  idOf,
-  isKind,
-  keyOf,
-  kindKey,
-  type ObjectId,
-} from '../model/identity.ts';
-import { type JsonObject, recordAt, textAt } from '../model/json.ts';
-import {
-  PVC,
-  CONFIG_MAP,
-  INGRESS,
-  PRIORITY_CLASS,
-  SECRET,
-  SERVICE,
-  SERVICE_ACCOUNT,
-  STORAGE_CLASS,
-} from '../model/kinds.ts';
+import { groupBy, groupByEach, indexBy, oncePer, unique } from '../model/collections.ts';
+import { describeId, idOf, isKind, keyOf, type ObjectId } from '../model/identity.ts';
+import { PVC } from '../model/kinds.ts';
 import { foundValue } from '../model/lookup.ts';
 import type { KubeObject } from '../model/object.ts';
 import { enumerate } from '../model/words.ts';
@@ -29,11 +11,11 @@ import {
   makesClaim,
   type ObjectReference,
   referencesOf,
+  referrersOf,
   stemOfClaim,
 } from '../references/references.ts';
-import { LISTENER, LISTENER_CLASS, SECRET_CLASS } from '../references/stackable.ts';
 import { resolveVolumes } from '../references/volumes.ts';
-import { controllerOf, isFinished, WORKLOAD_KINDS } from '../references/workloads.ts';
+import { topWorkloads } from '../references/workloads.ts';
 import type { World } from './world.ts';
 
 export interface Use {
@@ -41,29 +23,9 @@ export interface Use {
   readonly references: readonly ObjectReference[];
 }
 
-/** The kinds that can refer to each kind, besides workloads. */
-const OTHER_USERS = new Map<string, readonly GroupKind[]>([
-  [kindKey(CONFIG_MAP), []],
-  [kindKey(SECRET), [SERVICE_ACCOUNT]],
-  [kindKey(SERVICE_ACCOUNT), []],
-  [kindKey(PVC), []],
-  [kindKey(PRIORITY_CLASS), []],
-  [kindKey(STORAGE_CLASS), [PVC]],
-  [kindKey(LISTENER), []],
-  [kindKey(LISTENER_CLASS), [LISTENER, PVC]],
-  [kindKey(SECRET_CLASS), []],
-]);
-
-const isMadeByWorkload = (object: KubeObject): boolean =>
-  WORKLOAD_KINDS.some(({ kind }) => kind === textAt(controllerOf(object), 'kind'));
-
-/** A workload speaks for the ReplicaSets, Jobs and Pods that it made. */
-const candidatesAmong = (objects: readonly KubeObject[]): KubeObject[] =>
-  objects.filter((object) => !isMadeByWorkload(object) && !isFinished(object));
-
 /** Each list is indexed once, so that a lookup does not cost more as the namespace grows. */
 const indexOf = oncePer((objects: readonly KubeObject[]) => {
-  const candidates = candidatesAmong(objects);
+  const candidates = topWorkloads(objects);
   const uses = candidates.flatMap((user) =>
     [...groupBy(referencesOf(user), ({ id }) => keyOf(id))].map(([key, references]) => ({
       key,
@@ -78,7 +40,7 @@ const indexOf = oncePer((objects: readonly KubeObject[]) => {
 const chainsIn = oncePer(({ after }: World) =>
   oncePer(async (objects: readonly KubeObject[]) => {
     const chains = await Promise.all(
-      candidatesAmong(objects)
+      topWorkloads(objects)
         .filter((user) => podTemplateOf(user))
         .map(async (user) => ({ user, ...(await resolveVolumes(user, after, true)) })),
     );
@@ -103,19 +65,14 @@ async function usesAmong(objects: readonly KubeObject[], id: ObjectId, world: Wo
 }
 
 export async function usersOf(id: ObjectId, world: World): Promise<Use[]> {
-  const others = OTHER_USERS.get(kindKey(id));
-  const kinds = isKind(id, SERVICE) ? [INGRESS] : others ? [...WORKLOAD_KINDS, ...others] : [];
-  const uses = kinds.map(async (kind) =>
-    usesAmong(foundValue(await world.after.list(kind, id.namespace)) ?? [], id, world),
-  );
-  return (await Promise.all(uses)).flat();
+  const uses = referrersOf(id).map(async ({ kind, crosses }) => {
+    const isOnlyHere = !crosses || (await world.now.list(kind, '')).state === 'unknown';
+    const places = unique([...(isOnlyHere ? [id.namespace] : []), ...(crosses ? [''] : [])]);
+    const lists = await Promise.all(places.map((namespace) => world.after.list(kind, namespace)));
+    return (await Promise.all(lists.map((found) => usesAmong(foundValue(found) ?? [], id, world)))).flat();
+  });
+  return [...indexBy((await Promise.all(uses)).flat(), ({ user }) => keyOf(idOf(user))).values()];
 }
 
 export const namesOfUsers = (uses: readonly Use[]): string =>
   enumerate(uses.map(({ user }) => describeId(idOf(user))));
-
-export const dataOf = (object: KubeObject | undefined): JsonObject => ({
-  ...recordAt(object, 'stringData'),
-  ...recordAt(object, 'data'),
-  ...recordAt(object, 'binaryData'),
-});

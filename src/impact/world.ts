@@ -1,5 +1,5 @@
 // What a rule may look at: the cluster as it is, and as it will be after the plan.
-import { type Action, type Create, type Delete, isWrite, type Update } from '../model/action.ts';
+import { type Action, type Create, type Delete, isChange, isWrite, type Update } from '../model/action.ts';
 import { groupBy, indexBy, remember } from '../model/collections.ts';
 import type { Finding } from '../model/finding.ts';
 import { type GroupKind, idOf, keyOf, kindKey, named, type ObjectId } from '../model/identity.ts';
@@ -9,13 +9,21 @@ import { ABSENT, type Found, foundOrAbsent, foundValue, type Lookup } from '../m
 import type { KubeObject } from '../model/object.ts';
 import type { InventoryInfo, Plan } from '../model/plan.ts';
 
-export interface World {
+export interface Coverage {
+  /** The cluster is a sandbox, which has nothing but the package. */
+  readonly isSandbox: boolean;
+  /** It even lacks most objects of the apps that the branch leaves untouched. */
+  readonly isPartial: boolean;
+}
+
+export interface World extends Coverage {
   readonly now: Lookup;
   /** Its lists hold the plan's own objects even where the cluster's cannot be read. */
   readonly after: Lookup;
-  /** The cluster is a sandbox, which has nothing but the package. */
-  readonly isSandbox: boolean;
   actionFor(id: ObjectId): Action | undefined;
+  /** An empty namespace has the objects that are in none. */
+  actionsIn(namespace: string): readonly Action[];
+  changesOf(kind: GroupKind, namespace: string): readonly ChangeAction[];
   /** The objects of a kind that the plan creates. */
   readonly arriving: (kind: GroupKind) => readonly KubeObject[];
   readonly inventories: readonly InventoryInfo[];
@@ -29,7 +37,7 @@ export type FindingRule = (
   world: World,
 ) => Promise<readonly Finding[]> | readonly Finding[];
 
-export function worldOf(plans: readonly Plan[], now: Lookup, isSandbox: boolean): World {
+export function worldOf(plans: readonly Plan[], now: Lookup, coverage: Coverage): World {
   // If one app prunes an object and another has it, it is there in the end.
   const all = plans.flatMap((plan) => plan.actions);
   const actions = [...all.filter(({ source }) => !source), ...all.filter(({ source }) => source)];
@@ -76,5 +84,16 @@ export function worldOf(plans: readonly Plan[], now: Lookup, isSandbox: boolean)
   };
   const arriving = (kind: GroupKind): KubeObject[] =>
     (byKind.get(kindKey(kind)) ?? []).flatMap((action) => (action.type === 'Create' ? [action.updated] : []));
-  return { now, after, isSandbox, inventories, arriving, actionFor: (id) => byKey.get(keyOf(id)) };
+  const byNamespace = groupBy(byKey.values(), ({ id }) => id.namespace);
+  const changes = groupBy([...byKey.values()].filter(isChange), ({ id }) => `${kindKey(id)}/${id.namespace}`);
+  return {
+    ...coverage,
+    now,
+    after,
+    inventories,
+    arriving,
+    actionsIn: (namespace) => byNamespace.get(namespace) ?? [],
+    changesOf: (kind, namespace) => changes.get(`${kindKey(kind)}/${namespace}`) ?? [],
+    actionFor: (id) => byKey.get(keyOf(id)),
+  };
 }

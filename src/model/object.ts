@@ -3,7 +3,9 @@ import {
   at,
   isEmpty,
   isRecord,
+  type Json,
   type JsonObject,
+  listAt,
   mapValues,
   recordAt,
   setAt,
@@ -108,3 +110,6 @@ export function withoutMarks(
   const rest = without(recordAt(object, 'metadata', map), ...keys);
   return setAt(object, ['metadata', map], isEmpty(rest) ? undefined : rest);
 }
+
+export const conditionOf = (object: KubeObject | undefined, type: string): Json | undefined =>
+  listAt(object, 'status', 'conditions').find((condition) => textAt(condition, 'type') === type);

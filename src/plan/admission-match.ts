@@ -2,6 +2,7 @@
 
 import { type Action, isReplace, sidesOf } from '../model/action.ts';
 import { type GroupKind, isKind, type Resource, splitApiVersion } from '../model/identity.ts';
+import { stringifyJson } from '../model/json-text.ts';
 import { at, type Json, listAt, textAt, textsAt } from '../model/json.ts';
 import { NAMESPACE } from '../model/kinds.ts';
 import type { KubeObject } from '../model/object.ts';
@@ -54,3 +55,7 @@ export const parameterKindOf = (policy: KubeObject): GroupKind & { version: stri
   ...splitApiVersion(textAt(policy, 'spec', 'paramKind', 'apiVersion') ?? ''),
   kind: textAt(policy, 'spec', 'paramKind', 'kind') ?? '',
 });
+
+/** Such a policy gives the deployer or a controller another answer than it gives us. */
+export const asksWho = (policy: KubeObject): boolean =>
+  /\b(?:userInfo|authorizer)\b/.test(stringifyJson(policy.spec));

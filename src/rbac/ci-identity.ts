@@ -36,7 +36,7 @@ export interface Needs {
     readonly resource: Resource;
     readonly manifest?: KubeObject;
   }[];
-  /** Rights to read other things, such as the inventory. */
+  /** Rights to other things, such as the inventory. */
   readonly reads: readonly Right[];
   readonly deletes: boolean;
   /** A Role cannot be made in a namespace that does not exist yet, so its rights are granted for the cluster. */

@@ -5,22 +5,22 @@ import { required } from '../cluster/required.ts';
 import { unique } from '../model/collections.ts';
 import { crdOf } from '../model/crd.ts';
 import { UserError } from '../model/errors.ts';
-import type { Resource } from '../model/identity.ts';
+import { type GroupKind, isKind, type Resource } from '../model/identity.ts';
 import { at, textAt } from '../model/json.ts';
 import {
   ADMISSION_GROUP,
   API_SERVICE,
   CONFIG_MAP,
   CRD,
-  INGRESS,
   isBuiltInGroup,
+  LIMIT_RANGE,
   POD,
   POLICY,
   POLICY_BINDING,
-  PRIORITY_CLASS,
   PV,
   PVC,
-  SERVICE,
+  QUOTA,
+  SECRET,
   SERVICE_ACCOUNT,
   STORAGE_CLASS,
 } from '../model/kinds.ts';
@@ -30,7 +30,10 @@ import { hasSayOn, parameterKindOf } from '../plan/admission-match.ts';
 import { resolveDesiredObjects } from '../plan/desired-objects.ts';
 import { factsOf } from '../plan/facts.ts';
 import type { Package } from '../plan/rules.ts';
+import { REFERENCE_TABLE, TEMPLATE_TABLE } from '../references/table.ts';
 import { WORKLOAD_KINDS } from '../references/workloads.ts';
+import { CLUSTER_KINDS, CONTROLLER_KINDS, NAMESPACE_KINDS } from '../simulate/kinds.ts';
+import { hasController } from '../workloads/controller-pod.ts';
 import type { Needs, Right } from './ci-identity.ts';
 
 /** An aggregated API server runs its own admission, which need not know our policy. */
@@ -51,28 +54,23 @@ async function unguardedGroups({ reader }: Cluster, resources: readonly Resource
   ]);
 }
 
+const READ = ['get', 'list'];
+
 /** No Secrets: a reference to one is then checked only where the package has Secrets of its own. */
 function impactReads(namespaces: readonly string[], { mapper }: Cluster): Right[] {
-  const kinds = [
-    ...WORKLOAD_KINDS,
-    CONFIG_MAP,
-    SERVICE_ACCOUNT,
-    SERVICE,
-    INGRESS,
-    PVC,
-    PV,
-    STORAGE_CLASS,
-    PRIORITY_CLASS,
+  const used = [...WORKLOAD_KINDS, CONFIG_MAP, SERVICE_ACCOUNT, PVC, PV, STORAGE_CLASS, QUOTA, LIMIT_RANGE];
+  const rows = [...REFERENCE_TABLE, ...TEMPLATE_TABLE.map((row) => ({ ...row, from: [] }))];
+  const reads = (kinds: readonly GroupKind[], places: readonly string[]): Right[] =>
+    kinds
+      .filter((kind) => !isKind(kind, SECRET))
+      .flatMap((kind) => mapper.preferred(kind) ?? [])
+      .flatMap((resource) =>
+        (resource.namespaced ? places : ['']).map((namespace) => ({ namespace, resource, verbs: READ })),
+      );
+  return [
+    ...reads(used, namespaces),
+    ...rows.flatMap(({ from, to, crosses }) => reads([...from, ...to], crosses ? [''] : namespaces)),
   ];
-  return kinds
-    .flatMap((kind) => mapper.preferred(kind) ?? [])
-    .flatMap((resource) =>
-      (resource.namespaced ? namespaces : ['']).map((namespace) => ({
-        namespace,
-        resource,
-        verbs: ['get', 'list'],
-      })),
-    );
 }
 
 /** The parameters of the admission policies that have a say on these kinds. */
@@ -96,7 +94,7 @@ async function parameterReads(
           resource.namespaced ? (textAt(binding, 'spec', 'paramRef', 'namespace') ?? namespaces) : '',
         );
       return [
-        ...places.map((namespace) => ({ namespace, resource, verbs: ['get', 'list'] })),
+        ...places.map((namespace) => ({ namespace, resource, verbs: READ })),
         ...(isBuiltInGroup(resource.group)
           ? []
           : [{ namespace: '', resource: CRD, verbs: ['get'], name: crdOf(resource).name }]),
@@ -107,7 +105,12 @@ async function parameterReads(
 export async function needsOfPlanning(
   wanted: Package,
   cluster: Cluster,
-  { deletes, impact, readOnly }: Readonly<Record<'deletes' | 'impact' | 'readOnly', boolean>>,
+  {
+    deletes,
+    impact,
+    readOnly,
+    simulate,
+  }: Readonly<Record<'deletes' | 'impact' | 'readOnly' | 'simulate', boolean>>,
 ): Promise<Needs> {
   const { inventory } = wanted;
   const desired = await resolveDesiredObjects(wanted, cluster.mapper);
@@ -132,6 +135,15 @@ export async function needsOfPlanning(
         verbs: name ? ['get'] : ['get', 'list'],
       })),
       ...(impact ? impactReads(namespaces, cluster) : []),
+      ...(impact && !readOnly
+        ? objects
+            .filter(({ id }) => hasController(id))
+            .map(({ id }) => ({ namespace: id.namespace, resource: POD, verbs: ['create'] }))
+        : []),
+      ...(simulate ? CLUSTER_KINDS.map((resource) => ({ namespace: '', resource, verbs: READ })) : []),
+      ...(simulate ? namespaces : []).flatMap((namespace) =>
+        [...NAMESPACE_KINDS, ...CONTROLLER_KINDS].map((resource) => ({ namespace, resource, verbs: READ })),
+      ),
       ...(readOnly
         ? await parameterReads(cluster, unique([POD, ...objects.map(({ resource }) => resource)]), namespaces)
         : []),

@@ -1,25 +1,30 @@
 // What an object refers to by name.
-import { idOf, isKind, named, type ObjectId, type Resource } from '../model/identity.ts';
-import { at, type Json, type JsonObject, listAt, numberAt, textAt } from '../model/json.ts';
+import { indexBy } from '../model/collections.ts';
 import {
-  PVC,
-  CONFIG_MAP,
-  INGRESS,
-  PRIORITY_CLASS,
-  SECRET,
-  SERVICE,
-  SERVICE_ACCOUNT,
-  STORAGE_CLASS,
-} from '../model/kinds.ts';
+  type GroupKind,
+  idOf,
+  isKind,
+  keyOf,
+  kindKey,
+  named,
+  type ObjectId,
+  type Resource,
+  splitApiVersion,
+} from '../model/identity.ts';
+import { at, type Json, type JsonObject, listAt, numberAt, textAt } from '../model/json.ts';
+import { CONFIG_MAP, isBuiltInGroup, PVC, SECRET, SERVICE_ACCOUNT, STORAGE_CLASS } from '../model/kinds.ts';
 import type { KubeObject } from '../model/object.ts';
-import { serviceAccountOf, containersOf, podTemplateOf } from '../model/workloads.ts';
+import { containersOf, podTemplateOf, serviceAccountOf } from '../model/workloads.ts';
 import {
   LISTENER,
   LISTENER_CLASS,
   LISTENER_CLASS_ANNOTATION,
   LISTENER_STORAGE,
+  SECRET_CLASS,
   SECRET_STORAGE,
 } from './stackable.ts';
+import { REFERENCE_TABLE, type ReferenceRow, type Target, TEMPLATE_TABLE } from './table.ts';
+import { WORKLOAD_KINDS } from './workloads.ts';
 
 export interface ObjectReference {
   readonly id: ObjectId;
@@ -27,7 +32,7 @@ export interface ObjectReference {
   readonly use: 'env' | 'subPath' | 'volume' | 'other';
   /** Such as `volume "data"`. */
   readonly place: string;
-  /** The keys of a ConfigMap or Secret that are used; absent for all. */
+  /** The keys of a ConfigMap or Secret, the ports of a Service or the listeners of a Gateway that are used; absent for all. */
   readonly keys?: readonly string[];
   /** Whether a missing key stops the pod. A subPath names a key without needing it. */
   readonly needsKeys?: boolean;
@@ -35,7 +40,8 @@ export interface ObjectReference {
 }
 
 type Draft = Omit<ObjectReference, 'id' | 'optional'> & {
-  readonly kind: Resource;
+  readonly kind: Target;
+  readonly namespace?: string;
   readonly name: string | undefined;
   readonly from?: Json;
 };
@@ -119,13 +125,38 @@ function inClaim(claim: Json | undefined, place: string): Draft[] {
   ];
 }
 
-const pullSecrets = (owner: Json | undefined): Draft[] =>
-  listAt(owner, 'imagePullSecrets').map((entry) => ({
-    kind: SECRET,
-    name: textAt(entry, 'name'),
-    use: 'other',
-    place: 'imagePullSecrets',
-  }));
+const valuesAt = (root: Json, path: string): Json[] =>
+  path.split('.').reduce<Json[]>((values, key) => values.flatMap((value) => at(value, key) ?? []), [root]);
+
+function targetOf({ to, isOpen }: Omit<ReferenceRow, 'from'>, reference: Json): Target | undefined {
+  const [kind = to[0].kind, apiVersion] = [textAt(reference, 'kind'), textAt(reference, 'apiVersion')];
+  const group =
+    textAt(reference, 'group') ??
+    textAt(reference, 'apiGroup') ??
+    (apiVersion ? splitApiVersion(apiVersion).group : undefined);
+  const listed = to.find((target) => target.kind === kind && target.group === (group ?? target.group));
+  return listed ?? (isOpen ? { group: group ?? '', kind, namespaced: true } : undefined);
+}
+
+const byRow = (row: Omit<ReferenceRow, 'from'>, root: Json): Draft[] =>
+  valuesAt(root, row.path).flatMap((reference) => {
+    const [kind, keys] = [
+      targetOf(row, reference),
+      row.keys?.flatMap((path) => valuesAt(reference, path)).map(String),
+    ];
+    if (!kind || row.unless?.(reference)) return [];
+    const namespace = row.crosses ? textAt(reference, 'namespace') : undefined;
+    return [
+      {
+        kind,
+        name: textAt(reference) ?? textAt(reference, 'name'),
+        namespace,
+        use: 'other',
+        place: row.place,
+        ...(keys && { keys, needsKeys: true }),
+      },
+    ];
+  });
 
 function inTemplate(template: JsonObject, claimTemplates: readonly Json[]): Draft[] {
   const containers = containersOf(template);
@@ -138,55 +169,52 @@ function inTemplate(template: JsonObject, claimTemplates: readonly Json[]): Draf
       .filter((volume) => !replaced.includes(textAt(volume, 'name')))
       .flatMap((volume) => inVolume(volume, mounts)),
     ...claimTemplates.flatMap((claim) => inClaim(claim, `volume "${textAt(claim, 'metadata', 'name')}"`)),
-    ...pullSecrets(template.spec),
     { kind: SERVICE_ACCOUNT, name: serviceAccountOf(template), use: 'other', place: 'serviceAccountName' },
-    {
-      kind: PRIORITY_CLASS,
-      name: textAt(template, 'spec', 'priorityClassName'),
-      use: 'other',
-      place: 'priorityClassName',
-    },
+    ...TEMPLATE_TABLE.flatMap((row) => byRow(row, template)),
   ];
-}
-
-function inIngress(ingress: KubeObject): Draft[] {
-  const backends = [
-    at(ingress, 'spec', 'defaultBackend'),
-    ...listAt(ingress, 'spec', 'rules')
-      .flatMap((rule) => listAt(rule, 'http', 'paths'))
-      .map((path) => at(path, 'backend')),
-  ];
-  // For AWS's controller, this port name makes the "Service" the name of an annotation.
-  const real = backends.filter((backend) => textAt(backend, 'service', 'port', 'name') !== 'use-annotation');
-  return real.map((backend) => ({
-    kind: SERVICE,
-    name: textAt(backend, 'service', 'name'),
-    use: 'other',
-    place: 'a backend',
-  }));
 }
 
 function draftsOf(object: KubeObject): Draft[] {
   const [id, template] = [idOf(object), podTemplateOf(object)];
   if (template) return inTemplate(template, claimTemplatesOf(object));
-  if (isKind(id, INGRESS)) return inIngress(object);
-  if (isKind(id, SERVICE_ACCOUNT)) return pullSecrets(object);
-  if (isKind(id, LISTENER))
-    return [
-      { kind: LISTENER_CLASS, name: textAt(object, 'spec', 'className'), use: 'other', place: 'className' },
-    ];
-  return isKind(id, PVC) ? inClaim(object, 'the claim') : [];
+  if (isKind(id, PVC)) return inClaim(object, 'the claim');
+  return REFERENCE_TABLE.filter(({ from }) => from.some((kind) => isKind(id, kind))).flatMap((row) =>
+    byRow(row, object),
+  );
+}
+
+const OF_CLAIMS: readonly GroupKind[] = [STORAGE_CLASS, LISTENER_CLASS];
+const OF_TEMPLATES: readonly GroupKind[] = [
+  ...[CONFIG_MAP, SECRET, SERVICE_ACCOUNT, PVC, LISTENER, SECRET_CLASS],
+  ...OF_CLAIMS,
+  ...TEMPLATE_TABLE.flatMap(({ to }) => to),
+];
+
+/** The kinds that can refer to this one, and whether they can from another namespace. */
+export function referrersOf(target: GroupKind): { kind: GroupKind; crosses: boolean }[] {
+  const has = (kinds: readonly GroupKind[]): boolean => kinds.some((kind) => isKind(kind, target));
+  const rows = REFERENCE_TABLE.filter(
+    ({ to, isOpen }) => has(to) || (isOpen && !isBuiltInGroup(target.group)),
+  );
+  const all = [
+    ...[...(has(OF_TEMPLATES) ? WORKLOAD_KINDS : []), ...(has(OF_CLAIMS) ? [PVC] : [])].map((kind) => ({
+      kind,
+      crosses: false,
+    })),
+    ...rows.flatMap(({ from, crosses = false }) => from.map((kind) => ({ kind, crosses }))),
+  ];
+  return [...indexBy(all, ({ kind }) => kindKey(kind)).values()];
 }
 
 export const claimTemplatesOf = (object: KubeObject): readonly Json[] =>
   listAt(object, 'spec', 'volumeClaimTemplates');
 
 export const referencesOf = (object: KubeObject): ObjectReference[] =>
-  draftsOf(object).flatMap(({ kind, name, from, ...rest }) =>
+  draftsOf(object).flatMap(({ kind, name, namespace, from, ...rest }) =>
     name
       ? [
           {
-            id: named(kind, kind.namespaced ? (object.metadata.namespace ?? '') : '', name),
+            id: named(kind, kind.namespaced ? (namespace ?? object.metadata.namespace ?? '') : '', name),
             optional: at(from, 'optional') === true,
             ...rest,
           },
@@ -212,4 +240,12 @@ export function makesClaim(statefulSet: KubeObject, claim: string): boolean {
   return (
     claimStemsOf(statefulSet).includes(stemOfClaim(claim)) && ordinal >= first && ordinal < first + replicas
   );
+}
+
+/** The references that the earlier version did not have in just this way. */
+export function newReferences(earlier: KubeObject | undefined, later: KubeObject): ObjectReference[] {
+  const keyFor = ({ id, keys, optional }: ObjectReference): string =>
+    `${keyOf(id)} ${optional} ${keys?.join()}`;
+  const known = new Set((earlier ? referencesOf(earlier) : []).map(keyFor));
+  return referencesOf(later).filter((reference) => !known.has(keyFor(reference)));
 }

@@ -2,12 +2,20 @@
 import { groupByEach, oncePer, unique } from '../model/collections.ts';
 import { type GroupKind, idOf, isKind } from '../model/identity.ts';
 import { at, entriesOf, type Json, listAt, recordAt, textAt } from '../model/json.ts';
-import { CRON_JOB, DAEMON_SET, DEPLOYMENT, JOB, POD, REPLICA_SET, STATEFUL_SET } from '../model/kinds.ts';
+import {
+  CRON_JOB,
+  DAEMON_SET,
+  DEPLOYMENT,
+  JOB,
+  POD,
+  REPLICA_SET,
+  REPLICATION_CONTROLLER,
+  STATEFUL_SET,
+} from '../model/kinds.ts';
 import { type Found, foundOrAbsent, type Lookup } from '../model/lookup.ts';
 import type { KubeObject } from '../model/object.ts';
 import { type Selector, selectorFrom, selects } from '../model/selector.ts';
 
-const REPLICATION_CONTROLLER: GroupKind = { group: '', kind: 'ReplicationController' };
 export const WORKLOAD_KINDS: readonly GroupKind[] = [
   DEPLOYMENT,
   STATEFUL_SET,
@@ -32,6 +40,14 @@ export const isFinished = (object: KubeObject): boolean =>
         ['Complete', 'Failed'].includes(textAt(condition, 'type') ?? '') &&
         at(condition, 'status') === 'True',
     ));
+
+/** What is not finished, and not made by a workload: that speaks for its ReplicaSets, Jobs and Pods. */
+export const topWorkloads = (objects: readonly KubeObject[]): KubeObject[] =>
+  objects.filter(
+    (object) =>
+      !WORKLOAD_KINDS.some(({ kind }) => kind === textAt(controllerOf(object), 'kind')) &&
+      !isFinished(object),
+  );
 
 const byLabel = oncePer((pods: readonly KubeObject[]) =>
   groupByEach(pods, (pod) =>

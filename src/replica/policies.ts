@@ -3,12 +3,11 @@
 import { rejectionOf } from '../cluster/rejection.ts';
 import { groupBy } from '../model/collections.ts';
 import type { Resource } from '../model/identity.ts';
-import { stringifyJson } from '../model/json-text.ts';
 import { at, type Json, textAt } from '../model/json.ts';
 import { CONFIG_MAP, isBuiltInGroup, POLICY, POLICY_BINDING } from '../model/kinds.ts';
 import type { KubeObject } from '../model/object.ts';
 import { formatSelector, selectorFrom } from '../model/selector.ts';
-import { hasSayOn, parameterKindOf } from '../plan/admission-match.ts';
+import { asksWho, hasSayOn, parameterKindOf } from '../plan/admission-match.ts';
 import type { PlanningPlane } from '../sandbox/planning-plane.ts';
 import { ReplicaSource } from './source.ts';
 import { copiesOf, type Copy, placeholder, storeCopies } from './storage.ts';
@@ -22,10 +21,6 @@ export interface CopiedPolicies {
   /** The names of those that cannot run here. */
   readonly leftOut: readonly string[];
 }
-
-/** The replica's administrator is not the deployer, and would get another answer. */
-const asksWho = (policy: KubeObject): boolean =>
-  /\b(?:userInfo|authorizer)\b/.test(stringifyJson(policy.spec));
 
 /** Undefined if they may not be read. */
 async function parametersOf(

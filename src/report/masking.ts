@@ -1,8 +1,9 @@
 import { spotsOf } from '../diff/field-path.ts';
 import { pathsFor } from '../diff/field-rules.ts';
 import type { Action, FlatResult } from '../model/action.ts';
+import type { FindingCode } from '../model/finding.ts';
 import type { ObjectId } from '../model/identity.ts';
-import { valueAt } from '../model/json.ts';
+import { textAt, valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { maskSpots, type Pair, secretSpots } from '../secrets/mask.ts';
 import { isSensitive, type Secrecy, WITHHELD } from '../secrets/secrecy.ts';
@@ -38,6 +39,13 @@ const QUOTING_REASONS: readonly string[] = [
   'missing-namespace',
 ];
 
+/** What stands in for each finding that quotes a server. */
+const QUOTING_FINDINGS: Partial<Record<FindingCode, string>> = {
+  'server-warning': 'The server or a webhook warns about it.',
+  'pod-refused': 'Pods will be refused.',
+  'rollout-stuck': 'Its rollout does not go well.',
+};
+
 /** Leaves out whole what a server said about an object that has become sensitive since the plan was made. */
 export function withoutServerWords<T extends ObjectId & FlatResult & Pick<Action, 'desired' | 'live'>>(
   action: T,
@@ -57,8 +65,8 @@ export function withoutServerWords<T extends ObjectId & FlatResult & Pick<Action
           withheld(cause, 'The server refuses it.'),
         ),
     findings: action.findings.map((each) =>
-      each.code === 'server-warning'
-        ? { ...each, message: withheld(each.message, 'The server or a webhook warns about it.') }
+      Object.hasOwn(QUOTING_FINDINGS, each.code)
+        ? { ...each, message: withheld(each.message, textAt(QUOTING_FINDINGS, each.code) ?? '') }
         : each,
     ),
   };

@@ -6,6 +6,7 @@ import type { Manifest } from '../model/object.ts';
 import type { ClusterInfo } from '../model/plan.ts';
 import type { Installer } from '../plan/context.ts';
 import type { PlanUnit } from '../plan/plan-unit.ts';
+import type { Binaries } from '../sandbox/binaries.ts';
 
 /** What is to be planned in one cluster. */
 export interface ClusterChange {
@@ -28,6 +29,8 @@ export interface Prepared {
   /** Those of the assumed objects that the cluster may lack. */
   readonly assumed: readonly Manifest[];
   readonly install?: Installer;
+  /** Those of a local API server. */
+  readonly binaries?: Binaries;
   /** For one of the change's apps, or for one that is removed. */
   unitFor(rendered: RenderedApp): Promise<Pick<PlanUnit, 'package' | 'cache' | 'finish'>>;
 }

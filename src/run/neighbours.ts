@@ -10,7 +10,9 @@ import { CRD, isBuiltInGroup, LIMIT_RANGE, NAMESPACE, QUOTA } from '../model/kin
 import type { KubeObject, Manifest } from '../model/object.ts';
 import { podTemplateOf } from '../model/workloads.ts';
 import { ADMISSION_KINDS } from '../plan/checks/admission.ts';
-import { referencesOf } from '../references/references.ts';
+import { newReferences, referencesOf } from '../references/references.ts';
+import { hasController } from '../workloads/controller-pod.ts';
+import { wiringOf } from '../workloads/selection.ts';
 import { mayRender, mentions } from './catalog.ts';
 
 const ADMISSION = [QUOTA, LIMIT_RANGE, ...ADMISSION_KINDS.filter(({ kind }) => kind.includes('Policy'))];
@@ -44,7 +46,10 @@ export function neighbourhoodOf(before: readonly Manifest[], after: readonly Man
     const id = idOf(object);
     return [
       ...(id.namespace ? [named(NAMESPACE, '', id.namespace)] : []),
-      ...referencesOf(object).map((reference) => reference.id),
+      // What a workload needed at the base as well is taken to be there. Looking for it would render most apps.
+      ...newReferences(hasController(id) ? old.get(keyOf(id)) : undefined, object).map(
+        (reference) => reference.id,
+      ),
     ];
   });
   const missing = [
@@ -68,13 +73,27 @@ export function neighbourhoodOf(before: readonly Manifest[], after: readonly Man
   const goneNamespaces = new Set(
     changed.filter((id) => isKind(id, NAMESPACE) && !fresh.has(keyOf(id))).map(({ name }) => name),
   );
+  // Where labels, ports or the rules for pods change, the namespace's other workloads and Services are affected.
+  const affected = changed.flatMap((id) => {
+    const [earlier, later] = [old.get(keyOf(id)), fresh.get(keyOf(id))];
+    if (isKind(id, NAMESPACE)) return earlier && later ? [id.name] : [];
+    return isKind(id, QUOTA) ||
+      isKind(id, LIMIT_RANGE) ||
+      (earlier && !isEqual(wiringOf(earlier), wiringOf(later)))
+      ? [id.namespace]
+      : [];
+  });
+  const affectedNamespaces = new Set(affected);
   return {
     mayMatter: (inputs) =>
-      sought.some((id) => mayRender(inputs, id)) || shared.some(({ name }) => mentions(inputs, name)),
+      sought.some((id) => mayRender(inputs, id)) ||
+      [...affectedNamespaces].some((name) => mentions(inputs, name)) ||
+      shared.some(({ name }) => mentions(inputs, name)),
     matters({ object }) {
       const id = idOf(object);
       if (isKind(id, CRD)) return groups.includes(kindDefinedBy(object).group);
       if (missingKeys?.has(looseKey(id)) || goneNamespaces.has(id.namespace)) return true;
+      if (affectedNamespaces.has(id.namespace) && wiringOf(object)) return true;
       if (id.namespace && !namespaces.has(id.namespace)) return false;
       return (
         ADMISSION.some((kind) => isKind(id, kind)) ||

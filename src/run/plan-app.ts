@@ -1,6 +1,5 @@
 // From rendered apps to their plans. Every command that plans goes through `planApps`.
 import type { Cluster } from '../cluster/cluster.ts';
-import { lookupIn } from '../cluster/lookup.ts';
 import { deniesWrite } from '../cluster/rejection.ts';
 import type { Config } from '../config/config.ts';
 import { kindsAmong, resolveKinds } from '../config/kind-spellings.ts';
@@ -8,7 +7,6 @@ import { serverSideRules, withoutInventory } from '../deployers/common-rules.ts'
 import type { App, RenderedApp, Site } from '../deployers/deployer.ts';
 import { deployerOf } from '../deployers/registry.ts';
 import { coversWhole } from '../diff/field-rules.ts';
-import { withImpact } from '../impact/impact.ts';
 import { pathsOf } from '../manifests/input.ts';
 import type { Action } from '../model/action.ts';
 import { groupBy, oncePer } from '../model/collections.ts';
@@ -27,11 +25,12 @@ import type { PlanUnit } from '../plan/plan-unit.ts';
 import { makePlans, type PlannedUnit, type PlanRequest } from '../plan/planner.ts';
 import type { DeployerRules, Package } from '../plan/rules.ts';
 import type { ClusterChange, Environment, Progress } from './environment.ts';
+import { type FindingSettings, withAllFindings } from './findings.ts';
 import { siteFor } from './site.ts';
 import { workTreeSources } from './sources.ts';
 
 /** What holds for all the apps of a run. */
-export interface PlanSettings {
+export interface PlanSettings extends Pick<FindingSettings, 'simulate'> {
   readonly config: Config;
   readonly showSecrets: boolean;
   readonly verify: 'all' | 'changed';
@@ -100,6 +99,8 @@ function optionsFor(
 }
 
 export interface AppsRequest extends ClusterChange, Pick<PlanRequest, 'precedes'> {
+  /** The run has more apps, which the branch leaves untouched. */
+  readonly hasUntouched?: boolean;
   /** The removals of the apps that these Deletes of an app take with them, as far as they are in the same cluster. */
   removedWith(app: string, deletes: readonly Action[]): Promise<readonly RenderedApp[]>;
 }
@@ -224,14 +225,14 @@ export async function planApps(
       ? [assumedUnit(prepared.assumed, own[0], cluster.namespace), ...own]
       : own;
   const bystanders = await claimsOf(request, cluster);
-  const lookup = lookupIn(prepared.surroundings);
+
   // Another tool makes a change whatever the ignore rules say, so its gates may need a second plan without them.
   const mayReplan =
     config.ignore.length > 0 && units.some((unit) => !unit.package.rules.isNative && !unit.cache);
 
   async function planWith(
     adapt: (unit: PlanUnit) => PlanUnit,
-  ): Promise<{ outcomes: Map<string, Plan | UserError>; notices: Notice[] }> {
+  ): Promise<{ outcomes: Map<string, Plan | UserError>; notices: readonly Notice[] }> {
     const planned = await settings.progress('Planning', (onProgress) =>
       makePlans({
         units: units.map(adapt),
@@ -250,10 +251,16 @@ export async function planApps(
       plan instanceof UserError ? [] : [{ name, plan }],
     );
     const impact = settings.impact
-      ? await withImpact(
+      ? await withAllFindings(
           plans.map(({ plan }) => plan),
-          lookup,
-          environment.type === 'sandbox',
+          prepared,
+          request.assumed,
+          {
+            ...settings,
+            mask: config.mask,
+            isSandbox: environment.type === 'sandbox',
+            isPartial: environment.type === 'sandbox' && request.hasUntouched === true,
+          },
         )
       : undefined;
     for (const [index, { name, plan }] of plans.entries()) outcomes.set(name, impact?.plans[index] ?? plan);

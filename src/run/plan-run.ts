@@ -151,7 +151,7 @@ class RunPlanner {
         : undefined;
     const removedWith: AppsRequest['removedWith'] = (name, deletes) => this.#removedWith(name, deletes, key);
     const { outcomes, notices, config } = await planApps(
-      { ...common, apps, bases, neighbours, removedWith },
+      { ...common, apps, bases, neighbours, removedWith, hasUntouched: neighbourhood !== undefined },
       environment,
       this.settings,
     );

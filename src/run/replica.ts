@@ -171,6 +171,7 @@ export function replicaEnvironment(connection: ConnectOptions, options: ReplicaO
           excuse: (resource, failure) => excuseFor(resource, failure, spots),
         },
         surroundings: live,
+        binaries,
         assumed,
         install: installerFor(replica.plane),
         notices: async () => [

@@ -196,7 +196,10 @@ export function sandboxEnvironment(options: SandboxOptions): Environment {
     },
     async prepare(change) {
       const [given, running] = [await crds(), await session()];
-      return options.progress('Setting up the sandbox', () => prepareSandbox(change, given, running));
+      const prepared = await options.progress('Setting up the sandbox', () =>
+        prepareSandbox(change, given, running),
+      );
+      return { ...prepared, binaries: await options.binaries() };
     },
     async close() {
       const running = await started?.catch(() => undefined);

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { createServer, type AddressInfo } from 'node:net';
+import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
@@ -8,11 +8,11 @@ import { resolveAccess } from '../cluster/access.ts';
 import { Transport } from '../cluster/http/transport.ts';
 import { UserError } from '../model/errors.ts';
 import { scratchDirectory } from '../system/cleanup.ts';
-import { findProgram, type Binaries } from './binaries.ts';
+import { type Binaries, findProgram } from './binaries.ts';
 import { Daemon } from './daemon.ts';
 import { Etcd } from './etcd.js';
 import type { PlaneOptions } from './settings.js';
-import { writeSettings, type PlaneSettings, type Ports } from './settings.ts';
+import { type PlaneSettings, type Ports, writeSettings } from './settings.ts';
 
 export interface ControlPlaneOptions extends PlaneOptions {
   /** Also run kube-controller-manager, which must be installed beside the API server. */
@@ -36,7 +36,7 @@ export interface ControlPlane {
 
 const START_TIMEOUT_MS = 90_000;
 
-async function freePorts(): Promise<Ports> {
+export async function freePorts(): Promise<Ports> {
   const servers = [0, 1, 2].map(() => createServer().listen(0, '127.0.0.1'));
   await Promise.all(servers.map((server) => once(server, 'listening')));
   const [client = 0, peer = 0, api = 0] = servers.map((server) => (server.address() as AddressInfo).port);

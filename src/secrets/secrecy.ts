@@ -1,6 +1,7 @@
 // Decides which objects hold values that must not be printed.
 import { type FieldPath, spotsOf } from '../diff/field-path.ts';
 import { type FieldRule, pathsFor } from '../diff/field-rules.ts';
+import type { Action } from '../model/action.ts';
 import type { ObjectId } from '../model/identity.ts';
 import { SECRET } from '../model/kinds.ts';
 import { annotationOf, type KubeObject, MUTATION } from '../model/object.ts';
@@ -28,6 +29,12 @@ export function isSensitive(
   const mayHoldCopy = known.some((object) => annotationOf(object, MUTATION) !== undefined);
   return id.kind === SECRET.kind || mayHoldCopy || pathsFor(mask, id).some(isThere);
 }
+
+/** The same for a planned object, which may also hold values that were made from a Secret's. */
+export const hasHiddenValues = (
+  secrecy: Secrecy,
+  { id, desired, live, hiddenValues = [] }: Action,
+): boolean => isSensitive(secrecy, id, [desired, live]) || (hiddenValues.length > 0 && !secrecy.showSecrets);
 
 /** Ends a message from which the server's own words were left out. */
 export const WITHHELD = 'The rest may quote a hidden value; --show-secrets prints it.';

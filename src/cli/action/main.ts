@@ -50,7 +50,7 @@ const planArguments = (): string[] => [
     'assume',
     'kube-version',
   ].flatMap((name) => linesOf(name).map((value) => `--${name}=${value}`)),
-  ...['recursive', 'sandbox', 'follow', 'offline', 'read-only']
+  ...['recursive', 'sandbox', 'follow', 'offline', 'read-only', 'simulate']
     .filter((name) => input(name) === 'true')
     .map((name) => `--${name}`),
 ];

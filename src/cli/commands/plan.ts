@@ -33,6 +33,8 @@ function refuseMisuse(flags: Flags): void {
     throw new UserError(
       '--out cannot be used with --base or --sandbox, --follow or --assume: such a plan is for review, and cannot be applied.',
     );
+  if (flags.simulate && flags.out)
+    throw new UserError('--out cannot be used with --simulate: such a plan is for review.');
   if (flags.crds && !flags.sandbox)
     throw new UserError('--crds loads CRDs into the sandbox. Pass --sandbox as well.');
   const live = flags.sandbox && LIVE_ONLY.find((name) => flags[name] !== undefined && flags[name] !== false);

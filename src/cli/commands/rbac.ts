@@ -17,6 +17,7 @@ import { note, print } from '../terminal.ts';
 export interface Flags extends PlanFlags, CheckFlags, AppFlags {
   readonly impact?: boolean;
   readonly readOnly?: boolean;
+  readonly simulate?: boolean;
   readonly user?: string;
   readonly serviceAccount?: string;
 }
@@ -35,7 +36,7 @@ export async function run(given: Flags): Promise<number> {
   const { flags } = await settleOneApp(given, 'rbac');
   granteeOf(flags, 'default');
   // The config's key is for `plan` alone.
-  const readOnly = given.readOnly === true;
+  const readOnly = given.readOnly === true || given.simulate === true;
   const environment = liveEnvironment(connectOptionsOf(flags));
   const rendered = await loadApp(appOf(flags), environment);
   const cluster = await environment.cluster();
@@ -46,7 +47,12 @@ export async function run(given: Flags): Promise<number> {
   }
   const wanted = await rendered.readInventory(cluster);
   const deletes = (wanted.inventory.info !== null && flags.prune !== false) || flags.allowReplace === true;
-  const needs = await needsOfPlanning(wanted, cluster, { deletes, impact: flags.impact === true, readOnly });
+  const needs = await needsOfPlanning(wanted, cluster, {
+    deletes,
+    impact: flags.impact === true,
+    simulate: flags.simulate === true,
+    readOnly,
+  });
   const { absentNamespaces } = needs;
   if (absentNamespaces.size > 0)
     note(
