@@ -135,11 +135,9 @@ describe('references', () => {
       [deployment('web', podSpec({ env: [fromKey('secret', 'hidden', 'k')] }))],
       ...user,
     );
-    expect([plan.code, plan.codes('Deployment/web'), plan.notices.at(-1).code]).toEqual([
-      0,
-      [],
-      'impact-unknown',
-    ]);
+    expect([plan.code, plan.codes('Deployment/web'), plan.notices.slice(-2).map(({ code }) => code)]).toEqual(
+      [0, [], ['impact-unknown', 'pods-unchecked']],
+    );
   });
 
   it('are judged after the plan when something is pruned, or loses a key', async () => {
@@ -177,12 +175,15 @@ describe('references', () => {
       );
     await lab.seed(many('one'));
     const proxy = await startProxy(lab);
-    const lookups = () =>
-      proxy.requests.splice(0).filter(({ url }) => /\/(pods|configmaps)/.test(url)).length;
+    const requests = () => {
+      const sent = proxy.requests.splice(0).filter(({ url }) => /\/(pods|configmaps)/.test(url));
+      const podDryRuns = sent.filter(({ method }) => method === 'POST').length;
+      return { lookups: sent.length - podDryRuns, podDryRuns };
+    };
     await lab.plan(many('one'), ...proxy.flags);
-    expect(lookups()).toBe(0);
+    expect(requests()).toEqual({ lookups: 0, podDryRuns: 0 });
     await lab.plan(many('two'), ...proxy.flags);
-    expect(lookups()).toBe(2);
+    expect(requests()).toEqual({ lookups: 2, podDryRuns: 20 });
   });
 });
 
