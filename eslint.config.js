@@ -29,6 +29,7 @@ const stages = {
   config: ['diff', 'manifests'],
   report: ['diff', 'secrets'],
   render: ['report', 'diff', 'secrets', 'references'],
+  page: ['render', 'diff'],
   hooks: ['system', 'manifests', 'cluster', 'informer', 'report'],
 };
 const layers = {

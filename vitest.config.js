@@ -1,11 +1,20 @@
 import { defineConfig } from 'vitest/config';
 
+import { pageModule } from './scripts/bundle.js';
+
+const page = {
+  name: 'page',
+  resolveId: (id) => (id === 'kubeplan:page' ? '\0page' : undefined),
+  load: (id) => (id === '\0page' ? pageModule() : undefined),
+};
+
 export default defineConfig({
   test: {
     maxWorkers: 2,
     reporters: ['default', './test/support/skips.ts'],
     projects: [
       {
+        plugins: [page],
         test: {
           name: 'unit',
           include: ['test/unit/**/*.test.ts'],

@@ -1,4 +1,5 @@
 import { fileURLToPath } from 'node:url';
+import { build as bundle } from 'esbuild';
 
 export const root = fileURLToPath(new URL('..', import.meta.url));
 
@@ -27,13 +28,31 @@ const slimKubeConfig = {
   },
 };
 
+/** The HTML report's script and style, as two strings. The source imports them from `kubeplan:page`. */
+export async function pageModule() {
+  const textOf = async (file) => {
+    const options = { absWorkingDir: root, bundle: true, minify: true, write: false, legalComments: 'none' };
+    const { outputFiles } = await bundle({ ...options, entryPoints: [`src/page/${file}`] });
+    return JSON.stringify(outputFiles[0].text);
+  };
+  return `export const script = ${await textOf('main.ts')}, style = ${await textOf('style.css')};`;
+}
+
+const page = {
+  name: 'page',
+  setup(build) {
+    build.onResolve({ filter: /^kubeplan:page$/ }, ({ path }) => ({ path, namespace: 'page' }));
+    build.onLoad({ filter: /./, namespace: 'page' }, async () => ({ contents: await pageModule() }));
+  },
+};
+
 export const bundleOptions = {
   absWorkingDir: root,
   bundle: true,
   platform: 'node',
   target: 'node20.19',
   logLevel: 'warning',
-  plugins: [slimKubeConfig],
+  plugins: [slimKubeConfig, page],
 };
 
 export const asModule = {

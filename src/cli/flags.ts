@@ -195,15 +195,24 @@ export interface OutputFlags {
   readonly showUnchanged?: boolean;
   readonly showSecrets?: boolean;
   readonly color: boolean;
+  readonly summary?: boolean;
+  readonly full?: boolean;
+  readonly only?: readonly string[];
 }
 
 export const outputFlags = (command: Command, formats: readonly Format[] = FORMATS): Command =>
   command
     .optionsGroup('Output:')
     .addOption(new Option('-o, --output <format>', 'the format (default: table)').choices(formats))
+    .addOption(new Option('--summary', 'show the table alone').conflicts('full'))
+    .option('--full', 'show everything, with nothing folded')
     .option('--show-unchanged', 'list unchanged objects too')
     .option('--show-secrets', "print Secrets' values")
     .option('--no-color', 'never use colour');
+
+/** `apply` has no `--only`, which would read as "apply only these". */
+export const onlyFlag = (command: Command): Command =>
+  command.option('--only <kind/name>', 'list only these objects; * is any text (repeatable)', collect);
 
 export interface CheckFlags {
   readonly exitCode?: boolean;

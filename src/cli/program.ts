@@ -29,6 +29,7 @@ import {
   outputFlags,
   planningFlags,
   replicaFlags,
+  onlyFlag,
 } from './flags.ts';
 import { print } from './terminal.ts';
 
@@ -72,6 +73,7 @@ export function buildProgram(finish: (code: number) => void): Command {
     followFlags,
     planningFlags,
     outputFlags,
+    onlyFlag,
     clusterFlags,
     replicaFlags,
     exitCodeFlag,
@@ -142,6 +144,7 @@ export function buildProgram(finish: (code: number) => void): Command {
     appFlag,
     planningFlags,
     (built) => outputFlags(built, WATCH_FORMATS),
+    onlyFlag,
     clusterFlags,
     configFlag,
   )
@@ -157,7 +160,7 @@ export function buildProgram(finish: (code: number) => void): Command {
     )
     .action(async (flags: watch.Flags) => finish(await (await import('./commands/watch.ts')).run(flags)));
 
-  command('show', 'print a JSON report or a saved plan, with no cluster', outputFlags, exitCodeFlag)
+  command('show', 'print a JSON report or a saved plan, with no cluster', outputFlags, onlyFlag, exitCodeFlag)
     .argument('<file>', 'the report or plan, or - for stdin')
     .addHelpText('after', examples('kubeplan show shop.plan -o diff'))
     .action(async (file: string, flags: show.Flags) =>

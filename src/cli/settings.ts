@@ -45,7 +45,7 @@ export function flagsWith<T extends GivenFlags>(given: T, { defaults }: Config, 
   };
 }
 
-const SHARED_FORMATS = ['markdown', 'sarif', 'github'];
+const SHARED_FORMATS = ['markdown', 'sarif', 'github', 'html'];
 
 /** `mayBeGone` lets a named config be missing, as when a branch has deleted it. */
 export async function settle<T extends GivenFlags>(given: T, mayBeGone = false): Promise<Settings<T>> {

@@ -2,8 +2,8 @@
 import { groupBy, unique } from '../model/collections.js';
 import { enumerate } from '../model/words.js';
 import type { Report, ReportAction, ReportApp } from '../report/report.js';
-import { RISK_OF_A_DELETE, riskOf } from './digest.js';
-import { isWorthListing, tallyOf } from './phrases.js';
+import { isWorthListing, tallyOf } from './phrases.ts';
+import { RISK_OF_A_DELETE, riskOf } from './risk.ts';
 
 export interface AppSection {
   readonly app: ReportApp;

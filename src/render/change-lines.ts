@@ -7,9 +7,14 @@ import { count, enumerate } from '../model/words.ts';
 import { printable } from './text.ts';
 import { toYaml } from './yaml.ts';
 
+export interface ShownChange extends Change {
+  /** How many items of a list change in this way. The path then has `[*]`. */
+  readonly places?: number;
+}
+
 export interface Room {
   readonly width: number;
-  /** The most lines for one value. */
+  /** The most lines for one value. With no limit, long lines stay whole too. */
   readonly lines: number;
 }
 
@@ -38,7 +43,11 @@ const unquoted = (line: string): string => line.replace(/^"(\*\*\*(?: \(\w+\))?)
 function capped(lines: readonly string[], most: number, focus = 0): string[] {
   const shown = lines
     .slice(0, lines.length > most + 1 ? most : undefined)
-    .map((line) => `${line[0]}   ${excerpt(line.slice(1), focus)}`.trimEnd() || ' ');
+    .map(
+      (line) =>
+        `${line[0]}   ${most === Infinity ? printable(line.slice(1)) : excerpt(line.slice(1), focus)}`.trimEnd() ||
+        ' ',
+    );
   return shown.length < lines.length
     ? [...shown, `…   ${count(lines.length - shown.length, 'more line')}`]
     : shown;
@@ -65,8 +74,11 @@ function orderOf(list: Json | undefined, other: Json | undefined): string {
     : '';
 }
 
-export function changeLines({ path: rawPath, before, after, reordered }: Change, room: Room): string[] {
-  const path = printable(rawPath);
+export function changeLines(
+  { path: rawPath, before, after, reordered, places }: ShownChange,
+  room: Room,
+): string[] {
+  const path = `${printable(rawPath)}${places ? ` (${places} places)` : ''}`;
   if (reordered)
     return [
       `~ ${path}: the order changes`,

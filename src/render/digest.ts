@@ -1,84 +1,111 @@
-// Sorts a report for a reviewer: the riskiest first, and what repeats told once.
+// Folds the noise out of a plan: what repeats is told once, and a CRD's schema is summed up.
 import type { Change } from '../diff/changes.ts';
-import { blocksApply, deletesObject } from '../model/action.ts';
 import { groupBy } from '../model/collections.ts';
-import type { Severity } from '../model/finding.ts';
-import { isKind, keyOf } from '../model/identity.ts';
+import type { Finding } from '../model/finding.ts';
 import { stringifyJson } from '../model/json-text.ts';
 import { textAt } from '../model/json.ts';
-import { CRD } from '../model/kinds.ts';
-import type { Report, ReportAction } from '../report/report.ts';
+import type { ReportAction } from '../report/report.ts';
 import { MASK } from '../secrets/secret-values.ts';
-import { isWorthListing } from './phrases.ts';
+import type { ShownChange } from './change-lines.ts';
+import { type CrdSummary, isSummedUp, summariseCrd } from './crd-summary.ts';
+import { expandEmbedded } from './embedded.ts';
+import { needsAttention } from './risk.ts';
 
-export interface SharedChange {
-  readonly change: Change;
+/** Something that several objects have in common. */
+export interface Repeated<T> {
+  readonly item: T;
   readonly actions: readonly ReportAction[];
 }
 
-export interface Digest {
-  /** Every action that is worth a mention, the riskiest first. The Delete of a renamed object is left to its Create. */
-  readonly ranked: readonly ReportAction[];
-  readonly shared: readonly SharedChange[];
-  /** An action's changes that are not among the shared ones. */
-  ownChanges(action: ReportAction): readonly Change[];
+/** What is left to say about one object. */
+export interface Particulars {
+  readonly changes: readonly ShownChange[];
+  readonly findings: readonly Finding[];
+  readonly crd?: CrdSummary;
 }
 
-const FEWEST_TO_SHARE = 3;
+export interface Digest {
+  readonly repeatedChanges: readonly Repeated<ShownChange>[];
+  readonly repeatedFindings: readonly Repeated<Finding>[];
+  particularsOf(action: ReportAction): Particulars;
+}
 
-const has = ({ findings }: ReportAction, severity: Severity): boolean =>
-  findings.some((finding) => finding.severity === severity);
-
-const RISKS: readonly ((action: ReportAction) => boolean)[] = [
-  (action) => blocksApply(action) || action.outcome === 'failed',
-  (action) => action.gates !== undefined,
-  (action) => has(action, 'danger'),
-  deletesObject,
-  (action) => has(action, 'warning'),
-];
-
-export const RISK_OF_A_DELETE = RISKS.indexOf(deletesObject);
-
-/** 0 is the gravest. */
-export const riskOf = (action: ReportAction): number =>
-  [...RISKS, () => action.findings.some(({ code }) => code === 'rollout'), () => true].findIndex((holds) =>
-    holds(action),
-  );
-
-export const needsAttention = (action: ReportAction): boolean => riskOf(action) < RISKS.length;
+const FEWEST_REPEATS = 3;
 
 const keyOfChange = ({ path, before, after }: Change): string =>
   stringifyJson([path, before, before === undefined, after, after === undefined]);
 
-export function digestOfReport({ actions }: Report): Digest {
-  const renamed = new Set(
-    actions.flatMap((action) =>
-      action.renamedFrom ? [`${action.app} ${keyOf({ ...action, name: action.renamedFrom })}`] : [],
-    ),
+/** Two masked values look alike whether or not they are. */
+const isMasked = ({ before, after }: Change): boolean =>
+  [before, after].some((value) => textAt(value)?.startsWith(MASK));
+
+/** The same change in many items of an embedded file's list, such as a dashboard's panels, becomes one with `[*]`. */
+function mergeItems(changes: readonly Change[]): ShownChange[] {
+  const anyItem = (path: string): string => path.replace(/\[\d+\](?=[.[])/g, '[*]');
+  return [
+    ...groupBy(changes, (change) => keyOfChange({ ...change, path: anyItem(change.path) })).values(),
+  ].flatMap((same): ShownChange[] =>
+    same.length < FEWEST_REPEATS ? same : [{ ...same[0], path: anyItem(same[0].path), places: same.length }],
   );
-  const isToldElsewhere = (action: ReportAction): boolean =>
-    renamed.has(`${action.app} ${keyOf(action)}`) && action.findings.length === 0 && !action.gates;
-  const ranked = actions
-    .filter((action) => isWorthListing(action) && !isToldElsewhere(action))
-    .sort((a, b) => riskOf(a) - riskOf(b));
-  // Two masked values look alike whether or not they are, and CRDs of one operator repeat whole schemas.
-  const all = ranked
-    .filter(({ type, cause }) => type === 'Update' && cause !== 'drift')
-    .flatMap((action) =>
-      (action.changes ?? [])
-        .filter(
-          ({ path, after }) =>
-            !textAt(after)?.startsWith(MASK) && !(isKind(action, CRD) && path.startsWith('spec.')),
-        )
-        .map((change) => ({ action, change })),
-    );
-  const groups = [...groupBy(all, ({ change }) => keyOfChange(change)).values()]
-    .filter(({ length }) => length >= FEWEST_TO_SHARE)
-    .sort((a, b) => b.length - a.length);
-  const told = new Set(groups.flatMap((group) => group.map(({ change }) => change)));
+}
+
+/** One object by itself, with nothing taken out that it shares with others. */
+export function particularsOf(action: ReportAction, folds: boolean): Particulars {
+  const { changes = [], findings } = action;
+  if (!folds) return { changes: changes.flatMap(expandEmbedded), findings };
+  const crd = summariseCrd(action);
   return {
-    ranked,
-    shared: groups.map((group) => ({ change: group[0].change, actions: group.map(({ action }) => action) })),
-    ownChanges: ({ changes = [] }) => changes.filter((change) => !told.has(change)),
+    changes: changes
+      .filter((change) => !crd || !isSummedUp(change))
+      .flatMap((change) => mergeItems(expandEmbedded(change))),
+    findings,
+    crd,
+  };
+}
+
+function repeatsAmong<T>(
+  actions: readonly ReportAction[],
+  itemsOf: (action: ReportAction) => readonly T[],
+  keyOf: (item: T) => string,
+): { readonly repeated: Repeated<T>[]; readonly told: ReadonlySet<T> } {
+  const all = actions.flatMap((action) => itemsOf(action).map((item) => ({ action, item })));
+  const groups = [...groupBy(all, ({ item }) => keyOf(item)).values()]
+    .map((group) => ({ group, actions: [...new Set(group.map(({ action }) => action))] }))
+    .filter(({ actions: { length } }) => length >= FEWEST_REPEATS)
+    .sort((a, b) => b.actions.length - a.actions.length);
+  return {
+    repeated: groups.map(({ group, actions: sharing }) => ({ item: group[0].item, actions: sharing })),
+    told: new Set(groups.flatMap(({ group }) => group.map(({ item }) => item))),
+  };
+}
+
+export function digestOf(actions: readonly ReportAction[], folds: boolean): Digest {
+  const whole = new Map(actions.map((action) => [action, particularsOf(action, folds)]));
+  const foldable = folds
+    ? actions.filter((action) => !needsAttention(action) && action.cause !== 'drift')
+    : [];
+  const changes = repeatsAmong(
+    foldable.filter(({ type }) => type === 'Update'),
+    (action) => whole.get(action)?.changes.filter((change) => !isMasked(change)) ?? [],
+    (change) => `${change.places} ${keyOfChange(change)}`,
+  );
+  const findings = repeatsAmong(
+    foldable,
+    (action) => action.findings,
+    ({ code, message }) => `${code} ${message}`,
+  );
+  return {
+    repeatedChanges: changes.repeated,
+    repeatedFindings: findings.repeated,
+    particularsOf(action) {
+      const own = whole.get(action) ?? particularsOf(action, folds);
+      return needsAttention(action)
+        ? own
+        : {
+            ...own,
+            changes: own.changes.filter((change) => !changes.told.has(change)),
+            findings: own.findings.filter((finding) => !findings.told.has(finding)),
+          };
+    },
   };
 }

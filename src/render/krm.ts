@@ -4,9 +4,7 @@ import { LOCAL_CONFIG } from '../model/object.ts';
 import type { ReportAction } from '../report/report.js';
 import type { Report } from '../report/report.ts';
 import { sectionsByApp } from './apps.js';
-import { renderJson } from './json.ts';
-import { printable, withoutLogCommands } from './text.ts';
-import { toYaml } from './yaml.ts';
+import { renderYaml } from './yaml.ts';
 
 /** kpt's Plan resource. As in kpt, an action's `apiVersion` holds only the group. */
 const planOf = (
@@ -43,8 +41,5 @@ export function renderKrm(report: Report): string {
     }),
   );
   const items = report.apps ? ofApps : [planOf(report.actions, 'plan')];
-  const list = { apiVersion: 'config.kubernetes.io/v1', kind: 'ResourceList', items };
-  const text = toYaml(list, false);
-  // A plain or block scalar has no escapes for text that could act on a terminal or a CI log. JSON has, and is YAML too.
-  return withoutLogCommands(text.split('\n').map(printable).join('\n')) === text ? text : renderJson(list, 2);
+  return renderYaml({ apiVersion: 'config.kubernetes.io/v1', kind: 'ResourceList', items });
 }

@@ -1,21 +1,19 @@
 // The entries of a pull-request comment: one action, or one change that many share.
-import type { Change } from '../diff/changes.ts';
 import { splitLines } from '../diff/hunks.ts';
 import { blocksApply } from '../model/action.ts';
-import type { Severity } from '../model/finding.ts';
-import { describeId, isKind } from '../model/identity.ts';
-import type { Json } from '../model/json.ts';
-import { CRD } from '../model/kinds.ts';
+import type { Finding } from '../model/finding.ts';
+import { describeId } from '../model/identity.ts';
 import { describeSource } from '../model/object.ts';
 import { count, shorten } from '../model/words.ts';
-import type { ReportApp } from '../report/report.js';
-import type { ReportAction } from '../report/report.ts';
-import { notesOfApp, outcomeOfApp, type AppSection } from './apps.js';
-import { changeLines } from './change-lines.ts';
-import { needsAttention, type SharedChange } from './digest.ts';
+import type { ReportAction, ReportApp } from '../report/report.ts';
+import { type AppSection, notesOfApp, outcomeOfApp } from './apps.ts';
+import { changeLines, type ShownChange } from './change-lines.ts';
+import { crdLines } from './crd-summary.ts';
+import type { Particulars, Repeated } from './digest.ts';
+import { type ImageChange, imageStep } from './images.ts';
 import { code, diffBlock, folded, htmlCode, prose } from './markdown-text.ts';
-import { describeAction } from './phrases.js';
-import { notesOf, verbOf } from './phrases.ts';
+import { describeAction, notesOf, verbOf } from './phrases.ts';
+import { needsAttention } from './risk.ts';
 import { printable } from './text.ts';
 import { toYaml } from './yaml.ts';
 
@@ -28,23 +26,53 @@ const verbFor = (action: ReportAction): string =>
 const title = (action: ReportAction): string =>
   `**${verbFor(action)}** ${code(describeId(action))}${action.app ? ` of ${code(action.app)}` : ''}${CAUSES[action.cause ?? 'change']}`;
 
-const remarksOf = (action: ReportAction, severities: readonly Severity[]): string[] => [
+const findingText = ({ severity, message }: Finding): string => `${ICONS[severity]} ${prose(message)}`;
+
+/** Why the action is an Error or a Skip, and the gates that it trips. */
+const reasonsOf = (action: ReportAction): string[] => [
   ...(action.message ? [`${action.type === 'Error' ? '❌ ' : ''}${prose(action.message)}`] : []),
   ...(action.gates ?? []).map((message) => `⛔ ${prose(message)}`),
-  ...action.findings
-    .filter(({ severity }) => severities.includes(severity))
-    .map(({ severity, message }) => `${ICONS[severity]} ${prose(message)}`),
 ];
 
-export function attentionItem(action: ReportAction): string {
-  const place = action.source && blocksApply(action) ? ` in ${code(describeSource(action.source))}` : '';
+/** At most six, but every danger. */
+function findingTexts(findings: readonly Finding[]): string[] {
+  const dangers = findings.filter(({ severity }) => severity === 'danger');
+  const others = findings.filter(({ severity }) => severity !== 'danger');
+  const room = Math.max(0, 6 - dangers.length);
   return [
-    `- ${title(action)}${place}`,
-    ...remarksOf(action, ['danger', 'warning'])
-      .slice(0, 6)
-      .map((remark) => `  - ${remark}`),
-  ].join('\n');
+    ...[...dangers, ...others.slice(0, room)].map(findingText),
+    ...(others.length > room ? [`and ${count(others.length - room, 'more finding')}`] : []),
+  ];
 }
+
+export function attentionItem(action: ReportAction, findings: readonly Finding[]): string {
+  const place = action.source && blocksApply(action) ? ` in ${code(describeSource(action.source))}` : '';
+  const remarks = [
+    ...(needsAttention(action) ? reasonsOf(action) : []),
+    ...findingTexts(findings.filter(({ severity }) => severity !== 'info')),
+  ];
+  return [`- ${title(action)}${place}`, ...remarks.map((remark) => `  - ${remark}`)].join('\n');
+}
+
+export const ACTION_TABLE_HEAD = '| Action | Object | Notes |\n|---|---|---|';
+
+export const actionRow = (action: ReportAction): string =>
+  `| ${verbFor(action)} | ${htmlCode(describeAction(action))} | ${notesOf(action).map(htmlCode).join(' ')} |`;
+
+/** The first few objects, each made inert by `quote`. */
+const someOf = (
+  actions: readonly ReportAction[],
+  most: number,
+  quote: (text: string) => string,
+): string[] => [
+  ...actions.slice(0, most).map((action) => quote(describeAction(action))),
+  ...(actions.length > most ? [`and ${actions.length - most} more`] : []),
+];
+
+export const IMAGE_TABLE_HEAD = '| Image | In |\n|---|---|';
+
+export const imageRow = (image: ImageChange): string =>
+  `| ${htmlCode(imageStep(image))} | ${someOf(image.actions, 6, htmlCode).join('<br>')} |`;
 
 export const unplannedItem = ({ name, state, message = '', gates = [] }: ReportApp): string =>
   [
@@ -68,61 +96,33 @@ function fitted(lines: readonly string[], most: number): string[] {
 }
 
 /** `!` is how a diff block marks a changed line. */
-const diffLines = (changes: readonly Change[]): string[] =>
-  changes
-    .flatMap((change) => changeLines(change, { width: 110, lines: 30 }))
-    .map((line) => line.replace(/^~/, '!'));
+const asDiff = (lines: readonly string[]): string[] => lines.map((line) => line.replace(/^~/, '!'));
 
-function linesFor(action: ReportAction, changes: readonly Change[]): string[] {
+const WIDTH = 110;
+
+function linesFor(action: ReportAction, { changes, crd }: Particulars, isWhole: boolean): string[] {
   if (action.type === 'Create' && !action.renamedFrom)
-    return splitLines(toYaml(action.updated ?? null)).map((line) => `+ ${printable(shorten(line, 200))}`);
-  // A CRD's upgrade is mostly new wording, which would bury the fields.
-  const isWording = ({ path }: Change): boolean => isKind(action, CRD) && path.endsWith('.description');
-  const short = changes
-    .filter((change) => !isWording(change))
-    .map((change) => ({
-      ...change,
-      path: isKind(action, CRD)
-        ? change.path.replace(/schema\.openAPIV3Schema\.|properties\./g, '')
-        : change.path,
-    }));
-  return [
-    ...(short.length < changes.length
-      ? [`… ${count(changes.length - short.length, 'description')} reworded`]
-      : []),
-    ...diffLines(short),
-  ];
+    return splitLines(toYaml(action.updated ?? null)).map(
+      (line) => `+ ${printable(isWhole ? line : shorten(line, 200))}`,
+    );
+  return asDiff([
+    ...(crd ? crdLines(crd, WIDTH) : []),
+    ...changes.flatMap((change) => changeLines(change, { width: WIDTH, lines: isWhole ? Infinity : 30 })),
+  ]);
 }
 
-/** What an update comes to, for its folded line: a new image says the most. */
-function gistOf(changes: readonly Change[]): string {
-  const image = changes.find(
-    ({ path, before, after }) =>
-      path.endsWith('.image') && typeof before === 'string' && typeof after === 'string',
-  );
-  const tail = (value: Json | undefined, separator: RegExp): string =>
-    String(value).split(separator).at(-1) ?? '';
-  const name = (value: Json | undefined): string => String(value).replace(/:[^:/]*$/, '');
-  const step =
-    image &&
-    `${tail(image.before, /\//)} → ${tail(image.after, name(image.before) === name(image.after) ? /:/ : /\//)}`;
-  const others = changes.length - (step ? 1 : 0);
-  return [step && htmlCode(step), others > 0 && count(others, step ? 'more change' : 'change')]
-    .filter(Boolean)
-    .join(', ');
-}
-
-export function detailOf(action: ReportAction, changes: readonly Change[], most: number): string {
-  const lines = fitted(linesFor(action, changes), most);
-  const remarks = remarksOf(
-    { ...action, ...(needsAttention(action) && { message: undefined, gates: undefined }) },
-    ['info'],
-  )
-    .slice(0, 6)
-    .map((remark) => `- ${remark}`);
+/** `most` is the room for its diff, in characters. */
+export function detailOf(action: ReportAction, particulars: Particulars, most: number): string {
+  const { changes, findings, crd } = particulars;
+  const lines = fitted(linesFor(action, particulars, most === Infinity), most);
+  const remarks = [
+    ...(needsAttention(action) ? [] : reasonsOf(action)),
+    ...findingTexts(findings.filter(({ severity }) => severity === 'info')),
+  ].map((remark) => `- ${remark}`);
   const notes = [
     action.app && htmlCode(action.app),
-    gistOf(changes),
+    crd && 'schema',
+    changes.length > 0 && count(changes.length, 'change'),
     action.renamedFrom && `was ${htmlCode(action.renamedFrom)}`,
     ...notesOf(action).map(htmlCode),
   ]
@@ -135,13 +135,17 @@ export function detailOf(action: ReportAction, changes: readonly Change[], most:
   );
 }
 
-export function sharedItem({ change, actions }: SharedChange): string {
-  const lines = diffLines([change]);
-  const [first = ''] = changeLines(change, { width: 160, lines: 1 });
-  const names = actions.slice(0, 12).map((action) => `- ${code(describeAction(action))}`);
-  const more = actions.length > names.length ? [`- and ${actions.length - names.length} more`] : [];
+export function repeatedChangeItem({ item, actions }: Repeated<ShownChange>): string {
+  const lines = asDiff(changeLines(item, { width: WIDTH, lines: 30 }));
+  const [first = ''] = changeLines(item, { width: 160, lines: 1 });
   return folded(
     `${count(actions.length, 'object')}: ${htmlCode(first.replace(/^~ |:$/g, ''))}`,
-    [...(lines.length > 1 ? [diffBlock(fitted(lines, 1500)), ''] : []), ...names, ...more].join('\n'),
+    [
+      ...(lines.length > 1 ? [diffBlock(fitted(lines, 1500)), ''] : []),
+      ...someOf(actions, 12, code).map((name) => `- ${name}`),
+    ].join('\n'),
   );
 }
+
+export const repeatedFindingItem = ({ item, actions }: Repeated<Finding>): string =>
+  `- ${findingText(item)}\n  - On ${someOf(actions, 6, code).join(', ')}`;

@@ -1,6 +1,6 @@
 // Wording that the output formats share.
 import { blocksApply } from '../model/action.ts';
-import { unique } from '../model/collections.js';
+import { groupBy, unique } from '../model/collections.js';
 import { describeId } from '../model/identity.js';
 import { qualifiedName } from '../model/identity.ts';
 import type { AppState, ClusterInfo } from '../model/plan.js';
@@ -33,30 +33,27 @@ export function tallyOf(summary: Summary, actions: readonly ReportAction[]): str
   ].filter((part) => part !== false);
 }
 
+const mayLackDeletes = ({ notices, apps = [] }: Report): boolean =>
+  [...notices, ...apps.flatMap((app) => app.notices)].some(({ code }) => code === 'inventory-unreadable');
+
+/** Whether some object or app could not be planned, so that more may change than is listed. */
+export const hidesSomething = (report: Report): boolean =>
+  mayLackDeletes(report) ||
+  report.actions.some((action) => blocksApply(action) || isUnreadable(action)) ||
+  (report.apps ?? []).some(({ state }) => state === 'unrendered' || state === 'failed');
+
 /** It says "No changes" only if nothing is hidden from the plan. */
-export function summaryLine({ summary, actions, notices, apps = [] }: Report): string {
-  const mayLackDeletes = [...notices, ...apps.flatMap((app) => app.notices)].some(
-    ({ code }) => code === 'inventory-unreadable',
-  );
+export function summaryLine(report: Report): string {
+  const { summary, actions, apps = [] } = report;
   const inState = (state: AppState): number => apps.filter((app) => app.state === state).length;
   const states = (['planned', 'untouched', 'unrendered', 'failed'] as const)
     .filter(inState)
     .map((state) => `${inState(state)} ${state}`);
   const ofApps = states.length > 0 ? ` Apps: ${states.join(', ')}.` : '';
   const tally = tallyOf(summary, actions).join(', ');
-  const isQuiet =
-    summary.create +
-      summary.update +
-      summary.delete +
-      summary.error +
-      inState('unrendered') +
-      inState('failed') ===
-      0 &&
-    !mayLackDeletes &&
-    !actions.some((action) => isRefused(action) || isUnreadable(action));
-  return isQuiet
+  return summary.create + summary.update + summary.delete === 0 && !hidesSomething(report)
     ? `No changes${tally && `: ${tally}`}.${ofApps}`
-    : `Plan: ${tally || 'incomplete'}${mayLackDeletes ? '; deletes may be missing' : ''}.${ofApps}`;
+    : `Plan: ${tally || 'incomplete'}${mayLackDeletes(report) ? '; deletes may be missing' : ''}.${ofApps}`;
 }
 
 export function whereLine({
@@ -80,6 +77,14 @@ const nameOfCluster = ({ context, server, version }: ClusterInfo): string =>
 /** The object, after its app if the run has several. */
 export const describeAction = (action: ReportAction): string =>
   action.app ? `${action.app}: ${describeId(action)}` : describeId(action);
+
+/** A few objects by name, and many by kind: "6 objects: Service ×4 and Role ×2". */
+export function describeAll(actions: readonly ReportAction[], mostNamed: number): string {
+  if (actions.length <= mostNamed) return enumerate(actions.map(describeAction), mostNamed);
+  const kinds = [...groupBy(actions, ({ kind }) => kind)].sort(([, a], [, b]) => b.length - a.length);
+  const ofKinds = kinds.map(([kind, { length }]) => `${kind} ×${length}`);
+  return `${count(actions.length, 'object')}: ${enumerate(ofKinds, 2)}${ofKinds.length > 3 ? ' kinds' : ''}`;
+}
 
 const VERIFIED_NOTES = {
   server: undefined,

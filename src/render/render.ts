@@ -1,8 +1,20 @@
+import { parseJson, stringifyJson } from '../model/json-text.ts';
 import type { Report } from '../report/report.ts';
 import { renderJson } from './json.ts';
 import type { RenderOptions } from './style.ts';
 
-export const FORMATS = ['table', 'diff', 'json', 'markdown', 'sarif', 'github', 'krm'] as const;
+export const FORMATS = [
+  'table',
+  'diff',
+  'json',
+  'markdown',
+  'sarif',
+  'github',
+  'krm',
+  'yaml',
+  'name',
+  'html',
+] as const;
 /** The formats in which one plan can follow another. */
 export const WATCH_FORMATS = ['table', 'diff', 'json'] as const;
 export type Format = (typeof FORMATS)[number];
@@ -15,7 +27,13 @@ export async function render(report: Report, format: Format, options: RenderOpti
     case 'diff':
       return (await import('./unified.ts')).renderDiff(report, options);
     case 'markdown':
-      return (await import('./markdown.ts')).renderMarkdown(report);
+      return (await import('./markdown.ts')).renderMarkdown(report, options);
+    case 'html':
+      return (await import('./html.ts')).renderHtml(report, options);
+    case 'name':
+      return (await import('./names.ts')).renderNames(report, options);
+    case 'yaml':
+      return (await import('./yaml.ts')).renderYaml(parseJson(stringifyJson(report)));
     case 'sarif':
       return renderJson((await import('./sarif.ts')).toSarif(report), 2);
     case 'github':

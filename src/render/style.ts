@@ -2,7 +2,15 @@ import { Chalk, type ChalkInstance } from 'chalk';
 import type { ActionType } from '../model/action.ts';
 import type { Severity } from '../model/finding.ts';
 
-export interface RenderOptions {
+/** How much a text format shows. */
+export interface Reading {
+  /** By default, noise is folded. */
+  readonly detail?: 'summary' | 'full';
+  /** Patterns for the objects to list. */
+  readonly only?: readonly string[];
+}
+
+export interface RenderOptions extends Reading {
   readonly colour: boolean;
   readonly width: number;
   readonly showUnchanged: boolean;

@@ -1,28 +1,26 @@
-// The default output: a table of actions, then the details of each, then a summary.
-import { KNOWN_AFTER_APPLY } from '../model/action.ts';
+// The default output: what needs attention, the images that change, then the rest, and a summary.
 import { describeId } from '../model/identity.ts';
-import { fromPointer } from '../model/json.ts';
-import { describeSource } from '../model/object.ts';
-import { count, enumerate } from '../model/words.ts';
-import type { ReportApp } from '../report/report.js';
-import type { Report, ReportAction } from '../report/report.ts';
+import type { Report, ReportAction, ReportApp } from '../report/report.ts';
 import {
-  isWorthAMention,
+  type AppSection,
+  isUnplanned,
   notesOfApp,
   noticeTexts,
   outcomeOfApp,
   sectionsByApp,
   touchedApps,
-  type AppSection,
-} from './apps.js';
-import { changeLines } from './change-lines.ts';
+} from './apps.ts';
 import { layOut } from './columns.ts';
-import { isWorthListing, notesOf, summaryLine, verbOf, whereLine } from './phrases.ts';
-import { paletteOf, SIGNS, type Palette, type RenderOptions } from './style.ts';
-import { indent, printable, withoutLogCommands, wrap } from './text.ts';
+import { imageChangesIn, imageStep } from './images.ts';
+import { describeAll, isWorthListing, notesOf, summaryLine, verbOf, whereLine } from './phrases.ts';
+import { byRisk, needsAttention } from './risk.ts';
+import { narrowed } from './selection.ts';
+import { type Palette, paletteOf, type RenderOptions, SIGNS } from './style.ts';
+import { detailsOf } from './table-details.ts';
+import { AFTER_A_COMMA, indent, printable, withoutLogCommands, wrap } from './text.ts';
 
-const MOST_CHANGES = 60;
-const MOST_LINES_A_VALUE = 40;
+/** Lines that stand together, with an empty line after them. */
+type Block = readonly string[];
 
 function actionTable(actions: readonly ReportAction[], width: number, palette: Palette): string[] {
   const cells = actions.map(
@@ -51,54 +49,13 @@ function actionTable(actions: readonly ReportAction[], width: number, palette: P
   ];
 }
 
-function detailsOf(action: ReportAction, width: number, palette: Palette): string[] {
-  const room = width - 4;
-  const changes = action.changes ?? [];
-  const hidden = changes.length - MOST_CHANGES;
-  const body = [
-    ...(action.message ? wrap(printable(action.message), room) : []),
-    ...(action.gates ?? [])
-      .flatMap((message) => wrap(printable(`gate: ${message}`), room))
-      .map((line) => palette.of('danger', line)),
-    ...(action.renamedFrom ? [palette.dim(`It succeeds ${printable(action.renamedFrom)}:`)] : []),
-    ...(action.type === 'Error' && changes.length > 0
-      ? [
-          palette.dim(
-            action.reason === 'conflict' ? 'Forcing would change:' : 'The manifest differs like this:',
-          ),
-        ]
-      : []),
-    ...changes
-      .slice(0, MOST_CHANGES)
-      .flatMap((change) => changeLines(change, { width: room, lines: MOST_LINES_A_VALUE }))
-      .map(palette.line),
-    ...(hidden > 0 ? [palette.dim(`… ${count(hidden, 'more change')}; -o diff shows them all`)] : []),
-    ...(action.type === 'Create' && action.unknown
-      ? wrap(
-          printable(
-            `${KNOWN_AFTER_APPLY}: ${enumerate(action.unknown.map((pointer) => fromPointer(pointer).join('.')))}`,
-          ),
-          room,
-        ).map(palette.dim)
-      : []),
-    ...action.findings.flatMap(({ severity, code, message }) =>
-      wrap(printable(`${severity} ${code}: ${message}`), room - 2).map((line, index) =>
-        palette.of(severity, index === 0 ? line : `  ${line}`),
-      ),
-    ),
-  ];
-  if (body.length === 0) return [];
-  const [title, source] = [
-    `${SIGNS[action.type]} ${printable(describeId(action))}`,
-    action.source ? printable(describeSource(action.source)) : '',
-  ];
-  const heading = palette.bold(palette.of(action.type, title));
-  const top = !source
-    ? [heading]
-    : title.length + source.length + 2 <= width
-      ? [`${heading}  ${palette.dim(source)}`]
-      : [heading, `    ${palette.dim(source)}`];
-  return [...top, ...indent(body, 4)];
+function imageLines(actions: readonly ReportAction[], width: number, palette: Palette): string[] {
+  return imageChangesIn(actions).flatMap((image) => {
+    const [step, users] = [printable(imageStep(image)), printable(describeAll(image.actions, 12))];
+    return step.length + users.length + 4 <= width
+      ? [`${palette.line(`~ ${step}`)}  ${palette.dim(users)}`]
+      : [palette.line(`~ ${step}`), ...indent(wrap(users, width - 4, AFTER_A_COMMA).map(palette.dim), 4)];
+  });
 }
 
 function appTable(sections: readonly AppSection[], palette: Palette): string[] {
@@ -112,32 +69,69 @@ function appTable(sections: readonly AppSection[], palette: Palette): string[] {
   return rows.length > 0 ? [...head.map(palette.dim), ...body.flat()] : [];
 }
 
-export function renderTable(report: Report, { colour, width, showUnchanged }: RenderOptions): string {
+function appHeading(
+  { name, cluster, message, gates = [] }: ReportApp,
+  report: Report,
+  width: number,
+  palette: Palette,
+): Block {
+  const where = cluster && cluster.context !== report.cluster.context ? ` in ${cluster.context}` : '';
+  return [
+    palette.bold(printable(`App ${name}${where}`)),
+    ...[...(message?.split('\n') ?? []), ...gates.map((gate) => `gate: ${gate}`)].flatMap((line) =>
+      wrap(printable(line), width),
+    ),
+  ];
+}
+
+export function renderTable(
+  report: Report,
+  { colour, width, showUnchanged, detail, only }: RenderOptions,
+): string {
   const palette = paletteOf(colour);
   const wrapped = (text: string): string[] => wrap(printable(text), width);
-  const objects = (all: readonly ReportAction[]): string[][] => {
-    const actions = all.filter((action) => showUnchanged || isWorthListing(action));
+  const view = narrowed(report, only);
+  const listed = view.actions.filter((action) => showUnchanged || isWorthListing(action));
+  const details = detailsOf(detail === 'summary' ? [] : listed, { width, palette, folds: detail !== 'full' });
+
+  const objects = (actions: readonly ReportAction[]): Block[] =>
+    actions.length > 0 ? [actionTable(actions, width, palette), ...actions.map(details.of)] : [];
+  /** `isNamed` picks the apps that are named even with no object to list. */
+  const byApp = (actions: readonly ReportAction[], isNamed: (app: ReportApp) => boolean): Block[] =>
+    report.apps
+      ? sectionsByApp({ ...report, actions })
+          .filter((section) => section.actions.length > 0 || isNamed(section.app))
+          .flatMap((section) => [
+            appHeading(section.app, report, width, palette),
+            ...objects(section.actions),
+          ])
+      : objects(actions);
+  const titled = (title: string, blocks: readonly Block[]): Block[] =>
+    blocks.some(({ length }) => length > 0) ? [[palette.bold(`── ${title}`)], ...blocks] : [];
+
+  const body = (): Block[] => {
+    if (detail === 'summary') return byApp(byRisk(listed), isUnplanned);
+    const stopsTheRun = ({ state, gates }: ReportApp): boolean => state === 'failed' || gates !== undefined;
+    const lead = [
+      ...titled('Needs attention', byApp(byRisk(listed.filter(needsAttention)), stopsTheRun)),
+      ...titled('Images', [imageLines(listed, width, palette)]),
+    ];
+    const rest = byApp(
+      byRisk(listed.filter((action) => !needsAttention(action))),
+      (app) => isUnplanned(app) && !stopsTheRun(app),
+    );
     return [
-      actions.length > 0 ? actionTable(actions, width, palette) : [],
-      ...actions.map((action) => detailsOf(action, width, palette)),
+      ...lead,
+      ...(lead.length > 0 ? titled('Changes', rest) : rest),
+      ...titled('The same on many objects', details.repeated),
     ];
   };
-  const heading = ({ name, cluster, message, gates = [] }: ReportApp): string[] => [
-    palette.bold(
-      printable(
-        `App ${name}${cluster && cluster.context !== report.cluster.context ? ` in ${cluster.context}` : ''}`,
-      ),
-    ),
-    ...[...(message?.split('\n') ?? []), ...gates.map((gate) => `gate: ${gate}`)].flatMap(wrapped),
-  ];
   const sections = [
     wrapped(whereLine(report)).map(palette.dim),
     appTable(touchedApps(report), palette),
-    ...(report.apps ? [] : objects(report.actions)),
-    ...sectionsByApp(report)
-      .filter((section) => isWorthAMention(section) || (showUnchanged && section.actions.length > 0))
-      .flatMap(({ app, actions }) => [heading(app), ...objects(actions)]),
-    noticeTexts(report).flatMap((text) => wrapped(`Note: ${text}`)),
+    ...body(),
+    details.folded ? wrapped(details.folded).map(palette.dim) : [],
+    noticeTexts(view).flatMap((text) => wrapped(`Note: ${text}`)),
     [palette.bold(summaryLine(report))],
   ];
   return withoutLogCommands(

@@ -17,11 +17,14 @@ export const withoutLogCommands = (text: string): string =>
     .replace(/^([^\S\n]*)::/gm, `$1${unicodeEscape(':')}:`)
     .replace(/##(?=(?:vso)?\[)/g, `#${unicodeEscape('#')}`);
 
+/** The spaces at which a list of objects may break, so that a kind stays with its name. */
+export const AFTER_A_COMMA = /(?<=,) | (?=and )/;
+
 /** Breaks at spaces. A word longer than the width stays whole, so that names can be searched for. */
-export function wrap(text: string, width: number): string[] {
+export function wrap(text: string, width: number, space: RegExp | ' ' = ' '): string[] {
   if (text.length <= width) return [text];
   const lines: string[] = [];
-  for (const word of text.split(' ')) {
+  for (const word of text.split(space)) {
     const last = lines.at(-1);
     if (last !== undefined && last.length + 1 + word.length <= width)
       lines[lines.length - 1] = `${last} ${word}`;

@@ -5,6 +5,7 @@ import type { KubeObject } from '../model/object.ts';
 import type { Report, ReportAction } from '../report/report.ts';
 import { isUnplanned, noticeTexts, outcomeOfApp, sectionsByApp } from './apps.js';
 import { summaryLine, verbOf } from './phrases.ts';
+import { narrowed } from './selection.ts';
 import { paletteOf, type Palette, type RenderOptions } from './style.ts';
 import { printable, withoutLogCommands } from './text.ts';
 import { toYaml } from './yaml.ts';
@@ -21,9 +22,9 @@ export const diffFileName = ({
 
 const linesOf = (object: KubeObject | undefined): string[] => (object ? splitLines(toYaml(object)) : []);
 
-function sectionOf(action: ReportAction, palette: Palette): string {
+function sectionOf(action: ReportAction, palette: Palette, withHunks: boolean): string {
   const name = printable(diffFileName(action));
-  const hunks = hunksBetween(linesOf(action.original), linesOf(action.updated), 3);
+  const hunks = withHunks ? hunksBetween(linesOf(action.original), linesOf(action.updated), 3) : [];
   const title = `${verbOf(action)} ${describeId(action)}${action.message ? ` (${action.reason}): ${action.message}` : ''}`;
   const remarks = [
     action.cause && action.cause !== 'change' ? `${title} (cause: ${action.cause})` : title,
@@ -39,21 +40,20 @@ function sectionOf(action: ReportAction, palette: Palette): string {
     .join('\n');
 }
 
-export function renderDiff(report: Report, { colour, showUnchanged }: RenderOptions): string {
+export function renderDiff(report: Report, { colour, showUnchanged, detail, only }: RenderOptions): string {
+  const view = narrowed(report, only);
   const palette = paletteOf(colour);
   const remark = (line: string): string => palette.dim(`# ${printable(line)}`);
   const objects = (actions: readonly ReportAction[]): string[] =>
     actions
       .filter(({ type, findings }) => showUnchanged || type !== 'Unchanged' || findings.length > 0)
-      .map((action) => sectionOf(action, palette));
-  const apps = sectionsByApp(report).flatMap((section) => {
+      .map((action) => sectionOf(action, palette, detail !== 'summary'));
+  const apps = sectionsByApp(view).flatMap((section) => {
     const [{ name, message }, own] = [section.app, objects(section.actions)];
     return own.length > 0 || isUnplanned(section.app)
       ? [remark(`app ${name}: ${outcomeOfApp(section)}${message ? `: ${message}` : ''}`), ...own]
       : [];
   });
-  const closing = [...noticeTexts(report), summaryLine(report)].map(remark);
-  return withoutLogCommands(
-    `${[...(report.apps ? apps : objects(report.actions)), ...closing].join('\n')}\n`,
-  );
+  const closing = [...noticeTexts(view), summaryLine(report)].map(remark);
+  return withoutLogCommands(`${[...(report.apps ? apps : objects(view.actions)), ...closing].join('\n')}\n`);
 }

@@ -17,7 +17,7 @@ export default class SkipReporter {
     if (skipped.length === 0) return;
     console.log(
       [
-        'Skipped, since a tool is missing or a set-up failed (micromamba installs the tools):',
+        'Skipped, since a tool is missing or a set-up failed (micromamba installs the tools, but not chromium):',
         ...skipped,
       ].join('\n  '),
     );

@@ -43,7 +43,8 @@ it('fits a comment, keeps the riskiest, and says what it left out', () => {
   );
   expect(text.length).toBeLessThanOrEqual(65_536);
   expect(text).toMatch(/Needs attention\n\n- \*\*Error\*\* `ConfigMap shop\/last`/);
-  expect(text).toMatch(/Left out to fit a comment:\*\* 901 under "Needs attention"/);
+  expect(text.match(/^- \*\*Delete\*\*/gm)).toHaveLength(1000);
+  expect(text).toMatch(/Left out to fit a comment:\*\* \d+ under "Other changes"\./);
 });
 
 it("keeps manifests' text inert", () => {

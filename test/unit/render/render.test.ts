@@ -19,11 +19,24 @@ it('prints the table, the changes and the summary', async () => {
   ]);
   expect(await render(report, 'table', PLAIN)).toBe(`Cluster prod (v1.34.3)
 
-  ACTION  OBJECT               NOTES
+── Needs attention
+
+  ACTION  OBJECT              NOTES
+! error   ConfigMap shop/bad  invalid
+
+! ConfigMap shop/bad  deploy/shop.yaml:3
+    It is wrong. Fix it.
+
+── Images
+
+~ example.invalid/app:1 → app:2  Deployment shop/web
+
+── Changes
+
+  ACTION  OBJECT
 + create  ConfigMap shop/new
 ~ update  ConfigMap shop/conf
 ~ update  Deployment shop/web
-! error   ConfigMap shop/bad   invalid
 
 ~ ConfigMap shop/conf  deploy/shop.yaml:3
     ~ data.file:
@@ -39,9 +52,6 @@ it('prints the table, the changes and the summary', async () => {
     ~ spec.template.spec.containers[name=app].image:
     -   example.invalid/app:1
     +   app:2
-
-! ConfigMap shop/bad  deploy/shop.yaml:3
-    It is wrong. Fix it.
 
 Plan: 1 to create, 2 to update, 1 unchanged, 1 error.
 `);

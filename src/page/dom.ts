@@ -1,0 +1,42 @@
+export type Child = Node | string | undefined | false;
+
+/** An element with these attributes. A child that is a string becomes a text node, so it is never read as markup. */
+export function element<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  attributes: Readonly<Record<string, string>> = {},
+  children: readonly Child[] = [],
+): HTMLElementTagNameMap[Tag] {
+  const made = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  for (const child of children) if (child) made.append(child);
+  return made;
+}
+
+export function button(
+  label: string,
+  onClick: () => void,
+  attributes: Readonly<Record<string, string>> = {},
+): HTMLButtonElement {
+  const made = element('button', { type: 'button', ...attributes }, [label]);
+  made.addEventListener('click', onClick);
+  return made;
+}
+
+/** Draws `batch` items at a time, with a button for the next ones, so that a long list opens at once. */
+export function inBatches<T>(
+  items: readonly T[],
+  batch: number,
+  draw: (item: T) => Node,
+  className = '',
+): HTMLElement {
+  const list = element('div', { class: className });
+  let drawn = 0;
+  const more = button('', drawMore, { class: 'more' });
+  function drawMore(): void {
+    list.append(...items.slice(drawn, (drawn += batch)).map(draw));
+    more.textContent = `Show more (${(items.length - drawn).toLocaleString('en')} left)`;
+    more.hidden = drawn >= items.length;
+  }
+  drawMore();
+  return element('div', {}, [list, more]);
+}
