@@ -51,8 +51,8 @@ inputs:
   field-manager:
     description: The field manager that deploys.
   base:
-    description: The revision to compare with.
-    default: ${{ github.event.pull_request.base.sha }}
+    description: The revision to compare with; empty for none. By default, what the pull request is merged into.
+    default: ':auto'
   fail-on:
     description: Actions, severities and findings that fail the check, separated by commas.
   config:
@@ -61,8 +61,11 @@ inputs:
     description: Keep a comment on the pull request up to date.
     default: 'true'
   comment-id:
-    description: Tells apart the comments of several plans on one pull request.
+    description: Tells apart the comments of several plans in one job. By default, the job and its matrix values.
     default: ${{ github.job }}
+  cache:
+    description: Keep the build, the control plane and fetched sources between runs.
+    default: 'true'
   token:
     description: The token to comment with.
     default: ${{ github.token }}
@@ -89,6 +92,9 @@ outputs:
   report:
     description: The path of the JSON report.
     value: ${{ steps.plan.outputs.report }}
+  html:
+    description: The path of the HTML report.
+    value: ${{ steps.plan.outputs.html }}
   exit-code:
     description: kubeplan's exit code.
     value: ${{ steps.plan.outputs.exit-code }}
@@ -96,9 +102,46 @@ outputs:
 runs:
   using: composite
   steps:
+    # actions/cache saves only after a job that passes, and a plan may well fail its job. So each cache has two steps.
+    - name: Name the caches
+      id: before
+      if: inputs.cache == 'true'
+      shell: bash
+      run: node "$GITHUB_ACTION_PATH/scripts/cache-keys.js" >> "$GITHUB_OUTPUT"
+    - name: Restore the build
+      id: build
+      if: inputs.cache == 'true'
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ steps.before.outputs.build-path }}
+        key: ${{ steps.before.outputs.build-key }}
+    - name: Restore the control plane
+      id: programs
+      if: inputs.cache == 'true'
+      uses: actions/cache/restore@v4
+      with:
+        path: |
+          ${{ steps.before.outputs.cache-path }}/*
+          !${{ steps.before.outputs.cache-path }}/sources
+        key: ${{ steps.before.outputs.programs-prefix }}newest
+        restore-keys: ${{ steps.before.outputs.programs-prefix }}
+    - name: Restore the sources
+      id: sources
+      if: inputs.cache == 'true'
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ steps.before.outputs.cache-path }}/sources
+        key: ${{ steps.before.outputs.sources-prefix }}newest
+        restore-keys: ${{ steps.before.outputs.sources-prefix }}
     - name: Build kubeplan
       shell: bash
       run: test -f "$GITHUB_ACTION_PATH/dist/action.js" || node "$GITHUB_ACTION_PATH/scripts/setup.js"
+    - name: Save the build
+      if: inputs.cache == 'true' && steps.build.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ steps.before.outputs.build-path }}
+        key: ${{ steps.before.outputs.build-key }}
     - name: Plan
       id: plan
       shell: bash
@@ -128,9 +171,47 @@ runs:
         INPUT_BASE: ${{ inputs.base }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_COMMENT_ID: ${{ inputs.comment-id }}
+        INPUT_TOKEN: ${{ inputs.token }}
+        MATRIX: ${{ toJSON(matrix) }}
+    - name: Upload the HTML report
+      id: upload
+      if: steps.plan.outputs.html != ''
+      continue-on-error: true
+      uses: actions/upload-artifact@v4
+      with:
+        name: ${{ steps.plan.outputs.artifact }}
+        path: ${{ steps.plan.outputs.html }}
+        overwrite: true
+    - name: Publish
+      shell: bash
+      run: node "$GITHUB_ACTION_PATH/dist/action.js" publish
+      env:
+        PLAN_DIRECTORY: ${{ steps.plan.outputs.directory }}
+        REPORT_URL: ${{ steps.upload.outputs.artifact-url }}
         INPUT_COMMENT: ${{ inputs.comment }}
         INPUT_COMMENT_ID: ${{ inputs.comment-id }}
         INPUT_TOKEN: ${{ inputs.token }}
+        MATRIX: ${{ toJSON(matrix) }}
+    - name: Name the caches again
+      id: after
+      if: inputs.cache == 'true'
+      shell: bash
+      run: node "$GITHUB_ACTION_PATH/scripts/cache-keys.js" >> "$GITHUB_OUTPUT"
+    - name: Save the control plane
+      if: steps.after.outputs.programs-key != '' && steps.after.outputs.programs-key != steps.programs.outputs.cache-matched-key
+      uses: actions/cache/save@v4
+      with:
+        path: |
+          ${{ steps.after.outputs.cache-path }}/*
+          !${{ steps.after.outputs.cache-path }}/sources
+        key: ${{ steps.after.outputs.programs-key }}
+    - name: Save the sources
+      if: steps.after.outputs.sources-key != '' && steps.after.outputs.sources-key != steps.sources.outputs.cache-matched-key
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ steps.after.outputs.cache-path }}/sources
+        key: ${{ steps.after.outputs.sources-key }}
     - name: Verdict
       shell: bash
       run: exit "$CODE"

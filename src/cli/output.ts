@@ -1,21 +1,38 @@
+import { CONFIG_NAME } from '../manifests/files.ts';
+import type { RepositoryFiles } from '../render/locations.ts';
 import { hidesSomething, summaryLine } from '../render/phrases.ts';
 import { render } from '../render/render.ts';
 import type { RenderOptions } from '../render/style.ts';
 import type { Report } from '../report/report.ts';
+import { pathInRepository } from '../system/repository.ts';
 import type { OutputFlags } from './flags.ts';
 import { note, print, terminalWidth, wantsColour } from './terminal.ts';
 
-export const renderOptionsOf = (flags: OutputFlags, stream: NodeJS.WriteStream): RenderOptions => ({
+interface Flags extends OutputFlags {
+  readonly values?: readonly string[];
+  readonly config?: string;
+}
+
+export const repositoryFilesOf = ({
+  values = [],
+  config,
+}: Pick<Flags, 'values' | 'config'>): RepositoryFiles => ({
+  pathOf: pathInRepository,
+  inputs: [...values, config ?? CONFIG_NAME],
+});
+
+export const renderOptionsOf = (flags: Flags, stream: NodeJS.WriteStream): RenderOptions => ({
   colour: wantsColour(flags.color, stream),
   width: terminalWidth(),
   showUnchanged: flags.showUnchanged === true,
   detail: flags.summary ? 'summary' : flags.full ? 'full' : undefined,
   only: flags.only,
+  files: repositoryFilesOf(flags),
 });
 
 export async function printReport(
   report: Report,
-  flags: OutputFlags,
+  flags: Flags,
   stream: NodeJS.WriteStream = process.stdout,
 ): Promise<void> {
   await print(await render(report, flags.output ?? 'table', renderOptionsOf(flags, stream)), stream);

@@ -2,8 +2,9 @@
 import type { Source } from '../model/object.ts';
 import type { Report } from '../report/report.ts';
 import { noticeTexts } from './apps.js';
+import type { RepositoryFiles } from './locations.ts';
 import { summaryLine } from './phrases.ts';
-import { fileOf, remarksOn } from './remarks.ts';
+import { remarksOn } from './remarks.ts';
 import { printable, withoutLogCommands } from './text.ts';
 
 const percent = (char: string): string =>
@@ -15,16 +16,10 @@ export function annotation(level: string, title: string, message: string, place?
   return `::${level} ${place ? `file=${property(place.file)},line=${place.line},` : ''}title=${property(title)}::${data(message)}\n`;
 }
 
-export function renderGithub(report: Report): string {
-  const remarks = remarksOn(report).map(({ rule, level, message, source }) => {
-    const file = fileOf({ source });
-    return annotation(
-      level === 'note' ? 'notice' : level,
-      `kubeplan: ${rule}`,
-      message,
-      file ? { file, line: source?.line ?? 1 } : undefined,
-    );
-  });
+export function renderGithub(report: Report, files?: RepositoryFiles): string {
+  const remarks = remarksOn(report, files).map(({ rule, level, message, source }) =>
+    annotation(level === 'note' ? 'notice' : level, `kubeplan: ${rule}`, message, source),
+  );
   return [
     ...noticeTexts(report).map((message) => annotation('notice', 'kubeplan', message)),
     ...remarks,

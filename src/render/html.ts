@@ -19,6 +19,8 @@ import { type RenderOptions, SIGNS } from './style.ts';
 import { printable, unicodeEscape } from './text.ts';
 import { toYaml } from './yaml.ts';
 
+type PageOptions = Pick<RenderOptions, 'only' | 'showUnchanged'>;
+
 const WIDTH = 140;
 
 const linesOf = (change: ShownChange): string[] => changeLines(change, { width: WIDTH, lines: Infinity });
@@ -68,7 +70,7 @@ function toPageApp(section: AppSection): PageApp {
   };
 }
 
-function toPageData(report: Report, { only, showUnchanged }: RenderOptions): PageData {
+function toPageData(report: Report, { only, showUnchanged }: PageOptions): PageData {
   const view = narrowed(report, only);
   const ranked = byRisk(view.actions);
   const places = new Map(ranked.map((action, place) => [action, place]));
@@ -97,7 +99,7 @@ function toPageData(report: Report, { only, showUnchanged }: RenderOptions): Pag
 
 const hashOf = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
 
-export function renderHtml(report: Report, options: RenderOptions): string {
+export function renderHtml(report: Report, options: PageOptions): string {
   // With no `<` in it, the data cannot end its element. With no `#`, it holds no command for a CI log.
   const data = JSON.stringify(toPageData(report, options)).replace(/[<#]/g, unicodeEscape);
   return `<!doctype html>

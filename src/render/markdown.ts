@@ -10,8 +10,8 @@ import { narrowed } from './selection.ts';
 import type { Reading } from './style.ts';
 import { withoutLogCommands } from './text.ts';
 
-/** GitHub takes 65,536 characters. The rest is for the closing note and the comment's marker. */
-const BUDGET = 64_500;
+/** GitHub takes 65,536 characters. The rest is for the closing note, and the action's marker and footer. */
+const BUDGET = 64_000;
 const MOST_NOTICES = 8;
 /** The line that ends a diff which goes on. */
 const CUT_SHORT = /^… +[\d,]+ more line/m;

@@ -1,13 +1,12 @@
 // A report as a flat list of things to say about places in files: what SARIF and workflow annotations share.
 import { blocksApply, deletesObject } from '../model/action.ts';
-import { keyOf } from '../model/identity.js';
-import type { Source } from '../model/object.js';
+import { keyOf } from '../model/identity.ts';
+import type { Source } from '../model/object.ts';
 import { enumerate } from '../model/words.ts';
-import type { ReportApp } from '../report/report.js';
-import type { Report, ReportAction } from '../report/report.ts';
-import { isUnplanned } from './apps.js';
-import { describeAction } from './phrases.js';
-import { verbOf } from './phrases.ts';
+import type { Report, ReportAction, ReportApp } from '../report/report.ts';
+import { isUnplanned } from './apps.ts';
+import { locatorFor, type RepositoryFiles } from './locations.ts';
+import { describeAction, verbOf } from './phrases.ts';
 
 export interface Remark {
   readonly rule: string;
@@ -15,6 +14,7 @@ export interface Remark {
   readonly message: string;
   /** The object or app that it is about. */
   readonly subject: { readonly name: string; readonly key: string };
+  /** A place in the repository. */
   readonly source?: Source;
 }
 
@@ -41,7 +41,7 @@ function ownRemark(action: ReportAction): Pick<Remark, 'rule' | 'level' | 'messa
   ];
 }
 
-const remarkOnApp = ({ name, state, message, gates, source }: ReportApp): Remark => ({
+const remarkOnApp = ({ name, state, message, gates }: ReportApp, source: Source | undefined): Remark => ({
   rule: state,
   level: state === 'failed' || gates ? 'error' : 'warning',
   message: `${name}: ${message}`,
@@ -50,7 +50,9 @@ const remarkOnApp = ({ name, state, message, gates, source }: ReportApp): Remark
 });
 
 /** The gravest first, because a workflow step shows only so many. */
-export function remarksOn({ actions, apps = [] }: Report): Remark[] {
+export function remarksOn(report: Report, files?: RepositoryFiles): Remark[] {
+  const { actions, apps = [] } = report;
+  const locate = locatorFor(report, files);
   const onObjects = actions.flatMap((action) =>
     [
       ...ownRemark(action),
@@ -64,15 +66,12 @@ export function remarksOn({ actions, apps = [] }: Report): Remark[] {
       ...remark,
       message: `${describeAction(action)}: ${remark.message}`,
       subject: { name: action.name, key: `${action.app ? `${action.app}:` : ''}${keyOf(action)}` },
-      source: action.source,
+      source: locate(action),
     })),
   );
-  const remarks = [...apps.filter(isUnplanned).map(remarkOnApp), ...onObjects];
+  const remarks = [
+    ...apps.filter(isUnplanned).map((app) => remarkOnApp(app, locate({ app: app.name }))),
+    ...onObjects,
+  ];
   return ['error', 'warning', 'note'].flatMap((level) => remarks.filter((remark) => remark.level === level));
 }
-
-/** The manifest's path with forward slashes; undefined for a pruned object, or one from stdin. */
-export const fileOf = ({ source }: Pick<Remark, 'source'>): string | undefined =>
-  source && source.file !== '<stdin>'
-    ? source.file.replaceAll('\\', '/').replace(/^(?:\.\/)+/, '')
-    : undefined;

@@ -35,9 +35,9 @@ export async function render(report: Report, format: Format, options: RenderOpti
     case 'yaml':
       return (await import('./yaml.ts')).renderYaml(parseJson(stringifyJson(report)));
     case 'sarif':
-      return renderJson((await import('./sarif.ts')).toSarif(report), 2);
+      return renderJson((await import('./sarif.ts')).toSarif(report, options.files), 2);
     case 'github':
-      return (await import('./github.ts')).renderGithub(report);
+      return (await import('./github.ts')).renderGithub(report, options.files);
     case 'krm':
       return (await import('./krm.ts')).renderKrm(report);
     case 'json':

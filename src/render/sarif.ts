@@ -2,11 +2,11 @@ import { unique } from '../model/collections.ts';
 import { VERSION } from '../model/version.ts';
 import type { Report } from '../report/report.ts';
 import { noticeTexts } from './apps.js';
-import { fileOf, remarksOn } from './remarks.ts';
+import type { RepositoryFiles } from './locations.ts';
+import { remarksOn } from './remarks.ts';
 import { printable } from './text.ts';
 
 const uriOf = (file: string): string =>
-  (file.startsWith('/') ? 'file://' : '') +
   file
     .split('/')
     .map((part) => encodeURIComponent(Buffer.from(part).toString()))
@@ -18,15 +18,12 @@ const asText = (message: string): string =>
     .replace(/\[([^\]]*)\](?=\()/g, '\\[$1\\]')
     .replace(/\{(\d+)\}/g, '{{$1}}');
 
-export function toSarif(report: Report): object {
-  const remarks = remarksOn(report);
-  // Code scanning drops a result that has no file, so a pruned object is pinned to the top of the package's first.
-  const fallback = report.actions.map(fileOf).find(Boolean);
+export function toSarif(report: Report, files?: RepositoryFiles): object {
+  const remarks = remarksOn(report, files);
   const results = remarks.map(({ rule, level, message, subject, source }) => {
-    const file = fileOf({ source }) ?? (source ? undefined : fallback);
-    const physicalLocation = file && {
-      artifactLocation: { uri: uriOf(file) },
-      region: { startLine: source?.line ?? 1 },
+    const physicalLocation = source && {
+      artifactLocation: { uri: uriOf(source.file) },
+      region: { startLine: source.line },
     };
     const logicalLocations = [{ name: subject.name, fullyQualifiedName: subject.key, kind: 'resource' }];
     return {

@@ -1,6 +1,7 @@
 import { Chalk, type ChalkInstance } from 'chalk';
 import type { ActionType } from '../model/action.ts';
 import type { Severity } from '../model/finding.ts';
+import type { RepositoryFiles } from './locations.ts';
 
 /** How much a text format shows. */
 export interface Reading {
@@ -14,6 +15,7 @@ export interface RenderOptions extends Reading {
   readonly colour: boolean;
   readonly width: number;
   readonly showUnchanged: boolean;
+  readonly files?: RepositoryFiles;
 }
 
 export const SIGNS: Readonly<Record<ActionType, string>> = {

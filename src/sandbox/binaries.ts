@@ -5,7 +5,8 @@ import { delimiter, dirname, join } from 'node:path';
 import { messageOf, UserError } from '../model/errors.ts';
 import { cacheDirectory } from '../system/cache.ts';
 import { installWithConda } from './conda.ts';
-import { downloadEnvtest, envtestArchive } from './envtest.ts';
+import { installArchive } from './download.ts';
+import { envtestArchive } from './envtest.ts';
 
 export const KUBERNETES_VERSION = '1.34.3';
 
@@ -38,7 +39,7 @@ function findIn(directories: readonly string[]): Binaries | undefined {
 }
 
 /** A directory and those a few levels under it: archives do not agree on a layout. */
-function below(directory: string, depth = 3): string[] {
+export function below(directory: string, depth = 3): string[] {
   if (!statSync(directory, { throwIfNoEntry: false })?.isDirectory()) return [];
   const children =
     depth === 0 ? [] : readdirSync(directory, { withFileTypes: true }).filter((entry) => entry.isDirectory());
@@ -82,7 +83,7 @@ export async function findBinaries(
         ]
       : []),
     ...(archive
-      ? [{ what: `Downloading ${archive.url}`, run: () => downloadEnvtest(archive, unpacked) }]
+      ? [{ what: `Downloading ${archive.url}`, run: () => installArchive(archive, unpacked) }]
       : []),
   ];
   const problems: string[] = [];

@@ -1,5 +1,5 @@
 // Which repository a path lies in, and whether it leads out of it.
-import { existsSync, readlinkSync, realpathSync } from 'node:fs';
+import { existsSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { UserError } from '../model/errors.ts';
 
@@ -56,3 +56,11 @@ export const leadsOut = (what: string): UserError =>
   new UserError(
     `${what} leads out of the repository, and a branch under review may read nothing there. Replace it with a copy, or with a path inside.`,
   );
+
+/** A file's path from the top of its repository, with forward slashes. Undefined unless it is a file in one. */
+export function pathInRepository(path: string): string | undefined {
+  const root = existsSync(path) && statSync(path).isFile() ? repositoryOf(path) : undefined;
+  return root && !leavesRepository(root, path)
+    ? relative(root, realPath(path)).replaceAll(sep, '/')
+    : undefined;
+}

@@ -1,93 +1,14 @@
-// Runs action.yml's steps as a runner would, against a stand-in for GitHub's comments API.
+// Runs action.yml's steps as a runner would, against a stand-in for GitHub.
+import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { join } from 'node:path';
-import yaml from 'js-yaml';
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
+import { findProgram, pathOf } from '../../src/sandbox/binaries.ts';
+import { ACTION, emptyStore, runAction, startGitHub } from '../support/github.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { configMap } from '../support/objects.ts';
-import { ROOT, run, start, tempDir } from '../support/process.ts';
-import { listen } from '../support/proxy.ts';
+import { mustRun, ROOT, run, start, tempDir } from '../support/process.ts';
 import { repositoryIn, yamlOf } from '../support/repository.ts';
-
-const ACTION = yaml.load(readFileSync(join(ROOT, 'action.yml'), 'utf8'));
-
-async function startGitHub(comments) {
-  const { port } = await listen(
-    createServer(async (request, response) => {
-      const { pathname, searchParams } = new URL(request.url, 'http://localhost');
-      const reply = (status, body, headers = {}) =>
-        response.writeHead(status, headers).end(JSON.stringify(body));
-      if (
-        pathname === '/user' ||
-        (request.method !== 'GET' && request.headers.authorization !== 'Bearer writer')
-      )
-        return reply(403, { message: 'Resource not accessible by integration' });
-      if (request.method === 'GET') {
-        const [size, page] = [
-          Math.min(100, searchParams.get('per_page') ?? 30),
-          Number(searchParams.get('page') ?? 1),
-        ];
-        return reply(
-          200,
-          comments.slice((page - 1) * size, page * size),
-          page * size < comments.length ? { link: `<${pathname}?page=${page + 1}>; rel="next"` } : {},
-        );
-      }
-      const { body } = JSON.parse(Buffer.concat(await request.toArray()));
-      if (pathname === '/repos/team/shop/issues/7/comments')
-        return reply(201, { id: comments.push({ id: comments.length + 1, body, user: { type: 'Bot' } }) });
-      return reply(
-        200,
-        Object.assign(
-          comments.find(({ id }) => pathname === `/repos/team/shop/issues/comments/${id}`),
-          { body },
-        ),
-      );
-    }),
-  );
-  return `http://127.0.0.1:${port}`;
-}
-
-async function runAction(lab, api, given) {
-  const temp = tempDir({ event: JSON.stringify({ pull_request: { number: 7 } }), output: '', summary: '' });
-  const outputs = () =>
-    Object.fromEntries(
-      readFileSync(join(temp, 'output'), 'utf8')
-        .split('\n')
-        .map((line) => line.split('=')),
-    );
-  const inputs = { base: 'main', 'comment-id': 'job', ...given };
-  const evaluate = (text) =>
-    text.replace(/\$\{\{ (inputs|steps.plan.outputs)\.(\S+) \}\}/, (_, scope, name) =>
-      scope === 'inputs' ? (inputs[name] ?? ACTION.inputs[name].default ?? '') : outputs()[name],
-    );
-  const runner = {
-    GITHUB_ACTION_PATH: ROOT,
-    GITHUB_API_URL: api,
-    GITHUB_REPOSITORY: 'team/shop',
-    RUNNER_TEMP: temp,
-    GITHUB_EVENT_PATH: join(temp, 'event'),
-    GITHUB_OUTPUT: join(temp, 'output'),
-    GITHUB_STEP_SUMMARY: join(temp, 'summary'),
-  };
-  const results = [];
-  for (const step of ACTION.runs.steps) {
-    expect(step.run).not.toContain('${{');
-    const env = Object.fromEntries(
-      Object.entries(step.env ?? {}).map(([name, value]) => [name, evaluate(value)]),
-    );
-    results.push(
-      await run('bash', ['-eo', 'pipefail', '-c', step.run], lab.options({ env: { ...runner, ...env } })),
-    );
-  }
-  return {
-    codes: results.map(({ code }) => code),
-    log: results[1].stdout,
-    outputs: outputs(),
-    summary: readFileSync(join(temp, 'summary'), 'utf8'),
-  };
-}
 
 it('keeps one comment up to date, exposes the counts, and fails by the gates', async () => {
   const lab = await openLab();
@@ -100,9 +21,9 @@ it('keeps one comment up to date, exposes the counts, and fails by the gates', a
   }));
   const api = await startGitHub(comments);
   await commit({ 'deploy/a.yaml': yamlOf(configMap('a', { a: '2' })) });
-  const first = await runAction(lab, api, { path: 'deploy', token: 'writer' });
+  const first = await runAction(lab, { base: 'main', path: 'deploy', token: 'writer' }, { api });
   expect(first).toMatchObject({
-    codes: [0, 0, 0],
+    code: 0,
     outputs: { update: '1', delete: '0' },
     log: expect.stringContaining('::notice file=deploy/a.yaml,line=1,'),
   });
@@ -112,25 +33,26 @@ it('keeps one comment up to date, exposes the counts, and fails by the gates', a
 
   const quoted = (comments[0].body = comments[130].body);
   await commit({ 'deploy/a.yaml': yamlOf(configMap('b')) });
-  expect((await runAction(lab, api, { path: 'deploy', token: 'writer', 'fail-on': 'delete' })).codes).toEqual(
-    [0, 0, 4],
-  );
+  expect(
+    (await runAction(lab, { base: 'main', path: 'deploy', token: 'writer', 'fail-on': 'delete' }, { api }))
+      .code,
+  ).toBe(4);
   expect([comments.length, comments[0].body, comments[130].body]).toEqual([
     131,
     quoted,
     expect.stringContaining('1 to delete'),
   ]);
 
-  expect((await runAction(lab, api, { path: '$(touch injected)', token: 'writer' })).codes).toEqual([
-    0, 0, 2,
-  ]);
+  expect(
+    (await runAction(lab, { base: 'main', path: '$(touch injected)', token: 'writer' }, { api })).code,
+  ).toBe(2);
   expect([existsSync(join(lab.dir, 'injected')), comments[130].body]).toEqual([
     false,
     expect.stringContaining('No plan could be made'),
   ]);
 
-  expect(await runAction(lab, api, { path: 'deploy', token: 'reader' })).toMatchObject({
-    codes: [0, 0, 0],
+  expect(await runAction(lab, { base: 'main', path: 'deploy', token: 'reader' }, { api })).toMatchObject({
+    code: 0,
     summary: expect.stringContaining('1 to delete'),
     log: expect.stringContaining('may not comment'),
   });
@@ -139,8 +61,8 @@ it('keeps one comment up to date, exposes the counts, and fails by the gates', a
 it('refuses a link out of the repository, also with no base', async () => {
   const lab = await openLab();
   symlinkSync(join(tempDir({ file: yamlOf(configMap('a')) }), 'file'), join(lab.dir, 'a.yaml'));
-  expect(await runAction(lab, '', { path: '.', base: '' })).toMatchObject({
-    codes: [0, 0, 2],
+  expect(await runAction(lab, { path: '.', base: '' })).toMatchObject({
+    code: 2,
     summary: expect.stringContaining('leads out of the repository'),
   });
 });
@@ -159,3 +81,114 @@ it('stops its plan and its sandbox when it is cancelled, and leaves no files', a
   expect([(await done).code, readdirSync(TMPDIR)]).toEqual([143, []]);
   await eventually(servers).toEqual([]);
 });
+
+describe('the base', () => {
+  /** The target has moved on since the event's base. The checkout is one commit deep, as actions/checkout makes it. */
+  async function pullRequestIn(lab) {
+    const { git, commit } = await repositoryIn(lab, { 'deploy/a.yaml': yamlOf(configMap('a')) });
+    const shaOf = async (ref) => (await run('git', ['rev-parse', ref], { cwd: lab.dir })).stdout.trim();
+    const base = await shaOf('main');
+    await commit({ 'deploy/mine.yaml': yamlOf(configMap('mine')) });
+    await git('checkout', '--quiet', 'main');
+    await commit({ 'deploy/theirs.yaml': yamlOf(configMap('theirs')) });
+    await git('checkout', '--quiet', '-b', 'merge');
+    await git('merge', '--quiet', '--no-edit', 'branch');
+    const pullRequest = { base: { sha: base }, head: { sha: await shaOf('branch') } };
+    return async (branch, inputs) => {
+      const cwd = tempDir();
+      await mustRun('git', ['clone', '--quiet', '--depth=1', `--branch=${branch}`, `file://${lab.dir}`, cwd]);
+      const { outputs, log } = await runAction(
+        lab,
+        { path: 'deploy', cache: 'false', ...inputs },
+        { pullRequest, cwd },
+      );
+      expect(outputs.report, log).toBeTruthy();
+      const { actions } = JSON.parse(readFileSync(outputs.report, 'utf8'));
+      return actions.filter(({ cause }) => cause === 'change').map(({ name }) => name);
+    };
+  }
+
+  it("is the merge's first parent, or else the event's base, and is fetched", async () => {
+    const changedIn = await pullRequestIn(await openLab());
+    expect([await changedIn('merge'), await changedIn('branch'), await changedIn('main')]).toEqual([
+      ['mine'],
+      ['mine'],
+      ['theirs'],
+    ]);
+  });
+
+  it('keeps its meaning when it is given', async () => {
+    const changedIn = await pullRequestIn(await openLab());
+    expect(await changedIn('merge', { base: '' })).toEqual([]);
+    expect(await changedIn('merge', { base: 'origin/branch' })).toEqual(['theirs']);
+    expect(await changedIn('merge', { base: 'HEAD~2' })).toEqual(['mine', 'theirs']);
+  });
+});
+
+it("gives each job of a matrix its own comment, and keeps a plain job's marker", async () => {
+  const [lab, comments, store] = [await openLab(), [], emptyStore()];
+  lab.write({ 'a.yaml': yamlOf(configMap('a')) });
+  const api = await startGitHub(comments);
+  for (const matrix of [undefined, { env: 'prod' }, { env: 'staging' }, { env: 'prod' }])
+    await runAction(lab, { path: 'a.yaml', token: 'writer', cache: 'false' }, { api, matrix, store });
+  expect(comments.map(({ body }) => body)).toEqual([
+    expect.stringContaining(
+      `<!-- kubeplan ${createHash('sha256').update('job').digest('hex').slice(0, 12)} -->`,
+    ),
+    expect.stringContaining('`env=prod`'),
+    expect.stringContaining('`env=staging`'),
+  ]);
+  expect(Object.keys(store.artifacts)).toHaveLength(3);
+});
+
+it('links to the HTML report when it leaves things out, and says when a push changes nothing', async () => {
+  const [lab, comments, store] = [await openLab(), [], emptyStore()];
+  const api = await startGitHub(comments);
+  const push = async (sha, object) => {
+    lab.write({ 'a.yaml': yamlOf(object) });
+    await runAction(
+      lab,
+      { path: 'a.yaml', token: 'writer', base: '', cache: 'false' },
+      { api, store, pullRequest: { head: { sha } } },
+    );
+    return comments[0].body;
+  };
+  const long = configMap('a', { text: `${'a line of text\n'.repeat(5000)}the end\n` });
+  await lab.seed([configMap('a')]);
+  const first = await push('1111111', long);
+  const [[name, html]] = Object.entries(store.artifacts);
+  expect(first).toContain(`[The HTML report](https://github.invalid/artifacts/${name})`);
+  expect([first.includes('the end'), html.includes('the end'), first.includes('changes nothing')]).toEqual([
+    false,
+    true,
+    false,
+  ]);
+  expect(await push('2222222', long)).toContain(
+    'The latest push changes nothing in this plan, which reads as it did at 1111111.',
+  );
+  expect(await push('3333333', configMap('a'))).toMatch(/### No changes[^]*Planned at 3333333\.<\/sub>/);
+  expect(comments).toHaveLength(1);
+});
+
+it.skipIf(!findProgram('micromamba', pathOf(process.env)))(
+  'installs the renderer that is missing, and saves each cache once',
+  async () => {
+    const [lab, store] = [await openLab(), emptyStore()];
+    lab.write({ 'app/kustomization.yaml': 'resources: [a.yaml]\n', 'app/a.yaml': yamlOf(configMap('a')) });
+    const bin = tempDir();
+    for (const name of ['node', 'bash', 'git', 'micromamba'])
+      symlinkSync(findProgram(name, pathOf(process.env)), join(bin, name));
+    const env = { PATH: bin, XDG_CACHE_HOME: tempDir() };
+    const plan = () => runAction(lab, { kustomize: 'app', base: '' }, { env, store });
+    expect(await plan()).toMatchObject({
+      code: 0,
+      outputs: { create: '1' },
+      log: expect.stringContaining('Installing kustomize'),
+    });
+    expect(await plan()).toMatchObject({ code: 0, log: expect.not.stringContaining('Installing') });
+    expect(store.keys).toEqual([
+      expect.stringMatching(/^kubeplan-build-/),
+      expect.stringMatching(/^kubeplan-programs-/),
+    ]);
+  },
+);

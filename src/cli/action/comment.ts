@@ -19,7 +19,8 @@ const isRefusal = ({ status }: Response): boolean => status === 403 || status ==
 export async function upsertComment(
   { api, repository, number, token }: Thread,
   marker: string,
-  text: string,
+  /** Given the comment as it stands, if there is one. */
+  textAfter: (previous: string | undefined) => string,
 ): Promise<Posted> {
   const call = async (method: string, path: string, body?: object): Promise<Response> => {
     const headers = {
@@ -46,16 +47,16 @@ export async function upsertComment(
     (login ? textAt(comment, 'user', 'login') === login : textAt(comment, 'user', 'type') === 'Bot');
 
   const comments = `/repos/${repository}/issues/${number}/comments`;
-  let ours: number | undefined;
+  let ours: Json | undefined;
   for (let page = 1, more = true; more && ours === undefined; page++) {
     const response = await call('GET', `${comments}?per_page=100&page=${page}`);
     if (!response.ok) return 'forbidden';
-    ours = numberAt(listAt(tryParseJson(await response.text())).find(isOurs), 'id');
+    ours = listAt(tryParseJson(await response.text())).find(isOurs);
     more = response.headers.get('link')?.includes('rel="next"') === true;
   }
-  const body = { body: `${marker}\n${text}` };
+  const body = { body: `${marker}\n${textAfter(textAt(ours, 'body'))}` };
   const response = await (ours === undefined
     ? call('POST', comments, body)
-    : call('PATCH', `/repos/${repository}/issues/comments/${ours}`, body));
+    : call('PATCH', `/repos/${repository}/issues/comments/${numberAt(ours, 'id')}`, body));
   return !response.ok ? 'forbidden' : ours === undefined ? 'created' : 'updated';
 }

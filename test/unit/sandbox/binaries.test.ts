@@ -24,7 +24,8 @@ async function serveArchive() {
   const { port } = await listen(createServer((_, response) => response.end(bytes, () => served.count++)));
   return {
     url: `http://127.0.0.1:${port}/a.tgz`,
-    sha512: createHash('sha512').update(bytes).digest('hex'),
+    algorithm: 'sha512',
+    hash: createHash('sha512').update(bytes).digest('hex'),
     served,
   };
 }
@@ -51,7 +52,7 @@ it('downloads the archive when conda fails, and only once', async () => {
 
 it('keeps nothing of an archive with the wrong hash', async () => {
   const env = { PATH: '', XDG_CACHE_HOME: tempDir() };
-  await expect(findBinaries(env, quiet, { ...(await serveArchive()), sha512: '00' })).rejects.toThrow(
+  await expect(findBinaries(env, quiet, { ...(await serveArchive()), hash: '00' })).rejects.toThrow(
     'SHA-512',
   );
   expect(readdirSync(join(env.XDG_CACHE_HOME, 'kubeplan'))).toEqual([]);

@@ -1,0 +1,115 @@
+// The action's first step: plan, and leave the report in a directory for the steps that publish it.
+import { existsSync, mkdtempSync, statSync, writeFileSync } from 'node:fs';
+import { constants, tmpdir } from 'node:os';
+import { delimiter, dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { messageOf } from '../../model/errors.ts';
+import { renderGithub } from '../../render/github.ts';
+import { renderHtml } from '../../render/html.ts';
+import { parseStored } from '../../report/stored.ts';
+import { pathOf } from '../../sandbox/binaries.ts';
+import { scratchDirectory, SIGNALS } from '../../system/cleanup.ts';
+import { type Finished, runProgram } from '../../system/program.ts';
+import { EXIT } from '../exit-codes.ts';
+import { repositoryFilesOf } from '../output.ts';
+import { note, print } from '../terminal.ts';
+import { prepareBase } from './base.ts';
+import { installedRenderers, installRenderer, rendererMissedIn } from './renderers.ts';
+import { input, linesOf, planId, pullRequest, setOutputs } from './runner.ts';
+
+const { env } = process;
+
+/** The files in the step's directory. */
+export const FILES = { report: 'report.json', html: 'plan.html', stderr: 'stderr.txt' };
+
+const VALUE_INPUTS = [
+  'kustomize',
+  'chart',
+  'values',
+  'set',
+  'release',
+  'crds',
+  'namespace',
+  'context',
+  'inventory',
+  'field-manager',
+  'fail-on',
+  'config',
+  'app',
+  'source',
+  'assume',
+  'kube-version',
+];
+const SWITCH_INPUTS = ['recursive', 'sandbox', 'follow', 'offline', 'read-only', 'simulate'];
+
+/** Each value is one argument that starts with its flag, so no input can pass for another flag. */
+const planArguments = (base: string): string[] => [
+  ...linesOf('path').map((path) => `--filename=${path}`),
+  ...VALUE_INPUTS.flatMap((name) => linesOf(name).map((value) => `--${name}=${value}`)),
+  ...SWITCH_INPUTS.filter((name) => input(name) === 'true').map((name) => `--${name}`),
+  ...(base ? [`--base=${base}`] : []),
+];
+
+/** A directory in the input's repository, which need not be checked out at the top of the workspace. */
+function inputDirectory(): string {
+  let [path = '.'] = ['path', 'kustomize', 'chart', 'config'].flatMap(linesOf);
+  while (!existsSync(path) || !statSync(path).isDirectory()) path = dirname(path);
+  return path;
+}
+
+async function runPlan(args: readonly string[]): Promise<Finished> {
+  const cli = fileURLToPath(new URL('../bin/kubeplan.js', import.meta.url));
+  const scratch = scratchDirectory('kubeplan-action-');
+  const cancel = new AbortController();
+  const stop = (signal: NodeJS.Signals): void => cancel.abort(128 + constants.signals[signal]);
+  for (const signal of SIGNALS) process.on(signal, stop);
+  const PATH = [...pathOf(env), ...installedRenderers(env)].join(delimiter);
+  const finished = await runProgram(
+    process.execPath,
+    [cli, 'plan', '--output=json', '--untrusted', ...args],
+    { env: { ...env, PATH, INPUT_TOKEN: undefined, TMPDIR: scratch.path }, cancel: cancel.signal },
+  );
+  if (cancel.signal.aborted) process.exit(cancel.signal.reason as number);
+  for (const signal of SIGNALS) process.off(signal, stop);
+  return finished;
+}
+
+/** Plans again after installing a renderer that was missing. Each is tried once. */
+async function runInstalling(args: readonly string[], tried: readonly string[] = []): Promise<Finished> {
+  const finished = await runPlan(args);
+  const missing = finished.code === EXIT.noPlan ? rendererMissedIn(finished.stderr) : undefined;
+  if (!missing || tried.includes(missing.name)) return finished;
+  note(`Installing ${missing.name} ${missing.version}…`);
+  try {
+    await installRenderer(missing, env);
+  } catch (error) {
+    return {
+      ...finished,
+      stderr: `${finished.stderr}\nInstalling ${missing.name} failed: ${messageOf(error)}`,
+    };
+  }
+  return runInstalling(args, [...tried, missing.name]);
+}
+
+export async function plan(): Promise<void> {
+  const remote = { server: env.GITHUB_SERVER_URL, token: input('token') };
+  const base = await prepareBase(input('base'), inputDirectory(), pullRequest(), remote);
+  const { code, stdout, stderr } = await runInstalling(planArguments(base));
+  if (stderr) note(stderr);
+  const directory = mkdtempSync(join(env.RUNNER_TEMP ?? tmpdir(), 'kubeplan-'));
+  writeFileSync(join(directory, FILES.stderr), stderr);
+  setOutputs({ 'exit-code': code ?? EXIT.noPlan, directory });
+  const stored = stdout.length > 0 ? parseStored(stdout.toString(), 'the report') : undefined;
+  if (stored?.is !== 'report') return;
+
+  const [report, html] = [join(directory, FILES.report), join(directory, FILES.html)];
+  writeFileSync(report, stdout);
+  writeFileSync(html, renderHtml(stored.report, { showUnchanged: false }));
+  setOutputs({ ...stored.report.summary, report, html, artifact: `kubeplan-${planId()}` });
+  await print(
+    renderGithub(
+      stored.report,
+      repositoryFilesOf({ values: linesOf('values'), config: input('config') || undefined }),
+    ),
+  );
+}
