@@ -1,27 +1,22 @@
 // Commits fixtures/flux-demo/main to a scratch repository, lays fixtures/flux-demo/branch over it, and reviews that.
 import { spawnSync } from 'node:child_process';
-import { cpSync, existsSync } from 'node:fs';
-import { delimiter, join, resolve } from 'node:path';
+import { cpSync } from 'node:fs';
+import { delimiter, resolve } from 'node:path';
 
-import { messageOf } from '../src/model/errors.js';
-import { findConda, findProgram, pathOf } from '../src/sandbox/binaries.js';
-import { installWithConda } from '../src/sandbox/conda.js';
-import { mustGit } from '../src/sources/git.js';
-import { cacheDirectory } from '../src/system/cache.js';
-import { scratchDirectory } from '../src/system/cleanup.js';
+import { installedRenderers, installRenderer, RENDERERS } from '../src/cli/action/renderers.ts';
+import { messageOf } from '../src/model/errors.ts';
+import { findProgram, pathOf } from '../src/sandbox/binaries.ts';
+import { mustGit } from '../src/sources/git.ts';
+import { scratchDirectory } from '../src/system/cleanup.ts';
 
-const PROGRAMS = ['helm', 'kustomize'];
-
-/** The PATH with helm and kustomize on it. Where they are missing, they come from conda-forge. */
-async function pathWithRenderers(): Promise<string | undefined> {
-  if (PROGRAMS.every((name) => findProgram(name, pathOf(process.env)))) return process.env.PATH;
-  const [prefix, conda] = [join(cacheDirectory(process.env), 'renderers'), findConda(process.env)];
-  if (!existsSync(prefix)) {
-    if (!conda) throw new Error('this needs helm and kustomize on PATH, or micromamba to install them.');
-    console.error('Installing helm and kustomize (once)…');
-    await installWithConda(conda, ['kubernetes-helm', 'kustomize'], prefix, process.env);
+/** The PATH with helm and kustomize on it, which are installed if they are missing. */
+async function pathWithRenderers(): Promise<string> {
+  const path = (): string[] => [...pathOf(process.env), ...installedRenderers(process.env)];
+  for (const renderer of RENDERERS.filter(({ name }) => !findProgram(name, path()))) {
+    console.error(`Installing ${renderer.name} (once)…`);
+    await installRenderer(renderer, process.env);
   }
-  return [join(prefix, 'bin'), process.env.PATH].join(delimiter);
+  return path().join(delimiter);
 }
 
 async function demo(): Promise<void> {

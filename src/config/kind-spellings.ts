@@ -74,7 +74,7 @@ export function resolveKinds(config: Config, known: () => readonly KindNames[]):
     mask: config.mask.map(resolveRule),
   };
   const notice = {
-    code: 'unknown-rule-kind',
+    code: 'unknown-rule-kind' as const,
     message: `The config has a rule for ${enumerate([...unknown], 20)}, which is no known kind, so it matches nothing. Check the spelling.`,
   };
   return { ...config, ...rules, notices: [...config.notices, ...(unknown.size > 0 ? [notice] : [])] };

@@ -10,27 +10,31 @@ export type ActionType = (typeof ACTION_TYPES)[number];
 /** How a result was obtained: see docs/accuracy.md. */
 export type Verified = 'server' | 'replica' | 'stand-in' | 'schema' | 'local' | 'none';
 
-export type ErrorReason =
-  | 'invalid'
-  | 'conflict'
-  | 'immutable'
-  | 'forbidden'
-  | 'unknown-kind'
-  | 'missing-namespace'
-  | 'terminating'
-  | 'collision'
-  | 'quota'
-  | 'unavailable';
+export const ERROR_REASONS = [
+  'invalid',
+  'conflict',
+  'immutable',
+  'forbidden',
+  'unknown-kind',
+  'missing-namespace',
+  'terminating',
+  'collision',
+  'quota',
+  'unavailable',
+] as const;
+export type ErrorReason = (typeof ERROR_REASONS)[number];
 
-export type SkipReason =
-  | 'not-owned'
-  | 'owned-by-other'
-  | 'keep'
-  | 'in-use'
-  | 'dependency'
-  | 'prune-disabled'
-  | 'ignored'
-  | 'unreadable';
+export const SKIP_REASONS = [
+  'not-owned',
+  'owned-by-other',
+  'keep',
+  'in-use',
+  'dependency',
+  'prune-disabled',
+  'ignored',
+  'unreadable',
+] as const;
+export type SkipReason = (typeof SKIP_REASONS)[number];
 
 export const KNOWN_AFTER_APPLY = '(known after apply)';
 

@@ -32,14 +32,62 @@ export interface Finding {
   readonly message: string;
 }
 
+/** docs/codes.md explains each. */
+export const NOTICE_CODES = [
+  'app-removed',
+  'argo-hooks',
+  'assumed-spec',
+  'base-not-applied',
+  'being-deleted',
+  'dependency-cycle',
+  'helm-crds',
+  'helm-hooks',
+  'helm-values',
+  'ignore-differs',
+  'ignore-not-gated',
+  'ignored',
+  'impact-unknown',
+  'input-error',
+  'inventory-not-updated',
+  'inventory-stays',
+  'inventory-unreadable',
+  'manual-sync',
+  'new-inventory',
+  'no-inventory',
+  'no-resource-groups',
+  'not-followed',
+  'not-recursive',
+  'not-selected',
+  'not-upgraded',
+  'nothing-selected',
+  'only',
+  'other-identity',
+  'pods-unchecked',
+  'reinstall',
+  'removals-unseen',
+  'repeated-object',
+  'replica',
+  'replica-incomplete',
+  'replica-version',
+  'sandbox',
+  'simulated',
+  'stale',
+  'suspended',
+  'try-read-only',
+  'unknown-rule-kind',
+  'unknown-values',
+] as const;
+
+export type NoticeCode = (typeof NOTICE_CODES)[number];
+
 /** A remark about the whole plan, where a finding is about one object. */
 export interface Notice {
-  readonly code: string;
+  readonly code: NoticeCode;
   readonly message: string;
 }
 
 /** A list with the notice if the condition holds, for spreading into others. */
-export const noticeIf = (condition: unknown, code: string, message: string): Notice[] =>
+export const noticeIf = (condition: unknown, code: NoticeCode, message: string): Notice[] =>
   condition ? [{ code, message }] : [];
 
 export const finding = (code: FindingCode, message: string): Finding => ({

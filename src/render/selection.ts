@@ -1,5 +1,6 @@
 // `--only`: which objects a text format lists. The summary, the gates and the exit code see all of them.
 import { isLike, takesIn } from '../diff/field-rules.ts';
+import { noticeIf } from '../model/finding.ts';
 import type { ObjectId } from '../model/identity.ts';
 import { count } from '../model/words.ts';
 import type { Report } from '../report/report.ts';
@@ -29,9 +30,5 @@ export function narrowed(report: Report, patterns: readonly string[] | undefined
   ]
     .filter(Boolean)
     .join(' ');
-  return {
-    ...report,
-    actions,
-    notices: [...report.notices, ...(message ? [{ code: 'only', message }] : [])],
-  };
+  return { ...report, actions, notices: [...report.notices, ...noticeIf(message, 'only', message)] };
 }

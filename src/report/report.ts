@@ -195,7 +195,7 @@ export function remask(
   const unignored = actions.flatMap((action, index) =>
     action.unignored && reported[index]?.gates ? [`${describeId(action)} (${action.unignored.type})`] : [],
   );
-  const remark = {
+  const remark: Notice = {
     code: 'ignore-not-gated',
     message: `Ignore rules hold back only kubeplan's own apply, so gates judge what the deployer will do: ${enumerate(unignored)}.`,
   };

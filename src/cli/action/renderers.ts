@@ -19,7 +19,7 @@ const [system, processor] = [process.platform, process.arch.replace('x64', 'amd6
 const helmArchive = `https://get.helm.sh/helm-v${HELM}-${system}-${processor}.tar.gz`;
 const kustomizeRelease = `https://github.com/kubernetes-sigs/kustomize/releases/download/kustomize%2Fv${KUSTOMIZE}`;
 
-const RENDERERS: readonly Renderer[] = [
+export const RENDERERS: readonly Renderer[] = [
   {
     name: 'helm',
     version: HELM,

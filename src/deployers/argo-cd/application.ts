@@ -153,7 +153,7 @@ export const argoCd: GitOpsDeployer = {
     const { manifests, leftOut, secretValues } = rendered;
     const notices = [
       ...(app.declaration ? [] : (declaration.findings ?? [])).map(({ message }) => ({
-        code: 'assumed-spec',
+        code: 'assumed-spec' as const,
         message,
       })),
       ...settings.notices,

@@ -4,6 +4,8 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { create } from 'tar';
 import { expect, it } from 'vitest';
+import { installRenderer } from '../../../src/cli/action/renderers.ts';
+import { download } from '../../../src/sandbox/download.ts';
 import { findBinaries } from '../../../src/sandbox/binaries.ts';
 import { tempDir, writeFiles } from '../../support/process.ts';
 import { listen } from '../../support/proxy.ts';
@@ -56,4 +58,23 @@ it('keeps nothing of an archive with the wrong hash', async () => {
     'SHA-512',
   );
   expect(readdirSync(join(env.XDG_CACHE_HOME, 'kubeplan'))).toEqual([]);
+});
+
+it("installs a renderer from its makers' archive, if it has the hash that they publish", async () => {
+  const { url } = await serveArchive();
+  const hash = createHash('sha256')
+    .update(await download(url))
+    .digest('hex');
+  const { port } = await listen(
+    createServer(({ url: path }, response) => response.end(`00  other.tgz\n${path.slice(1)}  a.tgz\n`)),
+  );
+  const env = { PATH: '', XDG_CACHE_HOME: tempDir() };
+  const install = (published) =>
+    installRenderer(
+      { name: 'tool', version: '1', url, checksums: `http://127.0.0.1:${port}/${published}` },
+      env,
+    );
+  await expect(install('00')).rejects.toThrow('SHA-256');
+  await install(hash);
+  expect(readFileSync(join(env.XDG_CACHE_HOME, 'kubeplan/tool-1/tools/envtest/etcd'), 'utf8')).toBe('etcd');
 });
