@@ -3,12 +3,12 @@ import { writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 
-import type { Resource } from '../../src/model/identity.js';
-import type { JsonObject } from '../../src/model/json.js';
-import { toYaml } from '../../src/render/yaml.js';
-import { atMost, compare, plan, plane, repositoryOf, write } from './harness.js';
-import type { CommandLine } from './measure.js';
-import { itemOf, KINDS } from './workload.js';
+import type { Resource } from '../../src/model/identity.ts';
+import type { JsonObject } from '../../src/model/json.ts';
+import { toYaml } from '../../src/render/yaml.ts';
+import { atMost, compare, plan, plane, repositoryOf, write } from './harness.ts';
+import type { CommandLine } from './measure.ts';
+import { itemOf, KINDS } from './workload.ts';
 
 const APPS = 66;
 /** Of each of the benchmark's kinds, so an app has 16 objects. */

@@ -3,12 +3,11 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { setAt, type JsonObject } from '../../src/model/json.js';
-import { CONFIG_MAP } from '../../src/model/kinds.js';
-import { toYaml } from '../../src/render/yaml.js';
-import { atMost, compare, plan, plane, write } from './harness.js';
-import { repositoryOf } from './harness.ts';
-import { itemOf, KINDS } from './workload.js';
+import { type JsonObject, setAt } from '../../src/model/json.ts';
+import { CONFIG_MAP } from '../../src/model/kinds.ts';
+import { toYaml } from '../../src/render/yaml.ts';
+import { atMost, compare, plan, plane, repositoryOf, write } from './harness.ts';
+import { itemOf, KINDS } from './workload.ts';
 
 const kustomizationOf = (name: string): JsonObject => ({
   apiVersion: 'kustomize.toolkit.fluxcd.io/v1',

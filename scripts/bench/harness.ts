@@ -7,15 +7,15 @@ import { parseArgs } from 'node:util';
 import { Writer } from '../../src/cluster/changes.ts';
 import { connect } from '../../src/cluster/connect.ts';
 import { collectionPath } from '../../src/cluster/paths.ts';
-import { writeTree } from '../../src/manifests/tree.js';
+import { writeTree } from '../../src/manifests/tree.ts';
 import { stringifyJson } from '../../src/model/json-text.ts';
 import { toYaml } from '../../src/render/yaml.ts';
 import { findBinaries, findProgram, pathOf } from '../../src/sandbox/binaries.ts';
 import { startControlPlane } from '../../src/sandbox/control-plane.ts';
-import { mustGit } from '../../src/sources/git.js';
-import { cacheDirectory } from '../../src/system/cache.js';
+import { mustGit } from '../../src/sources/git.ts';
+import { cacheDirectory } from '../../src/system/cache.ts';
 import { scratchDirectory } from '../../src/system/cleanup.ts';
-import { measure, type CommandLine, type Measurement } from './measure.ts';
+import { type CommandLine, measure, type Measurement } from './measure.ts';
 import type { Item } from './workload.ts';
 
 export const { values: options } = parseArgs({

@@ -9,23 +9,26 @@ import type { Resource } from '../../src/model/identity.ts';
 import { CONFIG_MAP, DEPLOYMENT } from '../../src/model/kinds.ts';
 import { resolveDesiredObjects } from '../../src/plan/desired-objects.ts';
 import { FORMATS } from '../../src/render/render.ts';
-import { argoRepository } from './argo-cd.js';
-import { fluxRepository } from './flux.js';
+import { argoRepository } from './argo-cd.ts';
+import { fluxRepository } from './flux.ts';
 import {
+  access,
   applyWithKubeplan,
   atLeast,
   atMost,
+  cluster,
   compare,
   fileOf,
   floorFor,
   kubectl,
   kubeplan,
+  options,
   plane,
+  transport,
   verdicts,
   write,
   writer,
-} from './harness.js';
-import { access, cluster, options, transport } from './harness.ts';
+} from './harness.ts';
 import { delayedPort } from './latency.ts';
 import type { CommandLine, Measurement } from './measure.ts';
 import { simulation } from './simulate.ts';

@@ -5,7 +5,7 @@ import { expandFilename, IN_WORK_TREE, type Locator } from '../manifests/pattern
 import { UserError } from '../model/errors.ts';
 import { flagName, type InputFlags } from './flags.ts';
 
-const CHART_FLAGS = [
+export const CHART_FLAGS = [
   'values',
   'set',
   'setString',

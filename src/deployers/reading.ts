@@ -4,13 +4,11 @@ import { join, relative, resolve, sep } from 'node:path';
 
 import type { Cluster } from '../cluster/cluster.ts';
 import type { ChartFiles } from '../manifests/chart-files.ts';
-import { valueFlags } from '../manifests/chart.js';
-import type { Chart, LocalChart } from '../manifests/chart.ts';
+import { type Chart, type LocalChart, valueFlags } from '../manifests/chart.ts';
 import { findFiles } from '../manifests/files.ts';
 import { withoutHooks } from '../manifests/helm-output.ts';
 import type { Capabilities } from '../manifests/helm.ts';
-import { isEmptyInput, NO_INPUT } from '../manifests/input.js';
-import { type Input, mapPaths, type Reading } from '../manifests/input.ts';
+import { type Input, isEmptyInput, mapPaths, NO_INPUT, type Reading } from '../manifests/input.ts';
 import type { InputBudget } from '../manifests/limits.ts';
 import { digestOfFiles, directoryTree, type Files } from '../manifests/tree.ts';
 import { oncePer, unique } from '../model/collections.ts';

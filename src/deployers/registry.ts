@@ -3,7 +3,7 @@ import type { InventoryName } from '../inventory/name.ts';
 import { UserError } from '../model/errors.ts';
 import { type GroupKind, isKind } from '../model/identity.ts';
 import { FLUX_KUSTOMIZATION } from '../model/kinds.ts';
-import { APPLICATION, APPLICATION_SET } from './argo-cd/kinds.js';
+import { APPLICATION, APPLICATION_SET } from './argo-cd/kinds.ts';
 import type { Deployer, DeployerName, GitOpsDeployer, GitOpsName } from './deployer.ts';
 import { toleratingHiddenRecord } from './hidden-record.ts';
 import { native } from './native/native.ts';

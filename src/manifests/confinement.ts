@@ -58,7 +58,7 @@ function refuseMention(root: string, { file, entry, path }: Mention): void {
     throw new UserError(`${shown} has a ref that starts with "-". Name a branch, a tag or a commit.`);
 }
 
-export async function confineKustomization(root: string, directory: string): Promise<void> {
+async function confineKustomization(root: string, directory: string): Promise<void> {
   const builtPlugins: Mention[] = [];
   for (const found of mentionsUnder(directory)) {
     refuseMention(root, found);
@@ -89,7 +89,7 @@ function refuseSchemaFiles(file: string, value: Json | undefined): void {
     for (const child of Object.values(value)) refuseSchemaFiles(file, child);
 }
 
-export async function confineChart(root: string, chart: string): Promise<void> {
+async function confineChart(root: string, chart: string): Promise<void> {
   refuseLinksUnder(root, chart, () => true);
   if (existsSync(chart)) confineSchemas({ name: chart, files: await readChartFiles(chart) });
 }

@@ -169,7 +169,7 @@ const NO_NETWORK = {
   no_proxy: '',
 };
 
-export async function buildCopy({ files, directory, flags, show }: KustomizeInput): Promise<Built> {
+async function buildCopy({ files, directory, flags, show }: KustomizeInput): Promise<Built> {
   // kustomize refuses a kustomization that has nothing in it.
   const own = KUSTOMIZATION_NAMES.map((name) => files.get(posix.join(directory, name))).find(Boolean);
   if (

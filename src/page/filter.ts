@@ -17,7 +17,7 @@ const searchTextOf = oncePer(({ app, title, source, notes, remarks, before, afte
 );
 
 /** An unchanged object with a finding, such as a workload that loses its ConfigMap, is listed with the changes. */
-export const isListedAnyway = ({ action, remarks }: PageObject): boolean =>
+const isListedAnyway = ({ action, remarks }: PageObject): boolean =>
   action === 'unchanged' && remarks.some(({ level }) => level !== 'info');
 
 export function objectsPassing(

@@ -1,21 +1,20 @@
 // Plans the packages of one cluster together: what one app brings counts for another, and an object can move between two.
 import type { Cluster } from '../cluster/cluster.ts';
-import { blocksApply, deletesObject, type Action } from '../model/action.ts';
+import { type Action, blocksApply, deletesObject } from '../model/action.ts';
 import { groupBy, oncePer } from '../model/collections.ts';
 import { orUserError, UserError } from '../model/errors.ts';
-import { idOf } from '../model/identity.js';
-import { keyOf } from '../model/identity.ts';
+import { idOf, keyOf } from '../model/identity.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Plan } from '../model/plan.ts';
-import { checkRivals, isClaimed, withoutNeedlessImplied, type Claim } from './checks/across-apps.ts';
+import { checkRivals, type Claim, isClaimed, withoutNeedlessImplied } from './checks/across-apps.ts';
 import { acrossApps, checkAcrossObjects } from './checks/checks.ts';
 import { markCrdImpact } from './checks/crd-impact.ts';
 import type { AppContext, Installer } from './context.ts';
 import { skipUsersOf } from './dependencies.ts';
 import { crdsAmong, resolveDesiredObjects } from './desired-objects.ts';
 import { factsOf } from './facts.ts';
-import { planApplies, type Applying } from './plan-applies.ts';
-import { finishWork, startWork, type PlanUnit, type Work } from './plan-unit.ts';
+import { type Applying, planApplies } from './plan-applies.ts';
+import { finishWork, type PlanUnit, startWork, type Work } from './plan-unit.ts';
 import { judgeMove, recreated } from './prune/moves.ts';
 import { planPrunes } from './prune/plan-prunes.ts';
 

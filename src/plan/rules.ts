@@ -1,8 +1,7 @@
 // All that the planner knows about the tool that deploys. Each folder under deployers/ supplies one of these.
 import type { Failure } from '../cluster/failure.ts';
 import type { Address } from '../cluster/paths.ts';
-import type { Action } from '../model/action.js';
-import type { ActionResult, Skip, WriteRequest } from '../model/action.ts';
+import type { Action, ActionResult, Skip, WriteRequest } from '../model/action.ts';
 import type { UserError } from '../model/errors.ts';
 import type { Notice } from '../model/finding.ts';
 import type { ObjectId, Resource } from '../model/identity.ts';

@@ -54,7 +54,7 @@ async function unguardedGroups({ reader }: Cluster, resources: readonly Resource
   ]);
 }
 
-const READ = ['get', 'list'];
+export const READ = ['get', 'list'];
 
 /** No Secrets: a reference to one is then checked only where the package has Secrets of its own. */
 function impactReads(namespaces: readonly string[], { mapper }: Cluster): Right[] {

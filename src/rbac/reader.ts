@@ -26,8 +26,7 @@ import {
 import { clusterIpsOf, nodePortsOf } from '../model/services.ts';
 import { podTemplateOf } from '../model/workloads.ts';
 import type { Needs, Right } from './ci-identity.ts';
-
-const READ = ['get', 'list'];
+import { READ } from './needs.ts';
 
 export function readRights({ objects, reads, absentNamespaces }: Needs): Right[] {
   const everywhere = (...resources: Resource[]): Right[] =>

@@ -1,7 +1,7 @@
 // What the formats say about the apps of a run that has several.
-import { groupBy, unique } from '../model/collections.js';
-import { enumerate } from '../model/words.js';
-import type { Report, ReportAction, ReportApp } from '../report/report.js';
+import { groupBy, unique } from '../model/collections.ts';
+import { enumerate } from '../model/words.ts';
+import type { Report, ReportAction, ReportApp } from '../report/report.ts';
 import { isWorthListing, tallyOf } from './phrases.ts';
 import { RISK_OF_A_DELETE, riskOf } from './risk.ts';
 
@@ -19,7 +19,7 @@ export function sectionsByApp({ apps = [], actions }: Report): AppSection[] {
 
 export const isUnplanned = ({ state }: ReportApp): boolean => state === 'failed' || state === 'unrendered';
 
-export const isWorthAMention = ({ app, actions }: AppSection): boolean =>
+const isWorthAMention = ({ app, actions }: AppSection): boolean =>
   isUnplanned(app) || actions.some(isWorthListing);
 
 /** An app that could not be rendered may hide anything, so it comes after only what is known to be grave. */

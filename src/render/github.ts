@@ -1,7 +1,7 @@
 // GitHub's workflow commands, which become annotations on the pull request's files.
 import type { Source } from '../model/object.ts';
 import type { Report } from '../report/report.ts';
-import { noticeTexts } from './apps.js';
+import { noticeTexts } from './apps.ts';
 import type { RepositoryFiles } from './locations.ts';
 import { summaryLine } from './phrases.ts';
 import { remarksOn } from './remarks.ts';

@@ -1,9 +1,8 @@
-import { without, type JsonObject } from '../model/json.js';
+import { type JsonObject, without } from '../model/json.ts';
 import { KPT_GROUP } from '../model/kinds.ts';
 import { LOCAL_CONFIG } from '../model/object.ts';
-import type { ReportAction } from '../report/report.js';
-import type { Report } from '../report/report.ts';
-import { sectionsByApp } from './apps.js';
+import type { Report, ReportAction } from '../report/report.ts';
+import { sectionsByApp } from './apps.ts';
 import { renderYaml } from './yaml.ts';
 
 /** kpt's Plan resource. As in kpt, an action's `apiVersion` holds only the group. */

@@ -1,13 +1,10 @@
 // Wording that the output formats share.
 import { blocksApply } from '../model/action.ts';
-import { groupBy, unique } from '../model/collections.js';
-import { describeId } from '../model/identity.js';
-import { qualifiedName } from '../model/identity.ts';
-import type { AppState, ClusterInfo } from '../model/plan.js';
-import { enumerate } from '../model/words.js';
-import { count } from '../model/words.ts';
-import type { Summary } from '../report/report.js';
-import type { Report, ReportAction } from '../report/report.ts';
+import { groupBy, unique } from '../model/collections.ts';
+import { describeId, qualifiedName } from '../model/identity.ts';
+import type { AppState, ClusterInfo } from '../model/plan.ts';
+import { count, enumerate } from '../model/words.ts';
+import type { Report, ReportAction, Summary } from '../report/report.ts';
 
 export const verbOf = (action: ReportAction): string =>
   action.replace ? 'replace' : action.type.toLowerCase();

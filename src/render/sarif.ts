@@ -1,7 +1,7 @@
 import { unique } from '../model/collections.ts';
 import { VERSION } from '../model/version.ts';
 import type { Report } from '../report/report.ts';
-import { noticeTexts } from './apps.js';
+import { noticeTexts } from './apps.ts';
 import type { RepositoryFiles } from './locations.ts';
 import { remarksOn } from './remarks.ts';
 import { printable } from './text.ts';

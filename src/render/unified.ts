@@ -3,10 +3,10 @@ import { hunksBetween, splitLines } from '../diff/hunks.ts';
 import { describeId, type ObjectId } from '../model/identity.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Report, ReportAction } from '../report/report.ts';
-import { isUnplanned, noticeTexts, outcomeOfApp, sectionsByApp } from './apps.js';
+import { isUnplanned, noticeTexts, outcomeOfApp, sectionsByApp } from './apps.ts';
 import { summaryLine, verbOf } from './phrases.ts';
 import { narrowed } from './selection.ts';
-import { paletteOf, type Palette, type RenderOptions } from './style.ts';
+import { type Palette, paletteOf, type RenderOptions } from './style.ts';
 import { printable, withoutLogCommands } from './text.ts';
 import { toYaml } from './yaml.ts';
 

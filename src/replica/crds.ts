@@ -40,7 +40,7 @@ function asDeclared(schema: Json): Json {
 }
 
 /** `published` has each served version with its OpenAPI document, the preferred one first. */
-export function rebuiltCrd(
+function rebuiltCrd(
   published: readonly { resource: Resource; document: JsonObject }[],
 ): KubeObject | undefined {
   const [first] = published;

@@ -29,7 +29,7 @@ export interface Copy {
 export const copiesOf = (resource: Resource, objects: readonly KubeObject[]): Copy[] =>
   objects.map((object) => ({ resource, object }));
 
-export function storageKey({ resource, object }: Copy): string {
+function storageKey({ resource, object }: Copy): string {
   const { group, plural } = resource;
   const folder =
     textAt(FOLDERS, kindKey(resource)) ?? (isBuiltInGroup(group) ? plural : `${group}/${plural}`);

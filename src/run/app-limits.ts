@@ -1,8 +1,8 @@
 // A repository can declare apps without end. These limits end such a run.
-import type { Inputs } from '../deployers/deployer.js';
-import { DECLARING_KINDS } from '../deployers/registry.js';
-import { UserError } from '../model/errors.js';
-import { count } from '../model/words.js';
+import type { Inputs } from '../deployers/deployer.ts';
+import { DECLARING_KINDS } from '../deployers/registry.ts';
+import { UserError } from '../model/errors.ts';
+import { count } from '../model/words.ts';
 
 const MOST_LEVELS = 20;
 const MOST_APPS = 5000;

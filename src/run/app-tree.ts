@@ -13,7 +13,7 @@ import { idOf, keyOf } from '../model/identity.ts';
 import { isEqual } from '../model/json.ts';
 import type { Manifest } from '../model/object.ts';
 import type { SourceAccess } from '../sources/access.ts';
-import { refuseTooDeep, refuseTooMany, refuseTooManyIn } from './app-limits.js';
+import { refuseTooDeep, refuseTooMany, refuseTooManyIn } from './app-limits.ts';
 import { answerTo, catalogOf, isSameAnswer, mayRender, placed, type Query, recording } from './catalog.ts';
 import type { Clusters } from './clusters.ts';
 import { appNameOf, declaredApp, type Entry, isRootItself, rootApp } from './entries.ts';

@@ -1,15 +1,12 @@
 // The apps' plans as one. A run with one app is that app's plan, and its fault is the run's.
 import { declaringKindOf } from '../deployers/registry.ts';
-import type { Action } from '../model/action.js';
-import { isChange, withFindings } from '../model/action.ts';
+import { type Action, isChange, withFindings } from '../model/action.ts';
 import { indexBy } from '../model/collections.ts';
 import { orUserError, Unrendered, UserError } from '../model/errors.ts';
-import type { Finding } from '../model/finding.js';
-import { finding, noticeIf, type Notice } from '../model/finding.ts';
+import { type Finding, finding, type Notice, noticeIf } from '../model/finding.ts';
 import { describeId, idOf, keyOf } from '../model/identity.ts';
-import { withNotices, type AppOutcome, type ClusterInfo, type Plan } from '../model/plan.ts';
-import { count } from '../model/words.js';
-import { enumerate } from '../model/words.ts';
+import { type AppOutcome, type ClusterInfo, type Plan, withNotices } from '../model/plan.ts';
+import { count, enumerate } from '../model/words.ts';
 import type { AppNode } from './app-tree.ts';
 
 export interface AppResult {

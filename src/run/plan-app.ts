@@ -3,29 +3,25 @@ import type { Cluster } from '../cluster/cluster.ts';
 import { deniesWrite } from '../cluster/rejection.ts';
 import type { Config } from '../config/config.ts';
 import { kindsAmong, resolveKinds } from '../config/kind-spellings.ts';
-import { serverSideRules, withoutInventory } from '../deployers/common-rules.ts';
 import type { App, RenderedApp, Site } from '../deployers/deployer.ts';
 import { deployerOf } from '../deployers/registry.ts';
 import { coversWhole } from '../diff/field-rules.ts';
 import { pathsOf } from '../manifests/input.ts';
 import type { Action } from '../model/action.ts';
-import { groupBy, oncePer } from '../model/collections.ts';
+import { oncePer } from '../model/collections.ts';
 import { orUserError, UserError } from '../model/errors.ts';
 import { type Notice, noticeIf } from '../model/finding.ts';
 import { idOf } from '../model/identity.ts';
-import type { Manifest } from '../model/object.ts';
 import { type Plan, withNotices } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
-import type { Claim } from '../plan/checks/across-apps.ts';
-import { classify } from '../plan/classify.ts';
 import type { PlanOptions } from '../plan/context.ts';
-import { resolveDesiredObjects } from '../plan/desired-objects.ts';
 import { withUnignored } from '../plan/ignore.ts';
 import type { PlanUnit } from '../plan/plan-unit.ts';
-import { makePlans, type PlannedUnit, type PlanRequest } from '../plan/planner.ts';
-import type { DeployerRules, Package } from '../plan/rules.ts';
+import { makePlans, type PlanRequest } from '../plan/planner.ts';
+import type { Package } from '../plan/rules.ts';
 import type { ClusterChange, Environment, Progress } from './environment.ts';
 import { type FindingSettings, withAllFindings } from './findings.ts';
+import { ASSUMED, assumedUnit, claimsOf, joinByApp } from './plan-units.ts';
 import { siteFor } from './site.ts';
 import { workTreeSources } from './sources.ts';
 
@@ -113,63 +109,6 @@ export interface PlannedApps {
   readonly config: Config;
   /** Where the dry-runs went. */
   readonly cluster: Cluster;
-}
-
-/** No app can have this name. */
-const ASSUMED = '';
-
-/** Assumed objects count as if an earlier app had just created those that the cluster lacks. */
-function assumedUnit(manifests: readonly Manifest[], like: PlanUnit, namespace: string): PlanUnit {
-  const rules: DeployerRules = {
-    ...serverSideRules('--assume', 'kubeplan', false),
-    request: (desired, live) => classify(live, live ?? desired, 'local'),
-  };
-  const implied = manifests.map((manifest): Manifest => ({ ...manifest, implied: 'if-absent' }));
-  const options = { ...like.options, destroy: false, selector: [], enforceNamespace: false };
-  return {
-    app: ASSUMED,
-    package: { manifests: implied, namespace, rules, ...withoutInventory() },
-    options,
-    finish: (actions) => actions,
-  };
-}
-
-async function claimsOf({ neighbours }: ClusterChange, cluster: Cluster): Promise<Claim[]> {
-  const claims = neighbours.map(async ({ rendered }) => {
-    const whole = await rendered.assumeInventory(undefined, cluster);
-    const objects = (await resolveDesiredObjects(whole, cluster.mapper)).filter(
-      ({ object }) => !('verified' in whole.rules.request(object, object)),
-    );
-    return objects.map((desiredObject) => ({
-      app: rendered.app.name,
-      manager: whole.rules.manager,
-      desiredObject,
-    }));
-  });
-  return (await Promise.all(claims.map(orUserError))).flatMap((each) =>
-    each instanceof UserError ? [] : each,
-  );
-}
-
-/** An app's removal comes before what it deploys instead. */
-function joinByApp(planned: readonly PlannedUnit[]): Map<string, Plan | UserError> {
-  const join = (parts: readonly PlannedUnit[]): Plan | UserError => {
-    const outcomes = parts
-      .toSorted((a, b) => Number(b.unit.options.destroy) - Number(a.unit.options.destroy))
-      .map(({ outcome }) => outcome);
-    return outcomes.reduce((earlier, plan) =>
-      earlier instanceof UserError || plan instanceof UserError
-        ? earlier instanceof UserError
-          ? earlier
-          : plan
-        : {
-            ...plan,
-            notices: [...earlier.notices, ...plan.notices],
-            actions: [...earlier.actions, ...plan.actions],
-          },
-    );
-  };
-  return new Map([...groupBy(planned, ({ unit }) => unit.app)].map(([name, parts]) => [name, join(parts)]));
 }
 
 /** The apps of one cluster, judged together. */

@@ -6,7 +6,7 @@ import { serverSideRules, withoutInventory } from '../deployers/common-rules.ts'
 import type { RenderedApp } from '../deployers/deployer.ts';
 import { KPT_READING } from '../deployers/kpt/files.ts';
 import { apiVersionsOf, capabilitiesOf } from '../deployers/reading.ts';
-import type { Capabilities } from '../manifests/helm.js';
+import type { Capabilities } from '../manifests/helm.ts';
 import { loadFiles } from '../manifests/load.ts';
 import { flatten } from '../model/action.ts';
 import { indexBy, lazily } from '../model/collections.ts';
@@ -21,9 +21,9 @@ import { type DesiredObject, resolveDesiredObjects } from '../plan/desired-objec
 import type { Package } from '../plan/rules.ts';
 import { uncheckedRights } from '../plan/service-account.ts';
 import type { Binaries } from '../sandbox/binaries.ts';
-import { binaryCache } from '../sandbox/binary-cache.js';
+import { binaryCache } from '../sandbox/binary-cache.ts';
 import { installerFor } from '../sandbox/installer.ts';
-import { type PlanningPlane, startPlanningPlane } from '../sandbox/planning-plane.js';
+import { type PlanningPlane, startPlanningPlane } from '../sandbox/planning-plane.ts';
 import { createAssumed, seed } from '../sandbox/seed.ts';
 import { cannotBeHeld, compareUnheld } from '../sandbox/unheld-objects.ts';
 import type { ClusterChange, Environment, Prepared, Progress } from './environment.ts';

@@ -8,7 +8,7 @@ import { installWithConda } from './conda.ts';
 import { installArchive } from './download.ts';
 import { envtestArchive } from './envtest.ts';
 
-export const KUBERNETES_VERSION = '1.34.3';
+const KUBERNETES_VERSION = '1.34.3';
 
 export interface Binaries {
   readonly etcd: string;

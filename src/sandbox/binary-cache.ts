@@ -2,12 +2,12 @@
 import { existsSync, mkdirSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
-import { digestOf } from '../model/digest.js';
-import { stringifyJson, tryParseJson } from '../model/json-text.js';
-import { VERSION } from '../model/version.js';
-import { cacheDirectory } from '../system/cache.js';
-import { writePrivateFile } from '../system/private-file.js';
-import type { Binaries } from './binaries.js';
+import { digestOf } from '../model/digest.ts';
+import { stringifyJson, tryParseJson } from '../model/json-text.ts';
+import { VERSION } from '../model/version.ts';
+import { cacheDirectory } from '../system/cache.ts';
+import { writePrivateFile } from '../system/private-file.ts';
+import type { Binaries } from './binaries.ts';
 
 export interface BinaryCache<T> {
   readonly kept: T | undefined;

@@ -10,9 +10,8 @@ import { UserError } from '../model/errors.ts';
 import { scratchDirectory } from '../system/cleanup.ts';
 import { type Binaries, findProgram } from './binaries.ts';
 import { Daemon } from './daemon.ts';
-import { Etcd } from './etcd.js';
-import type { PlaneOptions } from './settings.js';
-import { type PlaneSettings, type Ports, writeSettings } from './settings.ts';
+import { Etcd } from './etcd.ts';
+import { type PlaneOptions, type PlaneSettings, type Ports, writeSettings } from './settings.ts';
 
 export interface ControlPlaneOptions extends PlaneOptions {
   /** Also run kube-controller-manager, which must be installed beside the API server. */

@@ -1,10 +1,10 @@
 // Reads and writes a throwaway control plane's storage, through etcd's own HTTP gateway.
-import { request, type IncomingMessage, type RequestOptions } from 'node:http';
+import { type IncomingMessage, request, type RequestOptions } from 'node:http';
 import { tmpdir } from 'node:os';
 import { text } from 'node:stream/consumers';
 
-import { indexBy } from '../model/collections.js';
-import { UserError } from '../model/errors.js';
+import { indexBy } from '../model/collections.ts';
+import { UserError } from '../model/errors.ts';
 
 /** In base64, as the gateway has them. */
 export interface Entry {

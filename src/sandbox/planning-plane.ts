@@ -1,11 +1,11 @@
 // A control plane to plan in. Nobody but its administrator has a token, so it needs no authorization; and without that,
 // it is ready in half the time, which otherwise goes into making the built-in roles.
-import { connect, type Session } from '../cluster/connect.js';
-import type { TransportOptions } from '../cluster/http/transport.js';
-import type { Binaries } from './binaries.js';
-import { binaryCache } from './binary-cache.js';
-import { type ControlPlane, type ControlPlaneOptions, startControlPlane } from './control-plane.js';
-import type { Entry } from './etcd.js';
+import { connect, type Session } from '../cluster/connect.ts';
+import type { TransportOptions } from '../cluster/http/transport.ts';
+import type { Binaries } from './binaries.ts';
+import { binaryCache } from './binary-cache.ts';
+import { type ControlPlane, type ControlPlaneOptions, startControlPlane } from './control-plane.ts';
+import type { Entry } from './etcd.ts';
 
 export interface PlanningPlane extends Session, Pick<ControlPlane, 'etcd' | 'run' | 'kubeconfig'> {
   stop(): Promise<void>;

@@ -150,7 +150,7 @@ export const filesOfChart = ({ path, root }: PulledChart, access: SourceAccess):
       : new Map(withoutTopDirectory(await unpack(readFileSync(path))));
   });
 
-export const referenceTo = async ({ path, remote }: Chart): Promise<ChartReference> => ({
+const referenceTo = async ({ path, remote }: Chart): Promise<ChartReference> => ({
   version: remote?.version,
   ...(remote?.repository
     ? { repository: remote.repository, name: path }

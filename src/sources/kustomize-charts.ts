@@ -1,16 +1,16 @@
 // A kustomization's `helmCharts`. We put each chart where kustomize looks first, so that it pulls nothing itself.
 import { posix } from 'node:path';
 
-import { parseDocuments } from '../manifests/documents.js';
-import { KUSTOMIZATION_NAMES, valuesAt } from '../manifests/kustomization-paths.js';
-import type { KustomizeInput } from '../manifests/kustomize-copy.js';
-import { pathInTree, type Tree } from '../manifests/tree.js';
-import { decodeText } from '../model/encoding.js';
-import { Unrendered, UserError } from '../model/errors.js';
-import type { Json } from '../model/json.js';
-import type { SourceAccess } from './access.js';
-import { pullChart } from './chart-repositories.js';
-import { chartFrom, chartIn, filesOfChart } from './charts.js';
+import { parseDocuments } from '../manifests/documents.ts';
+import { KUSTOMIZATION_NAMES, valuesAt } from '../manifests/kustomization-paths.ts';
+import type { KustomizeInput } from '../manifests/kustomize-copy.ts';
+import { pathInTree, type Tree } from '../manifests/tree.ts';
+import { decodeText } from '../model/encoding.ts';
+import { Unrendered, UserError } from '../model/errors.ts';
+import type { Json } from '../model/json.ts';
+import type { SourceAccess } from './access.ts';
+import { pullChart } from './chart-repositories.ts';
+import { chartFrom, chartIn, filesOfChart } from './charts.ts';
 
 /** kustomize hands these to helm as they are. */
 function refuseFlags(chart: Json, file: string): void {

@@ -31,7 +31,7 @@ export interface PodChecks {
 }
 
 /** A workload's pod, and why it will be refused. */
-interface Verdict {
+interface PodDryRun {
   readonly pod: KubeObject;
   readonly reason?: string;
 }
@@ -59,7 +59,7 @@ async function currentPods(workload: KubeObject | undefined, { now }: World): Pr
     : byTemplate(workload, await rulesIn(now)(idOf(workload).namespace));
 }
 
-class PodJudge {
+class PodAdmission {
   readonly unasked: Failure[] = [];
   readonly #minor: number;
   readonly #sums = new Map<string, Promise<Map<Action, string>>>();
@@ -72,7 +72,7 @@ class PodJudge {
     this.#minor = minorOf(cluster.info.version);
   }
 
-  readonly verdictOn = oncePer(async (action: WriteAction): Promise<Verdict | undefined> => {
+  readonly dryRunOf = oncePer(async (action: WriteAction): Promise<PodDryRun | undefined> => {
     const [{ world }, { namespace }, bare] = [this, action.id, podOf(action.updated)];
     if (!bare) return undefined;
     const changesLimits = changesAny(world, namespace, LIMIT_RANGE);
@@ -122,14 +122,14 @@ class PodJudge {
         changes.map(async (action): Promise<Demand> => {
           const before = await currentPods(action.live, world);
           const future = isWrite(action) ? { ...action.updated, status: action.live?.status } : undefined;
-          const verdict = isWrite(action) && startsPods(action) ? await this.verdictOn(action) : undefined;
+          const dryRun = isWrite(action) && startsPods(action) ? await this.dryRunOf(action) : undefined;
           const [after] =
-            verdict && future
-              ? [{ pod: verdict.pod, replicas: replicasOf(future) }]
+            dryRun && future
+              ? [{ pod: dryRun.pod, replicas: replicasOf(future) }]
               : isBatch(action.id)
                 ? []
                 : byTemplate(future, rules);
-          return { action, before, after, starts: verdict !== undefined };
+          return { action, before, after, starts: dryRun !== undefined };
         }),
       );
       const live = indexBy(
@@ -179,17 +179,17 @@ class PodJudge {
   }
 }
 
-async function onWorkload(action: WriteAction, judge: PodJudge): Promise<string[]> {
-  const { reason } = (await judge.verdictOn(action)) ?? {};
+async function onWorkload(action: WriteAction, admission: PodAdmission): Promise<string[]> {
+  const { reason } = (await admission.dryRunOf(action)) ?? {};
   if (reason) return [`Its pods will be refused: ${reason}`];
-  const sum = (await judge.quotaReasons(action.id.namespace)).get(action);
+  const sum = (await admission.quotaReasons(action.id.namespace)).get(action);
   return sum ? [`Not all of its pods will be admitted: ${sum}`] : [];
 }
 
-async function onRules(action: Action, judge: PodJudge): Promise<string[]> {
+async function onRules(action: Action, admission: PodAdmission): Promise<string[]> {
   const namespace = isKind(action.id, NAMESPACE) ? action.id.name : action.id.namespace;
-  const [first, ...others] = await judge.lockedOut(action, namespace);
-  const excess = isKind(action.id, QUOTA) ? (await judge.quotaReasons(namespace)).get(action) : undefined;
+  const [first, ...others] = await admission.lockedOut(action, namespace);
+  const excess = isKind(action.id, QUOTA) ? (await admission.quotaReasons(namespace)).get(action) : undefined;
   const names = enumerate(others.map(({ workload }) => describeId(idOf(workload))));
   return [
     ...(first
@@ -202,23 +202,23 @@ async function onRules(action: Action, judge: PodJudge): Promise<string[]> {
 }
 
 export function podChecks(cluster: Cluster, secrecy: Secrecy): PodChecks {
-  let judge: PodJudge | undefined;
+  let admission: PodAdmission | undefined;
   return {
     async rule(action, world) {
-      judge ??= new PodJudge(world, cluster, secrecy);
+      admission ??= new PodAdmission(world, cluster, secrecy);
       const { id } = action;
       const changesRules = isKind(id, NAMESPACE)
         ? changesLabels(world, id.name)
         : isKind(id, LIMIT_RANGE) || isKind(id, QUOTA);
       const messages = changesRules
-        ? await onRules(action, judge)
+        ? await onRules(action, admission)
         : isWrite(action) && startsPods(action)
-          ? await onWorkload(action, judge)
+          ? await onWorkload(action, admission)
           : [];
       return messages.map((message) => finding('pod-refused', message));
     },
     notices() {
-      const failures = judge?.unasked ?? [];
+      const failures = admission?.unasked ?? [];
       const why = failures.some((failure) => rejectionOf(failure).type === 'rbac')
         ? 'This identity may not dry-run Pods; "kubeplan rbac --impact" grants that.'
         : failures.map(safeMessage).sort()[0];

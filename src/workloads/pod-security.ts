@@ -38,11 +38,11 @@ const everywhere = (pod: KubeObject, ...path: string[]): (Json | undefined)[] =>
 ];
 
 /** Whether a value that is set is none of the allowed ones. */
-const strays = (values: readonly (Json | undefined)[], allowed: readonly Json[]): boolean =>
+const hasOtherThan = (values: readonly (Json | undefined)[], allowed: readonly Json[]): boolean =>
   values.some((value) => value !== undefined && !allowed.includes(value));
 /** Whether the pod or each of its containers fails to set one of the allowed values. */
 const lacks = (pod: KubeObject, path: string[], allowed: readonly Json[]): boolean =>
-  strays(everywhere(pod, ...path), allowed) ||
+  hasOtherThan(everywhere(pod, ...path), allowed) ||
   (ofPod(pod, ...path) === undefined && ofContainers(pod, ...path).includes(undefined));
 
 const added = (pod: KubeObject): Json[] =>
@@ -98,14 +98,14 @@ const CHECKS: readonly Check[] = [
   baseline(
     'forbidden AppArmor profile',
     (pod) =>
-      strays(everywhere(pod, 'appArmorProfile', 'type'), CONFINED) ||
+      hasOtherThan(everywhere(pod, 'appArmorProfile', 'type'), CONFINED) ||
       entriesOf(recordAt(pod, 'metadata', 'annotations')).some(
         ([key, value]) =>
           key.startsWith('container.apparmor.security.beta.kubernetes.io/') &&
           !/^(?:$|runtime\/default$|localhost\/)/.test(String(value)),
       ),
   ),
-  baseline('non-default capabilities', (pod) => strays(added(pod), CAPABILITIES)),
+  baseline('non-default capabilities', (pod) => hasOtherThan(added(pod), CAPABILITIES)),
   baseline('host namespaces', (pod) =>
     ['hostNetwork', 'hostPID', 'hostIPC'].some((key) => at(pod, 'spec', key) === true),
   ),
@@ -126,18 +126,18 @@ const CHECKS: readonly Check[] = [
   baseline('privileged', (pod) => ofContainers(pod, 'privileged').includes(true)),
   baseline(
     'procMount',
-    (pod, minor) => !isRemapped(pod, minor) && strays(ofContainers(pod, 'procMount'), ['Default']),
+    (pod, minor) => !isRemapped(pod, minor) && hasOtherThan(ofContainers(pod, 'procMount'), ['Default']),
   ),
   baseline(
     'seLinuxOptions',
     (pod, minor) =>
-      ['user', 'role'].some((key) => strays(everywhere(pod, 'seLinuxOptions', key), [''])) ||
-      strays(everywhere(pod, 'seLinuxOptions', 'type'), [
+      ['user', 'role'].some((key) => hasOtherThan(everywhere(pod, 'seLinuxOptions', key), [''])) ||
+      hasOtherThan(everywhere(pod, 'seLinuxOptions', 'type'), [
         ...['', 'container_t', 'container_init_t', 'container_kvm_t'],
         ...(minor >= 31 ? ['container_engine_t'] : []),
       ]),
   ),
-  baseline('seccompProfile', (pod) => strays(everywhere(pod, 'seccompProfile', 'type'), CONFINED), 19),
+  baseline('seccompProfile', (pod) => hasOtherThan(everywhere(pod, 'seccompProfile', 'type'), CONFINED), 19),
   baseline('forbidden sysctls', (pod, minor) =>
     listAt(ofPod(pod, 'sysctls')).some(
       (sysctl) => (numberAt(SYSCTLS, textAt(sysctl, 'name') ?? '') ?? Infinity) > minor,
@@ -155,14 +155,14 @@ const CHECKS: readonly Check[] = [
     'unrestricted capabilities',
     (pod, minor) =>
       !isWindows(pod, minor) &&
-      (strays(added(pod), ['NET_BIND_SERVICE']) ||
+      (hasOtherThan(added(pod), ['NET_BIND_SERVICE']) ||
         ofContainers(pod, 'capabilities', 'drop').some((list) => !textsAt(list).includes('ALL'))),
     22,
   ),
-  restricted('procMount', (pod) => strays(ofContainers(pod, 'procMount'), ['Default'])),
+  restricted('procMount', (pod) => hasOtherThan(ofContainers(pod, 'procMount'), ['Default'])),
   restricted('restricted volume types', (pod) =>
     listAt(pod, 'spec', 'volumes').some((volume) =>
-      strays(Object.keys(recordAt(volume)), ['name', ...VOLUME_TYPES]),
+      hasOtherThan(Object.keys(recordAt(volume)), ['name', ...VOLUME_TYPES]),
     ),
   ),
   restricted(

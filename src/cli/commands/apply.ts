@@ -20,6 +20,7 @@ import { appOf, connectOptionsOf, type PlanFlags } from '../app.ts';
 import { confirm, requireTerminal } from '../confirm.ts';
 import { EXIT, exitCodeOf } from '../exit-codes.ts';
 import { type AppFlags, type CheckFlags, flagName, type OutputFlags } from '../flags.ts';
+import { CHART_FLAGS } from '../input.ts';
 import { printReport } from '../output.ts';
 import { planSettingsOf, type Settings, settle, settleOneApp } from '../settings.ts';
 import { readStored } from '../stored-file.ts';
@@ -40,14 +41,7 @@ const DECIDED_BY_THE_PLAN = [
   'recursive',
   'kustomize',
   'chart',
-  'values',
-  'set',
-  'setString',
-  'setJson',
-  'setFile',
-  'reuseValues',
-  'chartVersion',
-  'repo',
+  ...CHART_FLAGS,
   'release',
   'selector',
   'allowEmpty',

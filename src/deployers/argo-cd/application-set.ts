@@ -1,25 +1,25 @@
 // An ApplicationSet is an app whose objects are the Applications that it generates.
-import { addressOf } from '../../cluster/paths.js';
-import type { Manifests } from '../../manifests/load.js';
-import { renderVariants, Variant } from '../../manifests/variants.js';
-import { groupBy, indexBy } from '../../model/collections.js';
-import { orUserError, Unrendered, UserError } from '../../model/errors.js';
-import { DNS_NAME, idOf, keyOf, qualifiedName, type ObjectId } from '../../model/identity.js';
-import { stringifyJson } from '../../model/json-text.js';
-import { at, isRecord, listAt, recordAt, textAt, type Json } from '../../model/json.js';
-import { foundValue } from '../../model/lookup.js';
-import { describeSource, withMetadata, type KubeObject, type Manifest } from '../../model/object.js';
-import { asSentence, shorten } from '../../model/words.js';
-import type { DeployerRules, Package } from '../../plan/rules.js';
-import { idsOf, leftAlone, pruneGuardsFor, serverSideRules } from '../common-rules.js';
-import { declarationOf, liveDeclaration, type App, type GitOpsDeployer, type Site } from '../deployer.js';
-import { inputsFrom } from '../reading.js';
-import { applicationFor, generatorTemplate, managedPartOf, withPreserved } from './generated.js';
-import { NeedsService, rowsOf, type Generating } from './generators.js';
-import { ignoredBy } from './ignore-differences.js';
-import { APPLICATION } from './kinds.js';
-import { settingsFor } from './settings.js';
-import { templaterFor } from './templates.js';
+import { addressOf } from '../../cluster/paths.ts';
+import type { Manifests } from '../../manifests/load.ts';
+import { renderVariants, Variant } from '../../manifests/variants.ts';
+import { groupBy, indexBy } from '../../model/collections.ts';
+import { orUserError, Unrendered, UserError } from '../../model/errors.ts';
+import { DNS_NAME, idOf, keyOf, type ObjectId, qualifiedName } from '../../model/identity.ts';
+import { stringifyJson } from '../../model/json-text.ts';
+import { at, isRecord, type Json, listAt, recordAt, textAt } from '../../model/json.ts';
+import { foundValue } from '../../model/lookup.ts';
+import { describeSource, type KubeObject, type Manifest, withMetadata } from '../../model/object.ts';
+import { asSentence, shorten } from '../../model/words.ts';
+import type { DeployerRules, Package } from '../../plan/rules.ts';
+import { idsOf, leftAlone, pruneGuardsFor, serverSideRules } from '../common-rules.ts';
+import { type App, declarationOf, type GitOpsDeployer, liveDeclaration, type Site } from '../deployer.ts';
+import { inputsFrom } from '../reading.ts';
+import { applicationFor, generatorTemplate, managedPartOf, withPreserved } from './generated.ts';
+import { type Generating, NeedsService, rowsOf } from './generators.ts';
+import { ignoredBy } from './ignore-differences.ts';
+import { APPLICATION } from './kinds.ts';
+import { settingsFor } from './settings.ts';
+import { templaterFor } from './templates.ts';
 
 const MANAGER = 'argocd-applicationset-controller';
 

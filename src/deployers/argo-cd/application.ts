@@ -1,36 +1,35 @@
 // An Argo CD Application: one that is followed, or a live one with local input for its source.
 import { randomUUID } from 'node:crypto';
 
-import type { Cluster } from '../../cluster/cluster.js';
-import { addressOf } from '../../cluster/paths.js';
-import type { InventoryName } from '../../inventory/name.js';
-import { loadInput } from '../../manifests/input.js';
-import type { Manifests } from '../../manifests/load.js';
-import { renderVariants, Variant } from '../../manifests/variants.js';
-import { unique } from '../../model/collections.js';
-import { digestOf } from '../../model/digest.js';
-import { UserError } from '../../model/errors.js';
-import { Forbidden } from '../../model/errors.ts';
-import { finding, noticeIf } from '../../model/finding.js';
-import { describeId, idOf, keyOf, named, type ObjectId } from '../../model/identity.js';
-import { canonicalJson, stringifyJson } from '../../model/json-text.js';
-import { recordAt, textAt } from '../../model/json.js';
-import { foundValue } from '../../model/lookup.js';
-import type { KubeObject, Manifest } from '../../model/object.js';
-import { asSentence, withoutCredentials } from '../../model/words.js';
-import type { Package } from '../../plan/rules.js';
-import { isOwnRepository } from '../../sources/checkouts.js';
-import { idsOf } from '../common-rules.js';
-import { type App, type GitOpsDeployer, liveDeclaration, namespaceOf, type Site } from '../deployer.js';
-import { directoryOfInput, inputsFrom, plainReading } from '../reading.js';
-import { destinationOf, IN_CLUSTER } from './clusters.js';
-import { ignoredDifferences } from './ignore-differences.js';
-import { APP_PROJECT, APPLICATION, ARGO_API_VERSION, USUAL_NAMESPACE } from './kinds.js';
-import { openSources, type Rendering, syncedAmong } from './render.js';
-import { argoRules, automationOf } from './rules.js';
-import { settingsFor } from './settings.js';
-import { pathOfSource, sourceSpecsOf } from './sources.js';
-import { instanceNameOf, resourcesOf } from './tracking.js';
+import type { Cluster } from '../../cluster/cluster.ts';
+import { addressOf } from '../../cluster/paths.ts';
+import type { InventoryName } from '../../inventory/name.ts';
+import { loadInput } from '../../manifests/input.ts';
+import type { Manifests } from '../../manifests/load.ts';
+import { renderVariants, Variant } from '../../manifests/variants.ts';
+import { unique } from '../../model/collections.ts';
+import { digestOf } from '../../model/digest.ts';
+import { Forbidden, UserError } from '../../model/errors.ts';
+import { finding, noticeIf } from '../../model/finding.ts';
+import { describeId, idOf, keyOf, named, type ObjectId } from '../../model/identity.ts';
+import { canonicalJson, stringifyJson } from '../../model/json-text.ts';
+import { recordAt, textAt } from '../../model/json.ts';
+import { foundValue } from '../../model/lookup.ts';
+import type { KubeObject, Manifest } from '../../model/object.ts';
+import { asSentence, withoutCredentials } from '../../model/words.ts';
+import type { Package } from '../../plan/rules.ts';
+import { isOwnRepository } from '../../sources/checkouts.ts';
+import { idsOf } from '../common-rules.ts';
+import { type App, type GitOpsDeployer, liveDeclaration, namespaceOf, type Site } from '../deployer.ts';
+import { directoryOfInput, inputsFrom, plainReading } from '../reading.ts';
+import { destinationOf, IN_CLUSTER } from './clusters.ts';
+import { ignoredDifferences } from './ignore-differences.ts';
+import { APP_PROJECT, APPLICATION, ARGO_API_VERSION, USUAL_NAMESPACE } from './kinds.ts';
+import { openSources, type Rendering, syncedAmong } from './render.ts';
+import { argoRules, automationOf } from './rules.ts';
+import { settingsFor } from './settings.ts';
+import { pathOfSource, sourceSpecsOf } from './sources.ts';
+import { instanceNameOf, resourcesOf } from './tracking.ts';
 
 /** Its namespace may be left out if it is the usual one. A sandbox has no Application to read, so one is assumed. */
 async function givenApplication(app: App, site: Site): Promise<Manifest> {

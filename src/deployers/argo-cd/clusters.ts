@@ -1,15 +1,15 @@
 // The clusters that Argo CD knows. Of their Secrets only the name, address and project are read, which every Application shows.
-import { UserError } from '../../model/errors.js';
-import { describeId, idOf } from '../../model/identity.js';
-import { recordAt, textAt, without, type JsonObject } from '../../model/json.js';
-import { SECRET } from '../../model/kinds.js';
-import { foundValue } from '../../model/lookup.js';
-import { labelOf, LAST_APPLIED, withoutMarks, type KubeObject } from '../../model/object.js';
-import { secretSpots } from '../../secrets/mask.js';
-import { withoutStringData } from '../../secrets/secret-values.js';
-import type { Destination, Site } from '../deployer.js';
-import { ARGO_PREFIX } from './kinds.js';
-import { settingsFor } from './settings.js';
+import { UserError } from '../../model/errors.ts';
+import { describeId, idOf } from '../../model/identity.ts';
+import { type JsonObject, recordAt, textAt, without } from '../../model/json.ts';
+import { SECRET } from '../../model/kinds.ts';
+import { foundValue } from '../../model/lookup.ts';
+import { type KubeObject, labelOf, LAST_APPLIED, withoutMarks } from '../../model/object.ts';
+import { secretSpots } from '../../secrets/mask.ts';
+import { withoutStringData } from '../../secrets/secret-values.ts';
+import type { Destination, Site } from '../deployer.ts';
+import { ARGO_PREFIX } from './kinds.ts';
+import { settingsFor } from './settings.ts';
 
 export const IN_CLUSTER = { name: 'in-cluster', server: 'https://kubernetes.default.svc' };
 

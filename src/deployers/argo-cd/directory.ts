@@ -1,14 +1,14 @@
 // A source that is plain manifests.
 import { posix } from 'node:path';
 
-import { parseManifests } from '../../manifests/load.js';
-import { filesInTree } from '../../manifests/tree.js';
-import { decodeText } from '../../model/encoding.js';
-import { Unrendered } from '../../model/errors.js';
-import { at, textAt } from '../../model/json.js';
-import type { Manifest } from '../../model/object.js';
-import { matchesGlob } from './settings.js';
-import type { OpenSource, SourceRender } from './sources.js';
+import { parseManifests } from '../../manifests/load.ts';
+import { filesInTree } from '../../manifests/tree.ts';
+import { decodeText } from '../../model/encoding.ts';
+import { Unrendered } from '../../model/errors.ts';
+import { at, textAt } from '../../model/json.ts';
+import type { Manifest } from '../../model/object.ts';
+import { matchesGlob } from './settings.ts';
+import type { OpenSource, SourceRender } from './sources.ts';
 
 /** Other files may lie among the manifests. One that does not parse is a fault only if it looks like a manifest. */
 function manifestsIn(text: string, file: string): Manifest[] {

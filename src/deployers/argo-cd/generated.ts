@@ -1,9 +1,9 @@
 // The Application that a set makes of a row, and how the controller writes it over one that exists.
-import { parseDocuments } from '../../manifests/documents.js';
-import { unique } from '../../model/collections.js';
-import { UserError } from '../../model/errors.js';
-import { idOf } from '../../model/identity.js';
-import { tryParseJson } from '../../model/json-text.js';
+import { parseDocuments } from '../../manifests/documents.ts';
+import { unique } from '../../model/collections.ts';
+import { UserError } from '../../model/errors.ts';
+import { idOf } from '../../model/identity.ts';
+import { tryParseJson } from '../../model/json-text.ts';
 import {
   at,
   isEmpty,
@@ -18,13 +18,13 @@ import {
   textAt,
   textsAt,
   without,
-} from '../../model/json.js';
-import type { KubeObject } from '../../model/object.js';
-import { withoutNulls } from '../../ssa/last-applied.js';
-import { typeOfGenerator } from './generators.js';
-import { type IgnoredIn, withIgnoredFromLive } from './ignore-differences.js';
-import { APPLICATION, ARGO_API_VERSION, ARGO_PREFIX, RESOURCES_FINALIZER } from './kinds.js';
-import { filledIn, type Templater } from './templates.js';
+} from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { withoutNulls } from '../../ssa/last-applied.ts';
+import { typeOfGenerator } from './generators.ts';
+import { type IgnoredIn, withIgnoredFromLive } from './ignore-differences.ts';
+import { APPLICATION, ARGO_API_VERSION, ARGO_PREFIX, RESOURCES_FINALIZER } from './kinds.ts';
+import { filledIn, type Templater } from './templates.ts';
 
 /** The controller passes it through a Go type, which drops what is empty. */
 function withoutEmpty(value: Json, key = ''): Json | undefined {

@@ -1,14 +1,15 @@
 // An ApplicationSet's generators. Each gives rows of parameters, and each row becomes an Application.
-import { parseDocuments } from '../../manifests/documents.js';
-import { indexBy } from '../../model/collections.js';
-import { Unrendered, UserError } from '../../model/errors.js';
-import type { Notice } from '../../model/finding.js';
-import { stringifyJson } from '../../model/json-text.js';
+import { parseDocuments } from '../../manifests/documents.ts';
+import { indexBy } from '../../model/collections.ts';
+import { Unrendered, UserError } from '../../model/errors.ts';
+import type { Notice } from '../../model/finding.ts';
+import { stringifyJson } from '../../model/json-text.ts';
 import {
   at,
   isEmpty,
   isEqual,
   isRecord,
+  type JsonObject,
   listAt,
   mapValues,
   mergeDeep,
@@ -16,15 +17,14 @@ import {
   textAt,
   textsAt,
   without,
-  type JsonObject,
-} from '../../model/json.js';
-import { selectorFrom, selects } from '../../model/selector.js';
-import { count, enumerate } from '../../model/words.js';
-import type { App, Site } from '../deployer.js';
-import { clustersIn, IN_CLUSTER } from './clusters.js';
-import { flattened, gitRows, normalizedName } from './git-generator.js';
-import { checkoutFor, treeOfCheckout } from './sources.js';
-import { filledIn, type Templater } from './templates.js';
+} from '../../model/json.ts';
+import { selectorFrom, selects } from '../../model/selector.ts';
+import { count, enumerate } from '../../model/words.ts';
+import type { App, Site } from '../deployer.ts';
+import { clustersIn, IN_CLUSTER } from './clusters.ts';
+import { flattened, gitRows, normalizedName } from './git-generator.ts';
+import { checkoutFor, treeOfCheckout } from './sources.ts';
+import { filledIn, type Templater } from './templates.ts';
 
 export interface Generating {
   readonly app: App;

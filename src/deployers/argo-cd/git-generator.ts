@@ -1,24 +1,24 @@
 // The rows of the git generator: one for each matching directory, or for each matching file's content.
 import { posix } from 'node:path';
 
-import { documentsIn } from '../../manifests/kustomize-copy.js';
-import { filesInTree, fromTop, type Tree } from '../../manifests/tree.js';
-import { oncePer, unique } from '../../model/collections.js';
-import { UserError } from '../../model/errors.js';
-import { globMatcher } from '../../model/glob.js';
-import { compareText } from '../../model/identity.js';
+import { documentsIn } from '../../manifests/kustomize-copy.ts';
+import { filesInTree, fromTop, type Tree } from '../../manifests/tree.ts';
+import { oncePer, unique } from '../../model/collections.ts';
+import { UserError } from '../../model/errors.ts';
+import { globMatcher } from '../../model/glob.ts';
+import { compareText } from '../../model/identity.ts';
 import {
   at,
   isList,
   isRecord,
+  type Json,
+  type JsonObject,
   leavesIn,
   listAt,
   setAt,
   textAt,
   without,
-  type Json,
-  type JsonObject,
-} from '../../model/json.js';
+} from '../../model/json.ts';
 
 /** As Argo CD makes a name of any text. */
 export const normalizedName = (text: string): string =>

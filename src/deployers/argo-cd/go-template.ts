@@ -1,7 +1,7 @@
 // Rewrites an ApplicationSet's Go template so that Helm evaluates it as the controller does. The two use the same engine
 // and nearly the same functions, but Helm treats a missing key differently.
-import { Unrendered, UserError } from '../../model/errors.js';
-import { shorten } from '../../model/words.js';
+import { Unrendered, UserError } from '../../model/errors.ts';
+import { shorten } from '../../model/words.ts';
 
 /** Helm has these and the controller does not, or they could reach outside the template. */
 const FOREIGN =

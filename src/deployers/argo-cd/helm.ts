@@ -1,26 +1,26 @@
 // A source with a chart. Argo CD runs `helm template`: there is no release, and `lookup` finds nothing.
 import { existsSync } from 'node:fs';
 
-import type { ChartValues } from '../../manifests/chart.js';
-import { templateChart, valuesFile } from '../../manifests/helm.js';
-import { filesInTree, filesTree, fromTop, pathInTree, type Files } from '../../manifests/tree.js';
-import { Variant } from '../../manifests/variants.js';
-import { unique } from '../../model/collections.js';
-import { decodeText } from '../../model/encoding.js';
-import { UserError } from '../../model/errors.js';
-import { isGlob, pathMatcher } from '../../model/glob.js';
-import { idOf } from '../../model/identity.js';
-import { stringifyJson } from '../../model/json-text.js';
-import { at, isRecord, listAt, recordAt, textAt, textsAt, type JsonObject } from '../../model/json.js';
-import { describeSource, type Manifest } from '../../model/object.js';
-import { shorten, withoutCredentials } from '../../model/words.js';
-import { mappedChart, pullChart, type ChartReference } from '../../sources/chart-repositories.js';
-import { chartFrom, chartIn, filesOfChart } from '../../sources/charts.js';
-import { fetchFile } from '../../sources/remote-bases.js';
-import { leadsOut } from '../../system/repository.js';
-import { callersAmong, callsRandom, chartCallsRandom, TIME } from '../helm/template-calls.js';
-import { capabilitiesFor } from '../reading.js';
-import type { OpenSource, SourceContext, SourceRender } from './sources.js';
+import type { ChartValues } from '../../manifests/chart.ts';
+import { templateChart, valuesFile } from '../../manifests/helm.ts';
+import { type Files, filesInTree, filesTree, fromTop, pathInTree } from '../../manifests/tree.ts';
+import { Variant } from '../../manifests/variants.ts';
+import { unique } from '../../model/collections.ts';
+import { decodeText } from '../../model/encoding.ts';
+import { UserError } from '../../model/errors.ts';
+import { isGlob, pathMatcher } from '../../model/glob.ts';
+import { idOf } from '../../model/identity.ts';
+import { stringifyJson } from '../../model/json-text.ts';
+import { at, isRecord, type JsonObject, listAt, recordAt, textAt, textsAt } from '../../model/json.ts';
+import { describeSource, type Manifest } from '../../model/object.ts';
+import { shorten, withoutCredentials } from '../../model/words.ts';
+import { type ChartReference, mappedChart, pullChart } from '../../sources/chart-repositories.ts';
+import { chartFrom, chartIn, filesOfChart } from '../../sources/charts.ts';
+import { fetchFile } from '../../sources/remote-bases.ts';
+import { leadsOut } from '../../system/repository.ts';
+import { callersAmong, callsRandom, chartCallsRandom, TIME } from '../helm/template-calls.ts';
+import { capabilitiesFor } from '../reading.ts';
+import type { OpenSource, SourceContext, SourceRender } from './sources.ts';
 
 /** A repository without a scheme is a registry. */
 function chartReferenceOf(spec: JsonObject): ChartReference {

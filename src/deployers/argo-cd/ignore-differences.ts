@@ -1,31 +1,31 @@
 // The fields that `ignoreDifferences` keeps out of Argo CD's comparison.
 import { runInNewContext } from 'node:vm';
 
-import { counterpartIn } from '../../diff/field-path.js';
-import { commonKey } from '../../diff/list-keys.js';
-import { normalise } from '../../diff/normalise.js';
-import { indexBy } from '../../model/collections.js';
-import { idOf } from '../../model/identity.js';
-import { stringifyJson, tryParseJson } from '../../model/json-text.js';
+import { counterpartIn } from '../../diff/field-path.ts';
+import { commonKey } from '../../diff/list-keys.ts';
+import { normalise } from '../../diff/normalise.ts';
+import { indexBy } from '../../model/collections.ts';
+import { idOf } from '../../model/identity.ts';
+import { stringifyJson, tryParseJson } from '../../model/json-text.ts';
 import {
   isEmpty,
   isList,
+  type Json,
   leavesIn,
   listAt,
   recordAt,
   setAt,
+  type Step,
   stepsIn,
   textAt,
   textsAt,
   toPointer,
   valueAt,
-  type Json,
-  type Step,
-} from '../../model/json.js';
-import type { KubeObject } from '../../model/object.js';
-import { fieldOf, itemOf, within } from '../../ssa/field-sets.js';
-import { managedEntries } from '../../ssa/managed-fields.js';
-import { matchesGlob, yamlSetting, type ArgoSettings } from './settings.js';
+} from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { fieldOf, itemOf, within } from '../../ssa/field-sets.ts';
+import { managedEntries } from '../../ssa/managed-fields.ts';
+import { type ArgoSettings, matchesGlob, yamlSetting } from './settings.ts';
 
 type Place = readonly Step[];
 

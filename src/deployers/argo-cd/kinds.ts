@@ -1,4 +1,4 @@
-import type { GroupKind } from '../../model/identity.js';
+import type { GroupKind } from '../../model/identity.ts';
 
 export const ARGO_PREFIX = 'argocd.argoproj.io/';
 export const APPLICATION: GroupKind = { group: 'argoproj.io', kind: 'Application' };

@@ -4,27 +4,27 @@ import {
   documentsIn,
   gatherKustomization,
   kustomizationFileIn,
-} from '../../manifests/kustomize-copy.js';
-import { pathInTree } from '../../manifests/tree.js';
-import { indexBy } from '../../model/collections.js';
-import { Unrendered, UserError } from '../../model/errors.js';
-import { compareText } from '../../model/identity.js';
+} from '../../manifests/kustomize-copy.ts';
+import { pathInTree } from '../../manifests/tree.ts';
+import { indexBy } from '../../model/collections.ts';
+import { Unrendered, UserError } from '../../model/errors.ts';
+import { compareText } from '../../model/identity.ts';
 import {
   at,
   isEmpty,
+  type Json,
+  type JsonObject,
   listAt,
   mapValues,
   recordAt,
   textAt,
   textsAt,
   without,
-  type Json,
-  type JsonObject,
-} from '../../model/json.js';
-import { describeSource } from '../../model/object.js';
-import { withHelmCharts } from '../../sources/kustomize-charts.js';
-import { remoteBases } from '../../sources/remote-bases.js';
-import type { OpenSource, SourceContext, SourceRender } from './sources.js';
+} from '../../model/json.ts';
+import { describeSource } from '../../model/object.ts';
+import { withHelmCharts } from '../../sources/kustomize-charts.ts';
+import { remoteBases } from '../../sources/remote-bases.ts';
+import type { OpenSource, SourceContext, SourceRender } from './sources.ts';
 
 /** Reads `[NAME=]IMAGE[:TAG][@DIGEST]`. A `*` keeps that part of the entry that is there. */
 function withImage(images: readonly Json[], text: string): Json[] {

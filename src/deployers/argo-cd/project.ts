@@ -1,8 +1,8 @@
 // What an AppProject forbids its Applications.
-import { describeId, idOf, kindKey, type ObjectId } from '../../model/identity.js';
-import { at, listAt, textAt } from '../../model/json.js';
-import type { KubeObject } from '../../model/object.js';
-import { matchesGlob } from './settings.js';
+import { describeId, idOf, kindKey, type ObjectId } from '../../model/identity.ts';
+import { at, listAt, textAt } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { matchesGlob } from './settings.ts';
 
 /** Why the project does not let the Application deploy this object, as a sentence. */
 export function projectRefusal(project: KubeObject | undefined, id: ObjectId): string | undefined {

@@ -1,38 +1,38 @@
 // From an Application's sources to the objects that it syncs.
 import { posix } from 'node:path';
 
-import { kustomizationFileIn } from '../../manifests/kustomize-copy.js';
-import type { Manifests } from '../../manifests/load.js';
-import { Variant } from '../../manifests/variants.js';
-import { indexBy, unique } from '../../model/collections.js';
-import { digestOf } from '../../model/digest.js';
-import { Unrendered, UserError } from '../../model/errors.js';
-import { noticeIf } from '../../model/finding.js';
-import { describeId, idOf, keyOf } from '../../model/identity.js';
-import { stringifyJson } from '../../model/json-text.js';
-import { at, leavesIn, recordAt, textAt, without, type Json, type JsonObject } from '../../model/json.js';
-import { NAMESPACE } from '../../model/kinds.js';
-import { annotationOf, describeSource, type KubeObject, type Manifest } from '../../model/object.js';
-import { enumerate } from '../../model/words.js';
-import type { Checkout } from '../../sources/access.js';
-import type { App, Site } from '../deployer.js';
-import { directoryOfInput, placeOf } from '../reading.js';
-import { directorySource } from './directory.js';
-import { helmSource } from './helm.js';
-import { ARGO_PREFIX } from './kinds.js';
-import { kustomizeSource } from './kustomize.js';
-import { syncOptionsOf } from './rules.js';
-import type { ArgoSettings } from './settings.js';
+import { kustomizationFileIn } from '../../manifests/kustomize-copy.ts';
+import type { Manifests } from '../../manifests/load.ts';
+import { Variant } from '../../manifests/variants.ts';
+import { indexBy, unique } from '../../model/collections.ts';
+import { digestOf } from '../../model/digest.ts';
+import { Unrendered, UserError } from '../../model/errors.ts';
+import { noticeIf } from '../../model/finding.ts';
+import { describeId, idOf, keyOf } from '../../model/identity.ts';
+import { stringifyJson } from '../../model/json-text.ts';
+import { at, type Json, type JsonObject, leavesIn, recordAt, textAt, without } from '../../model/json.ts';
+import { NAMESPACE } from '../../model/kinds.ts';
+import { annotationOf, describeSource, type KubeObject, type Manifest } from '../../model/object.ts';
+import { enumerate } from '../../model/words.ts';
+import type { Checkout } from '../../sources/access.ts';
+import type { App, Site } from '../deployer.ts';
+import { directoryOfInput, placeOf } from '../reading.ts';
+import { directorySource } from './directory.ts';
+import { helmSource } from './helm.ts';
+import { ARGO_PREFIX } from './kinds.ts';
+import { kustomizeSource } from './kustomize.ts';
+import { syncOptionsOf } from './rules.ts';
+import type { ArgoSettings } from './settings.ts';
 import {
   expanderFor,
   openSource,
-  pathOfSource,
-  sourceSpecsOf,
   type OpenSource,
+  pathOfSource,
   type SourceContext,
   type SourceRender,
-} from './sources.js';
-import { instanceNameOf } from './tracking.js';
+  sourceSpecsOf,
+} from './sources.ts';
+import { instanceNameOf } from './tracking.ts';
 
 export interface Rendering {
   readonly app: App;

@@ -1,10 +1,10 @@
 // How Argo CD syncs an Application, prunes what has left it, and deletes its objects with it.
-import { rejectionOf } from '../../cluster/rejection.js';
-import { changesBetween } from '../../diff/changes.js';
-import { normalise } from '../../diff/normalise.js';
-import { type Action, errorResult, isChange, skipResult, withResult } from '../../model/action.js';
-import { unique } from '../../model/collections.js';
-import { compareText, idOf, isKind, keyOf } from '../../model/identity.js';
+import { rejectionOf } from '../../cluster/rejection.ts';
+import { changesBetween } from '../../diff/changes.ts';
+import { normalise } from '../../diff/normalise.ts';
+import { type Action, errorResult, isChange, skipResult, withResult } from '../../model/action.ts';
+import { unique } from '../../model/collections.ts';
+import { compareText, idOf, isKind, keyOf } from '../../model/identity.ts';
 import { tryParseJson } from '../../model/json-text.ts';
 import {
   at,
@@ -17,26 +17,29 @@ import {
   listAt,
   textAt,
   textsAt,
-} from '../../model/json.js';
-import { CRD, NAMESPACE, RBAC_GROUP } from '../../model/kinds.js';
-import { isBuiltInGroup } from '../../model/kinds.ts';
-import { annotationOf, type KubeObject, type Manifest, withTextMarks } from '../../model/object.js';
-import { LAST_APPLIED } from '../../model/object.ts';
-import type { Node } from '../../plan/order.js';
-import type { DeployerRules } from '../../plan/rules.js';
-import { withoutStringData } from '../../secrets/secret-values.js';
-import { CLIENT_SIDE_MANAGER } from '../../ssa/last-applied.js';
-import { withLastApplied } from '../../ssa/last-applied.ts';
-import { clientSideEntries } from '../../ssa/managed-fields.js';
-import { leftAlone, leftInPlace, pruneGuardsFor, serverSideRules } from '../common-rules.js';
-import type { App } from '../deployer.js';
-import { rankInHelm } from '../helm/rules.js';
-import { IN_CLUSTER } from './clusters.js';
-import { type IgnoredIn, withIgnoredFromLive, withoutPlaces } from './ignore-differences.js';
-import { ARGO_PREFIX, RESOURCES_FINALIZER } from './kinds.js';
-import { projectRefusal } from './project.js';
-import { type ArgoSettings, excluderOf } from './settings.js';
-import { trackingFor } from './tracking.js';
+} from '../../model/json.ts';
+import { CRD, isBuiltInGroup, NAMESPACE, RBAC_GROUP } from '../../model/kinds.ts';
+import {
+  annotationOf,
+  type KubeObject,
+  LAST_APPLIED,
+  type Manifest,
+  withTextMarks,
+} from '../../model/object.ts';
+import type { Node } from '../../plan/order.ts';
+import type { DeployerRules } from '../../plan/rules.ts';
+import { withoutStringData } from '../../secrets/secret-values.ts';
+import { CLIENT_SIDE_MANAGER, withLastApplied } from '../../ssa/last-applied.ts';
+import { clientSideEntries } from '../../ssa/managed-fields.ts';
+import { leftAlone, leftInPlace, pruneGuardsFor, serverSideRules } from '../common-rules.ts';
+import type { App } from '../deployer.ts';
+import { rankInHelm } from '../helm/rules.ts';
+import { IN_CLUSTER } from './clusters.ts';
+import { type IgnoredIn, withIgnoredFromLive, withoutPlaces } from './ignore-differences.ts';
+import { ARGO_PREFIX, RESOURCES_FINALIZER } from './kinds.ts';
+import { projectRefusal } from './project.ts';
+import { type ArgoSettings, excluderOf } from './settings.ts';
+import { trackingFor } from './tracking.ts';
 
 const MANAGER = 'argocd-controller';
 

@@ -1,15 +1,15 @@
 // Argo CD's own configuration, from the ConfigMap argocd-cm. Without that, the defaults of Argo CD 3 hold.
-import { parseDocuments } from '../../manifests/documents.js';
-import { unique } from '../../model/collections.js';
-import { type Notice, noticeIf } from '../../model/finding.js';
-import { globMatcher, withoutBraces } from '../../model/glob.js';
-import { type GroupKind, idOf, named } from '../../model/identity.js';
-import { type Json, type JsonObject, listAt, recordAt, textAt, textsAt } from '../../model/json.js';
-import { CONFIG_MAP } from '../../model/kinds.js';
-import { foundValue } from '../../model/lookup.js';
-import type { KubeObject } from '../../model/object.js';
-import type { Site } from '../deployer.js';
-import { USUAL_NAMESPACE } from './kinds.js';
+import { parseDocuments } from '../../manifests/documents.ts';
+import { unique } from '../../model/collections.ts';
+import { type Notice, noticeIf } from '../../model/finding.ts';
+import { globMatcher, withoutBraces } from '../../model/glob.ts';
+import { type GroupKind, idOf, named } from '../../model/identity.ts';
+import { type Json, type JsonObject, listAt, recordAt, textAt, textsAt } from '../../model/json.ts';
+import { CONFIG_MAP } from '../../model/kinds.ts';
+import { foundValue } from '../../model/lookup.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Site } from '../deployer.ts';
+import { USUAL_NAMESPACE } from './kinds.ts';
 
 export interface ArgoSettings {
   /** Where Argo CD runs. */

@@ -1,31 +1,31 @@
 // An Application's sources, each with its files.
 import { posix } from 'node:path';
 
-import { documentsIn } from '../../manifests/kustomize-copy.js';
-import { directoryTree, filesTree, fromTop, type Files, type Tree } from '../../manifests/tree.js';
-import { Variant } from '../../manifests/variants.js';
-import { oncePer } from '../../model/collections.js';
-import { UserError } from '../../model/errors.js';
-import { idOf, isKind } from '../../model/identity.js';
+import { documentsIn } from '../../manifests/kustomize-copy.ts';
+import { directoryTree, type Files, filesTree, fromTop, type Tree } from '../../manifests/tree.ts';
+import { Variant } from '../../manifests/variants.ts';
+import { oncePer } from '../../model/collections.ts';
+import { UserError } from '../../model/errors.ts';
+import { idOf, isKind } from '../../model/identity.ts';
 import {
   at,
   isRecord,
+  type JsonObject,
   listAt,
   mergeDeep,
   recordAt,
   textAt,
   without,
-  type JsonObject,
-} from '../../model/json.js';
-import type { KubeObject, Manifest } from '../../model/object.js';
-import { mappingOf, type Checkout } from '../../sources/access.js';
-import { checkoutOf, isOwnRepository, ownCheckout } from '../../sources/checkouts.js';
-import { artifactInRegistry } from '../../sources/registry.js';
-import { canonicalUrl } from '../../sources/url.js';
-import { withoutNulls } from '../../ssa/last-applied.js';
-import type { App, Site } from '../deployer.js';
-import { APPLICATION } from './kinds.js';
-import type { ArgoSettings } from './settings.js';
+} from '../../model/json.ts';
+import type { KubeObject, Manifest } from '../../model/object.ts';
+import { type Checkout, mappingOf } from '../../sources/access.ts';
+import { checkoutOf, isOwnRepository, ownCheckout } from '../../sources/checkouts.ts';
+import { artifactInRegistry } from '../../sources/registry.ts';
+import { canonicalUrl } from '../../sources/url.ts';
+import { withoutNulls } from '../../ssa/last-applied.ts';
+import type { App, Site } from '../deployer.ts';
+import { APPLICATION } from './kinds.ts';
+import type { ArgoSettings } from './settings.ts';
 
 export interface OpenSource {
   /** With `.argocd-source*.yaml` laid over it. */
@@ -65,11 +65,7 @@ export function sourceSpecsOf(application: KubeObject): JsonObject[] {
 export const pathOfSource = (source: JsonObject): string => fromTop(textAt(source, 'path') ?? '');
 
 /** The root's own source is this repository, even in a clone that lacks that remote. */
-export async function isOwnUrl(
-  url: string,
-  { root }: Pick<App, 'root'>,
-  { sources }: Site,
-): Promise<boolean> {
+async function isOwnUrl(url: string, { root }: Pick<App, 'root'>, { sources }: Site): Promise<boolean> {
   const roots = root && isKind(idOf(root), APPLICATION) ? sourceSpecsOf(root).filter(({ path }) => path) : [];
   const isRoots = roots.length === 1 && canonicalUrl(String(roots[0]?.repoURL)) === canonicalUrl(url);
   return (await isOwnRepository(url, sources)) || (isRoots && !mappingOf(sources, url));

@@ -1,22 +1,22 @@
 // Fills in an ApplicationSet's templates. Each string is a template of its own, keys included.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 
-import { parseDocuments } from '../../manifests/documents.js';
-import { runHelm } from '../../manifests/helm.js';
-import { remember, unique } from '../../model/collections.js';
-import { orUserError, UserError } from '../../model/errors.js';
-import { stringifyJson } from '../../model/json-text.js';
+import { parseDocuments } from '../../manifests/documents.ts';
+import { runHelm } from '../../manifests/helm.ts';
+import { remember, unique } from '../../model/collections.ts';
+import { orUserError, UserError } from '../../model/errors.ts';
+import { stringifyJson } from '../../model/json-text.ts';
 import {
   entriesOf,
   isList,
   isRecord,
-  textAt,
-  textsAt,
   type Json,
   type JsonObject,
-} from '../../model/json.js';
-import { chartFrom } from '../../sources/charts.js';
-import { HELPERS, rewriteTemplate } from './go-template.js';
+  textAt,
+  textsAt,
+} from '../../model/json.ts';
+import { chartFrom } from '../../sources/charts.ts';
+import { HELPERS, rewriteTemplate } from './go-template.ts';
 
 export interface Templater {
   readonly isGo: boolean;

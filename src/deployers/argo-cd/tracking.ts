@@ -1,11 +1,11 @@
 // The marks by which Argo CD knows an Application's objects.
-import { idOf, isKind, type ObjectId } from '../../model/identity.js';
-import { at, listAt, textAt, without } from '../../model/json.js';
-import { CRD } from '../../model/kinds.js';
-import { annotationOf, labelOf, withMarks, type KubeObject } from '../../model/object.js';
-import type { DeployerRules } from '../../plan/rules.js';
-import { ARGO_PREFIX } from './kinds.js';
-import type { ArgoSettings } from './settings.js';
+import { idOf, isKind, type ObjectId } from '../../model/identity.ts';
+import { at, listAt, textAt, without } from '../../model/json.ts';
+import { CRD } from '../../model/kinds.ts';
+import { annotationOf, type KubeObject, labelOf, withMarks } from '../../model/object.ts';
+import type { DeployerRules } from '../../plan/rules.ts';
+import { ARGO_PREFIX } from './kinds.ts';
+import type { ArgoSettings } from './settings.ts';
 
 const [TRACKING_ID, INSTALLATION_ID] = [`${ARGO_PREFIX}tracking-id`, `${ARGO_PREFIX}installation-id`];
 

@@ -11,7 +11,7 @@ import { filesTree, fromTop } from '../../manifests/tree.ts';
 import { renderVariants, Variant } from '../../manifests/variants.ts';
 import { UserError } from '../../model/errors.ts';
 import { noticeIf } from '../../model/finding.ts';
-import { describeId, idOf, isKind, keyOf, qualifiedName, type ObjectId } from '../../model/identity.ts';
+import { describeId, idOf, isKind, keyOf, type ObjectId, qualifiedName } from '../../model/identity.ts';
 import { stringifyJson } from '../../model/json-text.ts';
 import { at, listAt, recordAt, textAt, without } from '../../model/json.ts';
 import { FLUX_KUSTOMIZATION, SECRET } from '../../model/kinds.ts';
@@ -19,12 +19,18 @@ import { foundValue } from '../../model/lookup.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Package } from '../../plan/rules.ts';
 import { idsOf } from '../common-rules.ts';
-import { liveDeclaration } from '../deployer.js';
-import { declarationOf, namespaceOf, type App, type GitOpsDeployer, type Site } from '../deployer.ts';
+import {
+  type App,
+  declarationOf,
+  type GitOpsDeployer,
+  liveDeclaration,
+  namespaceOf,
+  type Site,
+} from '../deployer.ts';
 import { inputsFrom, onlyDirectoryOf, placeOf, plainReading } from '../reading.ts';
 import { artifactOf } from './artifact.ts';
 import { buildKustomization, gatherBuild, type KustomizationBuild } from './build.ts';
-import { controllerFrom, controllerId, findController, type Controller } from './controllers.ts';
+import { type Controller, controllerFrom, controllerId, findController } from './controllers.ts';
 import { kustomizationPackage, membersOf } from './package.ts';
 import { placementOf, referencedData, referencedId, referencedTexts, sourceIdOf } from './references.ts';
 import { artifactFor, isOwnSource } from './sources.ts';

@@ -135,7 +135,7 @@ export async function chartSourceOf(
 }
 
 /** `valuesFiles` take the place of the chart's own values. */
-export function defaultValuesOf(
+function defaultValuesOf(
   { valuesFiles, ignoresMissingValues, readValues, name }: ChartSource,
   files: Files,
 ): Buffer | undefined {

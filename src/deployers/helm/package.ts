@@ -25,7 +25,7 @@ export interface ReleaseState extends Pick<
 }
 
 /** An object's identity once Helm has filled in the release's namespace. */
-export function identityIn(
+function identityIn(
   namespace: string,
   mapper: Mapper,
   manifests: readonly Manifest[],

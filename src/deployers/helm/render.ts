@@ -34,8 +34,16 @@ import type { Site } from '../deployer.ts';
 import { apiVersionsNamedIn, apiVersionsOf } from '../reading.ts';
 import { captureManifests } from './capture.ts';
 import { type ProxyOptions, startHelmProxy } from './proxy.ts';
-import { chartCallsRandom } from './template-calls.js';
-import { callersAmong, callsRandom, IS_UPGRADE, LOOKUP, REVISION, TIME, VALUES } from './template-calls.ts';
+import {
+  callersAmong,
+  callsRandom,
+  chartCallsRandom,
+  IS_UPGRADE,
+  LOOKUP,
+  REVISION,
+  TIME,
+  VALUES,
+} from './template-calls.ts';
 
 export interface ReleaseRun extends HelmRun {
   readonly storageNamespace: string;

@@ -1,10 +1,10 @@
 // A dry-run and the read before it are two moments. What someone else wrote in between must not show as our change.
 import type { Result } from '../../cluster/failure.ts';
 import type { LiveRead } from '../../cluster/read-many.ts';
-import { rejectionOf } from '../../cluster/rejection.js';
+import { rejectionOf } from '../../cluster/rejection.ts';
 import { normalise } from '../../diff/normalise.ts';
 import { isEqual, recordAt } from '../../model/json.ts';
-import { annotationOf, withoutMarks, type KubeObject } from '../../model/object.ts';
+import { annotationOf, type KubeObject, withoutMarks } from '../../model/object.ts';
 import { withoutHeartbeats } from '../../ssa/drift.ts';
 import type { DryRunInput } from './result.ts';
 
