@@ -71,3 +71,11 @@ export function noticeTexts({ notices, apps = [] }: Report): string[] {
     ),
   ];
 }
+
+/** The unrendered apps, by their reason: one missing source can stand behind dozens. */
+export const unrenderedByReason = (apps: readonly ReportApp[]): [ReportApp, ...ReportApp[]][] => [
+  ...groupBy(
+    apps.filter(({ state }) => state === 'unrendered'),
+    ({ message, gates }) => `${message} ${gates?.join()}`,
+  ).values(),
+];

@@ -4,7 +4,7 @@ import { blocksApply } from '../model/action.ts';
 import type { Finding } from '../model/finding.ts';
 import { describeId } from '../model/identity.ts';
 import { describeSource } from '../model/object.ts';
-import { count, shorten } from '../model/words.ts';
+import { count, enumerate, shorten } from '../model/words.ts';
 import type { ReportAction, ReportApp } from '../report/report.ts';
 import { type AppSection, notesOfApp, outcomeOfApp } from './apps.ts';
 import { changeLines, type ShownChange } from './change-lines.ts';
@@ -74,9 +74,13 @@ export const IMAGE_TABLE_HEAD = '| Image | In |\n|---|---|';
 export const imageRow = (image: ImageChange): string =>
   `| ${htmlCode(imageStep(image))} | ${someOf(image.actions, 6, htmlCode).join('<br>')} |`;
 
-export const unplannedItem = ({ name, state, message = '', gates = [] }: ReportApp): string =>
+/** Apps that have no plan, all for the same reason. */
+export const unplannedItem = ([{ name, state, message = '', gates = [] }, ...others]: readonly [
+  ReportApp,
+  ...ReportApp[],
+]): string =>
   [
-    `- **${capitalised(state)}** ${code(name)}`,
+    `- **${capitalised(state)}** ${enumerate([name, ...others.map((app) => app.name)].map(code), 3)}`,
     `  - ${state === 'failed' ? '❌' : ICONS.warning} ${prose(message)}`,
     ...gates.map((gate) => `  - ⛔ ${prose(gate)}`),
   ].join('\n');

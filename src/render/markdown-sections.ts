@@ -2,10 +2,10 @@
 import { groupBy } from '../model/collections.ts';
 import { isKind, keyOf } from '../model/identity.ts';
 import { CRD } from '../model/kinds.ts';
-import type { AppState } from '../model/plan.ts';
+
 import { podTemplateOf } from '../model/workloads.ts';
 import type { Report, ReportAction } from '../report/report.ts';
-import { touchedApps } from './apps.ts';
+import { touchedApps, unrenderedByReason } from './apps.ts';
 import { digestOf } from './digest.ts';
 import { imageChangesIn } from './images.ts';
 import {
@@ -115,11 +115,8 @@ export function sectionsOf(
           names.includes('main') ? Math.max(share, 3000) : share,
         ),
     );
-  const unplanned = (state: AppState): Section['items'] =>
-    each(
-      apps.filter(({ app }) => app.state === state),
-      ({ app }) => unplannedItem(app),
-    );
+  const touched = apps.map(({ app }) => app);
+  const failed = touched.filter(({ state }) => state === 'failed');
   const remarksOn = (action: ReportAction): string =>
     attentionItem(action, digest.particularsOf(action).findings);
   const warned = ranked.filter(
@@ -138,7 +135,10 @@ export function sectionsOf(
     {
       heading: 'Needs attention',
       isGrave: true,
-      items: [...unplanned('failed'), ...each(ranked.filter(needsAttention), remarksOn)],
+      items: [
+        ...each(failed, (app) => unplannedItem([app])),
+        ...each(ranked.filter(needsAttention), remarksOn),
+      ],
     },
     {
       heading: 'Images',
@@ -151,7 +151,12 @@ export function sectionsOf(
       most: 2 * MOST_LISTED,
       items: [...repeatedFindings('warning'), ...each(warned, remarksOn)],
     },
-    { heading: 'Not rendered', isMinor: true, most: MOST_LISTED, items: unplanned('unrendered') },
+    {
+      heading: 'Not rendered',
+      isMinor: true,
+      most: MOST_LISTED,
+      items: each(unrenderedByReason(touched), unplannedItem),
+    },
     { heading: 'Changes', items: isSmall ? details('main', 'other') : details('main') },
     {
       heading: 'The same change on many objects',

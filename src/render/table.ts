@@ -1,14 +1,15 @@
 // The default output: what needs attention, the images that change, then the rest, and a summary.
 import { describeId } from '../model/identity.ts';
+import { enumerate } from '../model/words.ts';
 import type { Report, ReportAction, ReportApp } from '../report/report.ts';
 import {
   type AppSection,
-  isUnplanned,
   notesOfApp,
   noticeTexts,
   outcomeOfApp,
   sectionsByApp,
   touchedApps,
+  unrenderedByReason,
 } from './apps.ts';
 import { layOut } from './columns.ts';
 import { imageChangesIn, imageStep } from './images.ts';
@@ -109,21 +110,42 @@ export function renderTable(
   const titled = (title: string, blocks: readonly Block[]): Block[] =>
     blocks.some(({ length }) => length > 0) ? [[palette.bold(`── ${title}`)], ...blocks] : [];
 
+  const unrendered = (apps: readonly ReportApp[]): Block[] =>
+    (detail === 'full'
+      ? apps.filter(({ state }) => state === 'unrendered').map((app) => [app] as const)
+      : unrenderedByReason(apps)
+    ).map((same) =>
+      appHeading(
+        {
+          ...same[0],
+          name: enumerate(
+            same.map(({ name }) => name),
+            1,
+          ),
+        },
+        report,
+        width,
+        palette,
+      ),
+    );
+
   const body = (): Block[] => {
-    if (detail === 'summary') return byApp(byRisk(listed), isUnplanned);
-    const stopsTheRun = ({ state, gates }: ReportApp): boolean => state === 'failed' || gates !== undefined;
+    const { apps = [] } = report;
+    const hasFailed = ({ state }: ReportApp): boolean => state === 'failed';
+    if (detail === 'summary') return byApp(byRisk(listed), hasFailed);
     const lead = [
-      ...titled('Needs attention', byApp(byRisk(listed.filter(needsAttention)), stopsTheRun)),
+      ...titled('Needs attention', [
+        ...byApp(byRisk(listed.filter(needsAttention)), hasFailed),
+        ...unrendered(apps.filter(({ gates }) => gates)),
+      ]),
       ...titled('Images', [imageLines(listed, width, palette)]),
     ];
-    const rest = byApp(
-      byRisk(listed.filter((action) => !needsAttention(action))),
-      (app) => isUnplanned(app) && !stopsTheRun(app),
-    );
+    const rest = byApp(byRisk(listed.filter((action) => !needsAttention(action))), () => false);
     return [
       ...lead,
       ...(lead.length > 0 ? titled('Changes', rest) : rest),
       ...titled('The same on many objects', details.repeated),
+      ...titled('Not rendered', unrendered(apps.filter(({ gates }) => !gates))),
     ];
   };
   const sections = [

@@ -222,3 +222,14 @@ it('prints the same report as YAML and as JSON, whatever the text formats are to
       JSON.parse(await shown(some, 'json')),
     );
 });
+
+it.each(['table', 'markdown'])('tells once in %s why many apps are unrendered', async (format) => {
+  const apps = ['a', 'b', 'c', 'd'].map((name) => ({
+    name: `app-${name}`,
+    state: 'unrendered',
+    message: 'No source.',
+    notices: [],
+  }));
+  const text = await render({ ...reportFor([]), apps }, format, PLAIN);
+  expect([times(text, 'No source.'), apps.every(({ name }) => text.includes(name))]).toEqual([1, true]);
+});
