@@ -12,8 +12,16 @@ const isTemplate = (path: string): boolean =>
   /(?:^|\/)(?:templates\/|crds\/|(?:Chart\.yaml|values\.(?:yaml|schema\.json))$)/.test(path);
 const isSubchart = (path: string): boolean => /(?:^|\/)charts\/[^/]+\.tgz$/.test(path);
 
-const unpackChart = async (archive: Buffer): Promise<[string, Buffer][]> =>
-  withoutTopDirectory(await unpack(archive, (path) => isTemplate(path) || isSubchart(path)));
+/** Helm takes a backslash in an archive for a separator. */
+const withSlashes = (path: string): string => path.replaceAll('\\', '/');
+
+async function unpackChart(archive: Buffer): Promise<[string, Buffer][]> {
+  const files = await unpack(
+    archive,
+    (path) => isTemplate(withSlashes(path)) || isSubchart(withSlashes(path)),
+  );
+  return withoutTopDirectory(files.map(([path, bytes]) => [withSlashes(path), bytes]));
+}
 
 async function templatesAmong(
   files: readonly [string, Buffer][],

@@ -1,7 +1,7 @@
 // A branch under review is untrusted: no link or path in its files may read a file of the runner into the report.
 // Every kind of input is checked here before anything reads it.
 import { existsSync, readdirSync, statSync } from 'node:fs';
-import { isAbsolute, join } from 'node:path';
+import { isAbsolute, join, posix } from 'node:path';
 import { UserError } from '../model/errors.ts';
 import { tryParseJson } from '../model/json-text.ts';
 import { isList, isRecord, type Json, textAt } from '../model/json.ts';
@@ -94,9 +94,13 @@ async function confineChart(root: string, chart: string): Promise<void> {
   if (existsSync(chart)) confineSchemas({ name: chart, files: await readChartFiles(chart) });
 }
 
+/** Helm validates by the schemas of the chart and its subcharts. One elsewhere, as in a test chart, is only a file. */
+const isChartSchema = (path: string): boolean =>
+  /(?:^|\.tgz\/)(?:charts\/[^/]+\/)*values\.schema\.json$/.test(posix.normalize(path));
+
 export function confineSchemas({ name, files }: Omit<LocalChart, 'path'>): void {
   for (const [path, text] of files)
-    if (path.endsWith('values.schema.json')) refuseSchemaFiles(`${name}/${path}`, tryParseJson(text));
+    if (isChartSchema(path)) refuseSchemaFiles(`${name}/${path}`, tryParseJson(text));
 }
 
 /** A path that is written within a repository may not be a link out of it. */

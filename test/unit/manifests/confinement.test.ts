@@ -93,3 +93,10 @@ it("refuses a chart's schema that refers to a file", async () => {
   });
   await expect(confine({ chart: { path: at('c'), values: [] } })).rejects.toThrow('"etc/hostname" leads out');
 });
+
+it("leaves alone a schema that Helm does not use, such as a test chart's", async () => {
+  const at = repositoryWith({
+    'c/charts/sub/test-chart/values.schema.json': '{"$ref": "file://../values.schema.json"}',
+  });
+  await expect(confine({ chart: { path: at('c'), values: [] } })).resolves.toBeUndefined();
+});
