@@ -42,7 +42,8 @@ export async function openChartOf({ input }: App, chart: Chart, site: Site): Pro
       ? input.root
       : repositoryOf(chart.path)
     : undefined;
-  return (await import('../sources/charts.ts')).openChart(chart, site.sources, root);
+  const { keptOffline, openChart } = await import('../sources/charts.ts');
+  return keptOffline(await openChart(chart, site.sources, root), site.sources);
 }
 
 /** The API versions that a chart may ask `.Capabilities.APIVersions` about. */

@@ -27,6 +27,8 @@ export interface LocalChart {
   /** The chart as the user knows it. */
   readonly name: string;
   readonly files: ChartFiles;
+  /** Helm is not to validate the values, since that would dial a host. */
+  readonly skipsSchemas?: boolean;
 }
 
 /** Helm reads a list flag as CSV. */

@@ -1,13 +1,12 @@
 // A branch under review is untrusted: no link or path in its files may read a file of the runner into the report.
 // Every kind of input is checked here before anything reads it.
 import { existsSync, readdirSync, statSync } from 'node:fs';
-import { isAbsolute, join, posix } from 'node:path';
+import { isAbsolute, join } from 'node:path';
 import { UserError } from '../model/errors.ts';
-import { tryParseJson } from '../model/json-text.ts';
-import { isList, isRecord, type Json, textAt } from '../model/json.ts';
 import { shorten } from '../model/words.ts';
 import { leadsOut, leavesRepository, realPath, repositoryOf } from '../system/repository.ts';
 import { readChartFiles } from './chart-files.ts';
+import { schemaReferencesIn } from './chart-schemas.ts';
 import { type LocalChart, valueFilesOf } from './chart.ts';
 import { parseDocuments } from './documents.ts';
 import type { Input } from './input.ts';
@@ -78,29 +77,14 @@ async function confineKustomization(root: string, directory: string): Promise<vo
   }
 }
 
-/** Helm loads what a schema refers to, and takes a reference without a scheme for a path from the machine's root. */
-function refuseSchemaFiles(file: string, value: Json | undefined): void {
-  for (const key of ['$ref', '$dynamicRef', '$recursiveRef', '$schema']) {
-    const reference = textAt(value, key);
-    if (reference !== undefined && !/^(?:#|https?:|urn:)/.test(reference))
-      throw leadsOut(`${file}: the reference "${shorten(reference, 200)}"`);
-  }
-  if (isList(value) || isRecord(value))
-    for (const child of Object.values(value)) refuseSchemaFiles(file, child);
-}
-
 async function confineChart(root: string, chart: string): Promise<void> {
   refuseLinksUnder(root, chart, () => true);
   if (existsSync(chart)) confineSchemas({ name: chart, files: await readChartFiles(chart) });
 }
 
-/** Helm validates by the schemas of the chart and its subcharts. One elsewhere, as in a test chart, is only a file. */
-const isChartSchema = (path: string): boolean =>
-  /(?:^|\.tgz\/)(?:charts\/[^/]+\/)*values\.schema\.json$/.test(posix.normalize(path));
-
 export function confineSchemas({ name, files }: Omit<LocalChart, 'path'>): void {
-  for (const [path, text] of files)
-    if (isChartSchema(path)) refuseSchemaFiles(`${name}/${path}`, tryParseJson(text));
+  const found = schemaReferencesIn(files).find(({ leadsTo }) => leadsTo === 'file');
+  if (found) throw leadsOut(`${name}/${found.file}: the reference "${shorten(found.reference, 200)}"`);
 }
 
 /** A path that is written within a repository may not be a link out of it. */

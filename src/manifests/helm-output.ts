@@ -2,7 +2,7 @@
 
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Notice } from '../model/finding.ts';
+import { finding, type Notice } from '../model/finding.ts';
 import { describeId, idOf } from '../model/identity.ts';
 import { annotationOf, type KubeObject, type Manifest } from '../model/object.ts';
 import { enumerate } from '../model/words.ts';
@@ -57,10 +57,19 @@ export function tracedTo({ name, files }: LocalChart, manifest: Manifest): Manif
   return { ...manifest, source };
 }
 
+const SCHEMA_SKIPPED = finding(
+  'unverified',
+  "The chart's values were not checked against its schema, which refers to another host, because --offline was given.",
+);
+
 export const chartManifests = (text: string, chart: LocalChart, budget?: InputBudget): Manifest[] =>
-  parseRendered(text, `the output of helm for ${chart.name}`, budget).map((manifest) =>
-    tracedTo(chart, manifest),
-  );
+  parseRendered(text, `the output of helm for ${chart.name}`, budget)
+    .map((manifest) => tracedTo(chart, manifest))
+    .map((manifest) =>
+      chart.skipsSchemas
+        ? { ...manifest, findings: [...(manifest.findings ?? []), SCHEMA_SKIPPED] }
+        : manifest,
+    );
 
 export function withoutHooks(all: readonly Manifest[]): { manifests: Manifest[]; notices: Notice[] } {
   const isHook = ({ object }: Manifest): boolean => annotationOf(object, HOOK_ANNOTATION) !== undefined;

@@ -64,6 +64,7 @@ export function runHelm(
     ...command,
     `--namespace=${namespace}`,
     ...flags,
+    ...(chart.skipsSchemas ? ['--skip-schema-validation'] : []),
     ...valueFlags(values),
     '--',
     release,

@@ -1,5 +1,6 @@
 // A report as a flat list of things to say about places in files: what SARIF and workflow annotations share.
 import { blocksApply, deletesObject } from '../model/action.ts';
+import { groupBy } from '../model/collections.ts';
 import { keyOf } from '../model/identity.ts';
 import type { Source } from '../model/object.ts';
 import { enumerate } from '../model/words.ts';
@@ -53,15 +54,20 @@ const remarkOnApp = ({ name, state, message, gates }: ReportApp, source: Source 
 export function remarksOn(report: Report, files?: RepositoryFiles): Remark[] {
   const { actions, apps = [] } = report;
   const locate = locatorFor(report, files);
+  // A note that many unchanged objects share would otherwise mark files all over the repository.
+  const quiet = actions
+    .filter(({ type }) => type === 'Unchanged')
+    .flatMap(({ findings }) => findings.filter(({ severity }) => severity === 'info'));
+  const repeats = new Set(
+    [...groupBy(quiet, ({ message }) => message).values()].flatMap((same) => same.slice(1)),
+  );
   const onObjects = actions.flatMap((action) =>
     [
       ...ownRemark(action),
       ...(action.gates ?? []).map((message) => ({ rule: 'gate', level: 'error' as const, message })),
-      ...action.findings.map(({ code, severity, message }) => ({
-        rule: code,
-        level: LEVELS[severity],
-        message,
-      })),
+      ...action.findings
+        .filter((finding) => !repeats.has(finding))
+        .map(({ code, severity, message }) => ({ rule: code, level: LEVELS[severity], message })),
     ].map((remark) => ({
       ...remark,
       message: `${describeAction(action)}: ${remark.message}`,

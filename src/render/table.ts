@@ -14,7 +14,7 @@ import {
 import { layOut } from './columns.ts';
 import { imageChangesIn, imageStep } from './images.ts';
 import { describeAll, isWorthListing, notesOf, summaryLine, verbOf, whereLine } from './phrases.ts';
-import { byRisk, needsAttention } from './risk.ts';
+import { byRisk, hasWarning, needsAttention } from './risk.ts';
 import { narrowed } from './selection.ts';
 import { type Palette, paletteOf, type RenderOptions, SIGNS } from './style.ts';
 import { detailsOf } from './table-details.ts';
@@ -95,6 +95,9 @@ export function renderTable(
   const listed = view.actions.filter((action) => showUnchanged || isWorthListing(action));
   const details = detailsOf(detail === 'summary' ? [] : listed, { width, palette, folds: detail !== 'full' });
 
+  /** An unchanged object whose findings are all told with many others' needs no row. */
+  const hasRow = (action: ReportAction): boolean =>
+    showUnchanged || action.type !== 'Unchanged' || hasWarning(action) || details.of(action).length > 0;
   const objects = (actions: readonly ReportAction[]): Block[] =>
     actions.length > 0 ? [actionTable(actions, width, palette), ...actions.map(details.of)] : [];
   /** `isNamed` picks the apps that are named even with no object to list. */
@@ -140,7 +143,10 @@ export function renderTable(
       ]),
       ...titled('Images', [imageLines(listed, width, palette)]),
     ];
-    const rest = byApp(byRisk(listed.filter((action) => !needsAttention(action))), () => false);
+    const rest = byApp(
+      byRisk(listed.filter((action) => !needsAttention(action) && hasRow(action))),
+      () => false,
+    );
     return [
       ...lead,
       ...(lead.length > 0 ? titled('Changes', rest) : rest),

@@ -2,7 +2,8 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join, parse, posix, relative, resolve, sep } from 'node:path';
 import { unpack, withoutTopDirectory } from '../manifests/archive.ts';
-import { readChartFiles } from '../manifests/chart-files.ts';
+import { type ChartFiles, readChartFiles } from '../manifests/chart-files.ts';
+import { schemaReferencesIn } from '../manifests/chart-schemas.ts';
 import type { Chart, LocalChart } from '../manifests/chart.ts';
 import { confineSchemas } from '../manifests/confinement.ts';
 import { parseDocuments } from '../manifests/documents.ts';
@@ -138,6 +139,14 @@ export async function chartFrom(files: Files, name: string, isUntrusted = true):
   });
   return { ...copy, name };
 }
+
+const refersToHost = oncePer((files: ChartFiles) =>
+  schemaReferencesIn(files).some(({ leadsTo }) => leadsTo === 'host'),
+);
+
+/** With --offline, Helm may not fetch what the chart's schemas refer to. */
+export const keptOffline = (chart: LocalChart, { offline }: SourceAccess): LocalChart =>
+  offline && refersToHost(chart.files) ? { ...chart, skipsSchemas: true } : chart;
 
 const opened = new Map<string, Promise<Files>>();
 

@@ -10,7 +10,7 @@ import { Unrendered, UserError } from '../model/errors.ts';
 import type { Json } from '../model/json.ts';
 import type { SourceAccess } from './access.ts';
 import { pullChart } from './chart-repositories.ts';
-import { chartFrom, chartIn, filesOfChart } from './charts.ts';
+import { chartFrom, chartIn, filesOfChart, keptOffline } from './charts.ts';
 
 /** kustomize hands these to helm as they are. */
 function refuseFlags(chart: Json, file: string): void {
@@ -45,7 +45,10 @@ export async function withHelmCharts(
       const chartFiles = await (isVendored
         ? chartIn(tree, place, access)
         : filesOfChart(await pullChart({ repository, name, version }, access), access));
-      await chartFrom(chartFiles, name);
+      if (keptOffline(await chartFrom(chartFiles, name), access).skipsSchemas)
+        throw new Unrendered(
+          `the schema of the chart ${name} refers to another host, which kustomize's helm would dial. Plan without --offline.`,
+        );
       for (const [inner, bytes] of chartFiles) files.set(posix.join(place, inner), bytes);
       hasCharts = true;
     }

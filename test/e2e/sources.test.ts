@@ -8,6 +8,7 @@ import { configMap } from '../support/objects.ts';
 import { mustRun, tempDir, writeFiles } from '../support/process.ts';
 import { listen } from '../support/proxy.ts';
 import { configMapTemplate } from '../support/release.ts';
+import { reportOf } from '../support/report.ts';
 import { repositoryIn, yamlOf } from '../support/repository.ts';
 
 const CHART = {
@@ -199,3 +200,27 @@ describe.skipIf(!inject('gitops') || !inject('helm')[4])('sources', () => {
     expect(dataOf(await plan('--app=*/file'), 'web')).toEqual({ version: 'v2' });
   });
 });
+
+it.skipIf(!inject('helm')[4])(
+  "does not let Helm fetch a chart's schema with --offline, and says so",
+  async () => {
+    const { lab } = await openFleet();
+    let requests = 0;
+    const { port } = await listen(createServer((_, response) => response.end('{}', () => requests++)));
+    lab.write({
+      'c/Chart.yaml': 'apiVersion: v2\nname: c\nversion: 1.0.0\n',
+      'c/values.schema.json': JSON.stringify({
+        $id: `http://127.0.0.1:${port}/root.json`,
+        allOf: [{ $ref: 'more.json' }],
+      }),
+      'c/templates/a.yaml': yamlOf(configMap('a')),
+    });
+    const plan = async (...flags) =>
+      reportOf(await lab.kubeplan(['plan', '--chart=c', '--untrusted', '-o', 'json', ...flags]));
+    expect([(await plan('--offline')).finding('ConfigMap/a', 'unverified'), requests]).toEqual([
+      expect.stringContaining('--offline'),
+      0,
+    ]);
+    expect([(await plan()).codes('ConfigMap/a'), requests > 0]).toEqual([[], true]);
+  },
+);

@@ -15,7 +15,7 @@ import { at, isRecord, type JsonObject, listAt, recordAt, textAt, textsAt } from
 import { describeSource, type Manifest } from '../../model/object.ts';
 import { shorten, withoutCredentials } from '../../model/words.ts';
 import { type ChartReference, mappedChart, pullChart } from '../../sources/chart-repositories.ts';
-import { chartFrom, chartIn, filesOfChart } from '../../sources/charts.ts';
+import { chartFrom, chartIn, filesOfChart, keptOffline } from '../../sources/charts.ts';
 import { fetchFile } from '../../sources/remote-bases.ts';
 import { leadsOut } from '../../system/repository.ts';
 import { callersAmong, callsRandom, chartCallsRandom, TIME } from '../helm/template-calls.ts';
@@ -134,10 +134,10 @@ export async function helmSource(
   );
   const helm = recordAt(spec, 'helm');
   async function render(variant: Variant): Promise<Manifest[]> {
-    const chart = await chartFrom(
-      files,
-      checkout ? tree.show(directory) : withoutCredentials(`${reference.repository}/${reference.name}`),
-    );
+    const name = checkout
+      ? tree.show(directory)
+      : withoutCredentials(`${reference.repository}/${reference.name}`);
+    const chart = keptOffline(await chartFrom(files, name), site.sources);
     if (chartCallsRandom(chart.files) || callsRandom(given.texts)) variant.expectRandom();
     const { version, apiVersions } = await capabilitiesFor(chart, site);
     const run = {

@@ -12,7 +12,7 @@ import { at, type Json, mergeDeep, recordAt, textAt, textsAt } from '../../model
 import type { KubeObject } from '../../model/object.ts';
 import { withoutCredentials } from '../../model/words.ts';
 import { type ChartReference, mappedChart, pullChart } from '../../sources/chart-repositories.ts';
-import { chartFrom, chartIn, filesOfChart } from '../../sources/charts.ts';
+import { chartFrom, chartIn, filesOfChart, keptOffline } from '../../sources/charts.ts';
 import { tagInRegistry } from '../../sources/registry.ts';
 import type { App, Site } from '../deployer.ts';
 import type { Controller } from './controllers.ts';
@@ -195,7 +195,10 @@ export async function packageChart(
       ]
     : [];
   return {
-    chart: await chartFrom(edits.length > 0 ? new Map([...files, ...edits]) : files, source.name),
+    chart: keptOffline(
+      await chartFrom(edits.length > 0 ? new Map([...files, ...edits]) : files, source.name),
+      site.sources,
+    ),
     name: String(metadata.name ?? ''),
     version,
   };

@@ -100,3 +100,23 @@ it("leaves alone a schema that Helm does not use, such as a test chart's", async
   });
   await expect(confine({ chart: { path: at('c'), values: [] } })).resolves.toBeUndefined();
 });
+
+it.each([
+  ['a web id', { $id: 'https://example.invalid/s.json' }, true],
+  [
+    'a web id in draft 4',
+    { $id: 'https://example.invalid/s.json', $schema: 'http://json-schema.org/draft-04/schema' },
+    false,
+  ],
+  ['a web id beside a reference', { $id: 'https://example.invalid/s.json', $ref: '#/properties/a' }, false],
+  ['an inner id of a file', { $id: 'https://example.invalid/s.json', items: { $id: 'file:///etc/' } }, false],
+])("judges a schema's relative reference under %s", async (_, head, isAllowed) => {
+  const at = repositoryWith({
+    'c/values.schema.json': JSON.stringify({ ...head, properties: { a: { $ref: 'etc/a.json' } } }),
+  });
+  const outcome = await confine({ chart: { path: at('c'), values: [] } }).then(
+    () => 'allowed',
+    ({ message }) => message,
+  );
+  expect(outcome).toMatch(isAllowed ? 'allowed' : 'leads out');
+});
