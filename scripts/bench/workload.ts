@@ -83,5 +83,10 @@ export async function seed(writer: Writer, items: readonly Item[]): Promise<void
       apply({ resource: NAMESPACE, object: { apiVersion: 'v1', kind: 'Namespace', metadata: { name } } }),
     ),
   );
-  await Promise.all(items.map(apply));
+  // A real cluster's controller gives each namespace this account. Without it, no pod gets as far as admission.
+  await Promise.all(
+    [...namespaces.map((namespace = '') => itemOf(SERVICE_ACCOUNT, namespace, 'default')), ...items].map(
+      apply,
+    ),
+  );
 }

@@ -1,4 +1,5 @@
 import type { DryRunner } from '../cluster/changes.ts';
+import type { Cluster } from '../cluster/cluster.ts';
 import type { Failure } from '../cluster/failure.ts';
 import { isQuotaUncounted, isTransient, rejectionOf } from '../cluster/rejection.ts';
 import { isEverywhere } from '../impact/pending.ts';
@@ -29,7 +30,7 @@ export type PodAnswer =
   | { readonly is: 'outdated' }
   | { readonly is: 'unasked'; readonly failure: Failure };
 
-const OUTDATED = { is: 'outdated' } as const;
+export const OUTDATED = { is: 'outdated' } as const;
 
 /** The fields by which a pod names what admission looks up. */
 const NAMING_FIELDS: Readonly<Record<string, readonly string[]>> = {
@@ -119,4 +120,22 @@ export async function admitPod(pod: KubeObject, world: World, dryRun: DryRunner)
     default:
       return { is: 'unasked', failure };
   }
+}
+
+/**
+ * Where a namespace has no `default` ServiceAccount, as on a control plane without controllers, the server waits about
+ * two seconds for one before it refuses a pod. It refuses any other missing account at once, so a pod with a made-up
+ * account tells as much. A server that does not check accounts is then asked about the real pod.
+ */
+export async function lacksDefaultAccount(pod: KubeObject, { reader, dryRun }: Cluster): Promise<boolean> {
+  const account = await reader.get(SERVICE_ACCOUNT, { namespace: idOf(pod).namespace, name: 'default' });
+  if (!account.ok || account.value) return false;
+  const probe = setAt(
+    setAt(pod, ['spec', 'serviceAccount'], undefined),
+    ['spec', 'serviceAccountName'],
+    'kubeplan-absent',
+  );
+  const answer = await dryRun.create(POD, probe, 'kube-controller-manager', 'Warn');
+  const rejection = answer.ok ? undefined : rejectionOf(answer.failure);
+  return rejection?.type === 'missing-reference' && isKind(rejection.kind, SERVICE_ACCOUNT);
 }

@@ -13,9 +13,10 @@ import { foundValue } from '../model/lookup.ts';
 import type { KubeObject } from '../model/object.ts';
 import { minorOf } from '../model/version.ts';
 import { count, enumerate } from '../model/words.ts';
+import { serviceAccountOf } from '../model/workloads.ts';
 import { isFinished, podsOf, WORKLOAD_KINDS } from '../references/workloads.ts';
 import { hasHiddenValues, isSensitive, type Secrecy, WITHHELD } from '../secrets/secrecy.ts';
-import { admitPod, changesAny, changesLabels } from './admit-pod.ts';
+import { admitPod, changesAny, changesLabels, lacksDefaultAccount, OUTDATED } from './admit-pod.ts';
 import { hasController, isBatch, podOf, replicasOf, startsPods } from './controller-pod.ts';
 import { limitRangeRefusal, unspecifiedRefusal, withDefaultResources } from './limit-ranges.ts';
 import { type NamespaceRules, rulesIn, workloadsIn } from './namespace-rules.ts';
@@ -62,6 +63,7 @@ async function currentPods(workload: KubeObject | undefined, { now }: World): Pr
 class PodAdmission {
   readonly unasked: Failure[] = [];
   readonly #minor: number;
+  readonly #lacksAccount = new Map<string, Promise<boolean>>();
   readonly #sums = new Map<string, Promise<Map<Action, string>>>();
 
   constructor(
@@ -77,11 +79,11 @@ class PodAdmission {
     if (!bare) return undefined;
     const changesLimits = changesAny(world, namespace, LIMIT_RANGE);
     const asking = rulesIn(world.after)(namespace);
-    const answer = await admitPod(
-      changesLimits ? withDefaultResources(bare, (await asking).ranges) : bare,
-      world,
-      this.cluster.dryRun,
-    );
+    const sent = changesLimits ? withDefaultResources(bare, (await asking).ranges) : bare;
+    const lacksAccount =
+      serviceAccountOf(sent) === 'default' &&
+      (await remember(this.#lacksAccount, namespace, () => lacksDefaultAccount(sent, this.cluster)));
+    const answer = lacksAccount ? OUTDATED : await admitPod(sent, world, this.cluster.dryRun);
     const rules = await asking;
     const pod =
       answer.is === 'admitted' && !changesLimits ? answer.pod : withDefaultResources(bare, rules.ranges);

@@ -23,7 +23,10 @@ import {
   withMeta,
   workload,
 } from '../support/objects.ts';
+import { startProxy } from '../support/proxy.ts';
 import { asViewer } from '../support/reader.ts';
+import { reportOf } from '../support/report.ts';
+import { yamlOf } from '../support/repository.ts';
 import { onlyIn, webhookFor } from '../support/webhook.ts';
 
 const ENFORCE = 'pod-security.kubernetes.io/enforce';
@@ -86,6 +89,12 @@ describe.skipIf(!hasControllers())('pod-refused, beside the controllers', () => 
     const plan = await lab.plan(objects);
     expect(plan.finding('Deployment/web', 'pod-refused')).toContain('requests.cpu would come to 1250m');
     expect(plan.finding('Deployment/silent', 'pod-refused')).toContain('must specify requests.cpu');
+    // The quota controller can miscount while pods are replaced, until a change of the quota makes it count again.
+    await deploy(quota({ 'requests.cpu': '1', pods: '10' }));
+    await eventually(async () => (await lab.get('quota/budget')).status.used).toEqual({
+      'requests.cpu': '1',
+      pods: '4',
+    });
     await lab.seed(objects);
     await expectEvent('FailedCreate', /^web.*exceeded quota/m);
     await expectEvent('FailedCreate', /^silent.*must specify/m);
@@ -351,4 +360,16 @@ describe('the rules that are judged locally', () => {
     );
     transport.close();
   });
+});
+
+it('does not make the server wait for a default account that no controller will create', async () => {
+  const [lab, ns] = [await openLab(), uniqueName('bare')];
+  await lab.seed([withMeta(namespace(ns), { labels: { [ENFORCE]: 'restricted' } })]);
+  const proxy = await startProxy(lab);
+  const web = (name) => withMeta(deployment(name), { namespace: ns });
+  lab.write({ 'all.yaml': yamlOf(web('a'), web('b')) });
+  const plan = reportOf(await lab.kubeplan(['plan', '-f', 'all.yaml', '-o', 'json', ...proxy.flags]));
+  expect(plan.codes('Deployment/b')).toContain('pod-refused');
+  const pods = proxy.requests.filter(({ method, url }) => method === 'POST' && url.includes('/pods'));
+  expect(pods).toHaveLength(1);
 });
