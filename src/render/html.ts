@@ -6,7 +6,14 @@ import { unique } from '../model/collections.ts';
 import { describeId, kindKey } from '../model/identity.ts';
 import { describeSource, type KubeObject } from '../model/object.ts';
 import type { Report, ReportAction } from '../report/report.ts';
-import { type AppSection, noticeTexts, outcomeOfApp, sectionsByApp, touchedApps } from './apps.ts';
+import {
+  type AppSection,
+  isUnplanned,
+  noticeTexts,
+  outcomeOfApp,
+  sectionsByApp,
+  touchedApps,
+} from './apps.ts';
 import { changeLines, type ShownChange } from './change-lines.ts';
 import { crdLines } from './crd-summary.ts';
 import { digestOf, particularsOf } from './digest.ts';
@@ -64,7 +71,9 @@ function toPageApp(section: AppSection): PageApp {
     name: printable(name),
     outcome: outcomeOfApp(section),
     remarks: [
-      ...(message ? [remark(state === 'failed' ? 'danger' : 'warning', state, message)] : []),
+      ...(message && isUnplanned(section.app)
+        ? [remark(state === 'failed' ? 'danger' : 'warning', state, message)]
+        : []),
       ...gateRemarks(gates),
     ],
   };

@@ -70,6 +70,7 @@ describe.skipIf(!executablePath)('-o html', () => {
     apps: [
       app('shop'),
       app('wiki'),
+      app('quiet', { state: 'untouched', message: 'Its source is not here either.' }),
       app('blog', { state: 'unrendered', message: 'Its source is not here.' }),
     ],
   };
