@@ -5,15 +5,15 @@ const at = (file, line = 5) => ({ file, line });
 const report = {
   apps: [
     { name: 'root' },
-    { name: 'release', parent: 'root', source: at('/work/apps/release.yaml') },
+    { name: 'release', parent: 'root', source: at('/repo/apps/release.yaml') },
     { name: 'removed', parent: 'root' },
   ],
   actions: [
-    { app: 'root', source: at('/work/clusters/apps.yaml') },
+    { app: 'root', source: at('/repo/clusters/apps.yaml') },
     { app: 'release', source: at('/cache/chart/templates/web.yaml') },
   ],
 };
-const files = { pathOf: (file) => /^\/work\/(.*)/.exec(file)?.[1], inputs: ['/work/values.yaml'] };
+const files = { pathOf: (file) => /^\/repo\/(.*)/.exec(file)?.[1], inputs: ['/repo/values.yaml'] };
 
 it.each([
   ['its own file', report.actions[0], at('clusters/apps.yaml')],
