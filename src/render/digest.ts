@@ -1,6 +1,6 @@
 // Folds the noise out of a plan: what repeats is told once, and a CRD's schema is summed up.
 import type { Change } from '../diff/changes.ts';
-import { groupBy } from '../model/collections.ts';
+import { groupBy, oncePer, unique } from '../model/collections.ts';
 import type { Finding } from '../model/finding.ts';
 import { stringifyJson } from '../model/json-text.ts';
 import { textAt } from '../model/json.ts';
@@ -27,6 +27,8 @@ export interface Particulars {
 export interface Digest {
   readonly repeatedChanges: readonly Repeated<ShownChange>[];
   readonly repeatedFindings: readonly Repeated<Finding>[];
+  /** One object by itself, with nothing taken out that it shares with others. */
+  wholeOf(action: ReportAction): Particulars;
   particularsOf(action: ReportAction): Particulars;
 }
 
@@ -49,8 +51,7 @@ function mergeItems(changes: readonly Change[]): ShownChange[] {
   );
 }
 
-/** One object by itself, with nothing taken out that it shares with others. */
-export function particularsOf(action: ReportAction, folds: boolean): Particulars {
+function particularsOf(action: ReportAction, folds: boolean): Particulars {
   const { changes = [], findings } = action;
   if (!folds) return { changes: changes.flatMap(expandEmbedded), findings };
   const crd = summariseCrd(action);
@@ -70,7 +71,7 @@ function repeatsAmong<T>(
 ): { readonly repeated: Repeated<T>[]; readonly told: ReadonlySet<T> } {
   const all = actions.flatMap((action) => itemsOf(action).map((item) => ({ action, item })));
   const groups = [...groupBy(all, ({ item }) => keyOf(item)).values()]
-    .map((group) => ({ group, actions: [...new Set(group.map(({ action }) => action))] }))
+    .map((group) => ({ group, actions: unique(group.map(({ action }) => action)) }))
     .filter(({ actions: { length } }) => length >= FEWEST_REPEATS)
     .sort((a, b) => b.actions.length - a.actions.length);
   return {
@@ -79,14 +80,14 @@ function repeatsAmong<T>(
   };
 }
 
-export function digestOf(actions: readonly ReportAction[], folds: boolean): Digest {
-  const whole = new Map(actions.map((action) => [action, particularsOf(action, folds)]));
+export function digestOfActions(actions: readonly ReportAction[], folds: boolean): Digest {
+  const wholeOf = oncePer((action: ReportAction) => particularsOf(action, folds));
   const foldable = folds
     ? actions.filter((action) => !needsAttention(action) && action.cause !== 'drift')
     : [];
   const changes = repeatsAmong(
     foldable.filter(({ type }) => type === 'Update'),
-    (action) => whole.get(action)?.changes.filter((change) => !isMasked(change)) ?? [],
+    (action) => wholeOf(action).changes.filter((change) => !isMasked(change)),
     (change) => `${change.places} ${keyOfChange(change)}`,
   );
   const findings = repeatsAmong(
@@ -97,8 +98,9 @@ export function digestOf(actions: readonly ReportAction[], folds: boolean): Dige
   return {
     repeatedChanges: changes.repeated,
     repeatedFindings: findings.repeated,
+    wholeOf,
     particularsOf(action) {
-      const own = whole.get(action) ?? particularsOf(action, folds);
+      const own = wholeOf(action);
       return needsAttention(action)
         ? own
         : {

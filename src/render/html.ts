@@ -16,14 +16,14 @@ import {
 } from './apps.ts';
 import { changeLines, type ShownChange } from './change-lines.ts';
 import { crdLines } from './crd-summary.ts';
-import { digestOf, particularsOf } from './digest.ts';
+import { digestOfActions, type Particulars } from './digest.ts';
 import { imageChangesIn, imageStep } from './images.ts';
 import type { PageApp, PageData, PageObject, PageRemark } from './page-data.ts';
 import { notesOf, summaryLine, verbOf, whereLine } from './phrases.ts';
 import { byRisk, needsAttention } from './risk.ts';
 import { narrowed } from './selection.ts';
 import { type RenderOptions, SIGNS } from './style.ts';
-import { printable, unicodeEscape } from './text.ts';
+import { printable, printableLines, unicodeEscape } from './text.ts';
 import { toYaml } from './yaml.ts';
 
 type PageOptions = Pick<RenderOptions, 'only' | 'showUnchanged'>;
@@ -32,17 +32,16 @@ const WIDTH = 140;
 
 const linesOf = (change: ShownChange): string[] => changeLines(change, { width: WIDTH, lines: Infinity });
 const yamlOf = (object: KubeObject | undefined): string | undefined =>
-  object && toYaml(object).split('\n').map(printable).join('\n');
+  object && printableLines(toYaml(object));
 const remark = (level: PageRemark['level'], label: string, text: string): PageRemark => ({
   level,
   label,
-  text: text.split('\n').map(printable).join('\n'),
+  text: printableLines(text),
 });
 const gateRemarks = (gates: readonly string[] = []): PageRemark[] =>
   gates.map((gate) => remark('danger', 'gate', gate));
 
-function toPageObject(action: ReportAction): PageObject {
-  const { changes, crd } = particularsOf(action, true);
+function toPageObject(action: ReportAction, { changes, crd }: Particulars): PageObject {
   const { app = '', namespace, name, reason = 'note', message } = action;
   return {
     anchor: printable([app, kindKey(action), namespace, name].filter(Boolean).join('/')),
@@ -82,6 +81,7 @@ function toPageApp(section: AppSection): PageApp {
 function toPageData(report: Report, { only, showUnchanged }: PageOptions): PageData {
   const view = narrowed(report, only);
   const ranked = byRisk(view.actions);
+  const digest = digestOfActions(ranked, true);
   const places = new Map(ranked.map((action, place) => [action, place]));
   const placesOf = (actions: readonly ReportAction[]): number[] =>
     actions.flatMap((action) => places.get(action) ?? []);
@@ -94,12 +94,12 @@ function toPageData(report: Report, { only, showUnchanged }: PageOptions): PageD
     notices: unique(noticeTexts(view).map(printable)),
     showUnchanged,
     apps: [...sections.values()].map(toPageApp),
-    objects: ranked.map(toPageObject),
+    objects: ranked.map((action) => toPageObject(action, digest.wholeOf(action))),
     images: imageChangesIn(ranked).map((image) => ({
       lines: [`~ ${printable(imageStep(image))}`],
       objects: placesOf(image.actions),
     })),
-    repeated: digestOf(ranked, true).repeatedChanges.map(({ item, actions }) => ({
+    repeated: digest.repeatedChanges.map(({ item, actions }) => ({
       lines: linesOf(item),
       objects: placesOf(actions),
     })),

@@ -6,7 +6,7 @@ import { CRD } from '../model/kinds.ts';
 import { podTemplateOf } from '../model/workloads.ts';
 import type { Report, ReportAction } from '../report/report.ts';
 import { touchedApps, unrenderedByReason } from './apps.ts';
-import { digestOf } from './digest.ts';
+import { digestOfActions } from './digest.ts';
 import { imageChangesIn } from './images.ts';
 import {
   ACTION_TABLE_HEAD,
@@ -88,7 +88,7 @@ export function sectionsOf(
   if (detail === 'summary')
     return [appTable, { heading: 'Objects', head: ACTION_TABLE_HEAD, items: each(ranked, actionRow) }];
 
-  const digest = digestOf(ranked, detail !== 'full');
+  const digest = digestOfActions(ranked, detail !== 'full');
   const hasDetail = (action: ReportAction): boolean => {
     const { changes, findings, crd } = digest.particularsOf(action);
     return (

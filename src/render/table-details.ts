@@ -9,7 +9,7 @@ import { podTemplateOf } from '../model/workloads.ts';
 import type { ReportAction } from '../report/report.ts';
 import { changeLines, type ShownChange } from './change-lines.ts';
 import { crdLines, descriptionsIn } from './crd-summary.ts';
-import { digestOf, type Particulars } from './digest.ts';
+import { digestOfActions, type Particulars } from './digest.ts';
 import { describeAll } from './phrases.ts';
 import { hasWarning, needsAttention } from './risk.ts';
 import { SIGNS, type Palette } from './style.ts';
@@ -119,7 +119,7 @@ const fewestLinesOf = (action: ReportAction): number =>
 
 export function detailsOf(actions: readonly ReportAction[], layout: Layout): Details {
   const { width, palette, folds } = layout;
-  const digest = digestOf(actions, folds);
+  const digest = digestOfActions(actions, folds);
   const linesOf = (change: ShownChange): string[] =>
     changeLines(change, { width: width - 4, lines: folds ? MOST_LINES_A_VALUE : Infinity });
   const whole = actions.map((action) => {

@@ -11,6 +11,9 @@ export const unicodeEscape = (char: string): string =>
 export const printable = (text: string): string =>
   text.replace(UNPRINTABLE, (char) => (char === '\n' ? '\\n' : char === '\r' ? '\\r' : unicodeEscape(char)));
 
+/** The same for text that keeps its line breaks. */
+export const printableLines = (text: string): string => text.split('\n').map(printable).join('\n');
+
 /** CI runners obey `::command` at the start of a log line, and `##[command]` anywhere in it. */
 export const withoutLogCommands = (text: string): string =>
   text

@@ -2,7 +2,7 @@ import yaml from 'js-yaml';
 import type { Json } from '../model/json.ts';
 import { readBoolean, readFloat, readInteger } from '../model/yaml-scalars.ts';
 import { renderJson } from './json.ts';
-import { printable, withoutLogCommands } from './text.ts';
+import { printableLines, withoutLogCommands } from './text.ts';
 
 /** js-yaml would quote `--flag=value`, which kubectl prints bare. */
 const COMMAND_FLAG = /^--?[a-zA-Z](?:[\w=.,/@+:$()-]*[\w/)])?$/;
@@ -32,7 +32,5 @@ export const toYaml = (value: Json, sortKeys = true): string =>
 /** A plain or block scalar has no escapes for text that could act on a terminal or a CI log. JSON has, and is YAML too. */
 export function renderYaml(value: Json): string {
   const text = toYaml(value, false);
-  return withoutLogCommands(text.split('\n').map(printable).join('\n')) === text
-    ? text
-    : renderJson(value, 2);
+  return withoutLogCommands(printableLines(text)) === text ? text : renderJson(value, 2);
 }

@@ -26,6 +26,9 @@ export async function mustGit(...args: Parameters<typeof git>): Promise<string> 
   return output;
 }
 
+export const isShallow = async (repository: string): Promise<boolean> =>
+  (await git(repository, ['rev-parse', '--is-shallow-repository'])).output === 'true';
+
 export async function commitOf(repository: string, ref: string): Promise<string | undefined> {
   const { ok, output } = await git(repository, [
     'rev-parse',

@@ -1,10 +1,10 @@
 // The base revision's files, in a scratch directory.
-import { existsSync, realpathSync, statSync } from 'node:fs';
-import { dirname, join, posix, relative, resolve, sep } from 'node:path';
+import { existsSync, realpathSync } from 'node:fs';
+import { join, posix, relative, resolve, sep } from 'node:path';
 import { UserError } from '../model/errors.ts';
 import { scratchDirectory } from '../system/cleanup.ts';
-import { isWithin, realPath } from '../system/repository.ts';
-import { commitOf, exportTree, git, mustGit } from './git.ts';
+import { isWithin, nearestDirectory, realPath } from '../system/repository.ts';
+import { commitOf, exportTree, git, isShallow } from './git.ts';
 import { canonicalUrl } from './url.ts';
 
 export interface Revision {
@@ -22,16 +22,13 @@ export interface Revision {
 
 /** `near` is a path in the repository. */
 export async function openRevision(ref: string, near: string): Promise<Revision> {
-  let start = realPath(near);
-  while (!existsSync(start) || !statSync(start).isDirectory()) start = dirname(start);
-  const top = await git(start, ['rev-parse', '--show-toplevel']);
+  const top = await git(nearestDirectory(realPath(near)), ['rev-parse', '--show-toplevel']);
   if (!top.ok) throw new UserError(`--base needs the input to be in a git repository: ${top.output}`);
   const root = realpathSync(top.output);
 
   const commit = await commitOf(root, ref);
   if (!commit) {
-    const isShallow = (await mustGit(root, ['rev-parse', '--is-shallow-repository'])) === 'true';
-    const advice = isShallow
+    const advice = (await isShallow(root))
       ? 'This is a shallow clone: run "git fetch --unshallow origin", or check out with fetch-depth: 0 (GitHub) or GIT_DEPTH: 0 (GitLab).'
       : 'Fetch it, or check the spelling.';
     throw new UserError(`--base: the repository has no revision "${ref}". ${advice}`);

@@ -64,3 +64,7 @@ export function pathInRepository(path: string): string | undefined {
     ? relative(root, realPath(path)).replaceAll(sep, '/')
     : undefined;
 }
+
+/** The path if it is a directory, or else the nearest one above it that exists. */
+export const nearestDirectory = (path: string): string =>
+  existsSync(path) && statSync(path).isDirectory() ? path : nearestDirectory(dirname(path));

@@ -1,6 +1,6 @@
 // Chooses the revision that the branch is compared with, and fetches it into a shallow clone.
 import { type Json, textAt } from '../../model/json.ts';
-import { commitOf, git } from '../../sources/git.ts';
+import { commitOf, git, isShallow } from '../../sources/git.ts';
 
 /** The default of the `base` input. No git ref can have this name, and an empty input means "no base". */
 const AUTOMATIC = ':auto';
@@ -54,7 +54,7 @@ export async function prepareBase(
   const base =
     given !== AUTOMATIC ? given : pullRequest ? await baseOfPullRequest(repository, pullRequest) : '';
   if (!base || (await commitOf(repository, base))) return base;
-  if ((await git(repository, ['rev-parse', '--is-shallow-repository'])).output !== 'true') return base;
+  if (!(await isShallow(repository))) return base;
   // A name alone needs one commit. `HEAD~3` and the like need the history.
   if (
     /^\w[\w./-]*$/.test(base) &&

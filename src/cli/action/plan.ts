@@ -1,7 +1,7 @@
 // The action's first step: plan, and leave the report in a directory for the steps that publish it.
-import { existsSync, mkdtempSync, statSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, writeFileSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
-import { delimiter, dirname, join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { messageOf } from '../../model/errors.ts';
 import { renderGithub } from '../../render/github.ts';
@@ -10,6 +10,7 @@ import { parseStored } from '../../report/stored.ts';
 import { pathOf } from '../../sandbox/binaries.ts';
 import { scratchDirectory, SIGNALS } from '../../system/cleanup.ts';
 import { type Finished, runProgram } from '../../system/program.ts';
+import { nearestDirectory } from '../../system/repository.ts';
 import { EXIT } from '../exit-codes.ts';
 import { repositoryFilesOf } from '../output.ts';
 import { note, print } from '../terminal.ts';
@@ -51,11 +52,8 @@ const planArguments = (base: string): string[] => [
 ];
 
 /** A directory in the input's repository, which need not be checked out at the top of the workspace. */
-function inputDirectory(): string {
-  let [path = '.'] = ['path', 'kustomize', 'chart', 'config'].flatMap(linesOf);
-  while (!existsSync(path) || !statSync(path).isDirectory()) path = dirname(path);
-  return path;
-}
+const inputDirectory = (): string =>
+  nearestDirectory(['path', 'kustomize', 'chart', 'config'].flatMap(linesOf)[0] ?? '.');
 
 async function runPlan(args: readonly string[]): Promise<Finished> {
   const cli = fileURLToPath(new URL('../bin/kubeplan.js', import.meta.url));
