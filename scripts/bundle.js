@@ -32,7 +32,7 @@ const slimKubeConfig = {
 export async function pageModule() {
   const textOf = async (file) => {
     const options = { absWorkingDir: root, bundle: true, minify: true, write: false, legalComments: 'none' };
-    const { outputFiles } = await bundle({ ...options, entryPoints: [`src/page/${file}`] });
+    const { outputFiles } = await bundle({ ...options, entryPoints: [`src/report/page/${file}`] });
     return JSON.stringify(outputFiles[0].text);
   };
   return `export const script = ${await textOf('main.ts')}, style = ${await textOf('style.css')};`;

@@ -1,8 +1,8 @@
 // Loads fixtures/demo/before into a throwaway control plane, and plans fixtures/demo/after against it.
 import { spawnSync } from 'node:child_process';
 import { messageOf } from '../src/model/errors.ts';
-import { findBinaries } from '../src/sandbox/binaries.ts';
-import { startControlPlane } from '../src/sandbox/control-plane.ts';
+import { findBinaries } from '../src/environments/control-plane/binaries.ts';
+import { startControlPlane } from '../src/environments/control-plane/control-plane.ts';
 
 const INVENTORY = ['--inventory', 'shop/inventory'];
 const PLAN_HAS_ERROR = 3;

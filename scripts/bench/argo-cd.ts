@@ -5,7 +5,7 @@ import { join } from 'node:path';
 
 import type { Resource } from '../../src/model/identity.ts';
 import type { JsonObject } from '../../src/model/json.ts';
-import { toYaml } from '../../src/render/yaml.ts';
+import { toYaml } from '../../src/report/formats/yaml.ts';
 import { atMost, compare, plan, plane, repositoryOf, write } from './harness.ts';
 import type { CommandLine } from './measure.ts';
 import { itemOf, KINDS } from './workload.ts';

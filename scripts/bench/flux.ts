@@ -5,7 +5,7 @@ import { join } from 'node:path';
 
 import { type JsonObject, setAt } from '../../src/model/json.ts';
 import { CONFIG_MAP } from '../../src/model/kinds.ts';
-import { toYaml } from '../../src/render/yaml.ts';
+import { toYaml } from '../../src/report/formats/yaml.ts';
 import { atMost, compare, plan, plane, repositoryOf, write } from './harness.ts';
 import { itemOf, KINDS } from './workload.ts';
 

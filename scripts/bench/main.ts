@@ -4,11 +4,11 @@ import { cpus } from 'node:os';
 
 import { openCluster } from '../../src/cluster/cluster.ts';
 import { serverSideRules, withoutInventory } from '../../src/deployers/common-rules.ts';
-import { loadFiles } from '../../src/manifests/load.ts';
+import { loadFiles } from '../../src/renderers/files/load.ts';
 import type { Resource } from '../../src/model/identity.ts';
 import { CONFIG_MAP, DEPLOYMENT } from '../../src/model/kinds.ts';
 import { resolveDesiredObjects } from '../../src/plan/desired-objects.ts';
-import { FORMATS } from '../../src/render/render.ts';
+import { FORMATS } from '../../src/report/formats/render.ts';
 import { argoRepository } from './argo-cd.ts';
 import { fluxRepository } from './flux.ts';
 import {

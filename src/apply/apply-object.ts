@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Failure, Result } from '../cluster/failure.ts';
-import { changesBetween } from '../diff/changes.ts';
-import { normalise } from '../diff/normalise.ts';
+import { changesBetween } from '../objects/diff/changes.ts';
+import { normalise } from '../objects/diff/normalise.ts';
 import { sidesOf } from '../model/action.ts';
 import { isKind, keyOf } from '../model/identity.ts';
 import { SERVICE_ACCOUNT } from '../model/kinds.ts';
 import type { KubeObject } from '../model/object.ts';
 import { namespaceKey } from '../plan/dependencies.ts';
 import { sendWrite, type Write } from '../plan/write.ts';
-import { driftOf, fulfils, makesSameChanges } from '../ssa/drift.ts';
+import { driftOf, fulfils, makesSameChanges } from '../objects/ssa/drift.ts';
 import { conditional, guardedWrite, movedOn } from './guarded.ts';
 import { withLateValues } from './late-values.ts';
 import { finishApply } from './migrate.ts';

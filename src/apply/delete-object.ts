@@ -1,6 +1,6 @@
 import { isNotFound } from '../cluster/failure.ts';
 import { annotationOf, type KubeObject, OWNER_ANNOTATION } from '../model/object.ts';
-import { driftOf, withoutHeartbeats } from '../ssa/drift.ts';
+import { driftOf, withoutHeartbeats } from '../objects/ssa/drift.ts';
 import { guardedWrite, movedOn } from './guarded.ts';
 import type { PlanStep, StepResult, Worker } from './step.ts';
 

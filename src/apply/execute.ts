@@ -1,8 +1,8 @@
 // Carries out a plan: list in the inventory, apply, prune, and shrink the inventory.
 import { Writer } from '../cluster/changes.ts';
 import type { Cluster } from '../cluster/cluster.ts';
-import { formatOf } from '../inventory/formats.ts';
-import { NO_RESOURCE_GROUPS } from '../inventory/resourcegroup.ts';
+import { formatOf } from '../cluster/inventory/formats.ts';
+import { NO_RESOURCE_GROUPS } from '../cluster/inventory/resourcegroup.ts';
 import { type Action, isReplace, leavesInventory } from '../model/action.ts';
 import { UserError } from '../model/errors.ts';
 import type { Notice } from '../model/finding.ts';
@@ -11,7 +11,7 @@ import { annotationOf, OWNER_ANNOTATION } from '../model/object.ts';
 import type { Plan } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
 import { namespaceKey } from '../plan/dependencies.ts';
-import type { Secrecy } from '../secrets/secrecy.ts';
+import type { Secrecy } from '../objects/secrets/secrecy.ts';
 import { type DroppableEntry, InventoryWriter } from './inventory-writer.ts';
 import { type ApplyEvent, Stages } from './stages.ts';
 import type { StepResult, Worker } from './step.ts';

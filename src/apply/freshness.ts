@@ -4,14 +4,14 @@ import { succeeded } from '../cluster/failure.ts';
 import { readMany, type Wanted } from '../cluster/read-many.ts';
 import { Reader } from '../cluster/reader.ts';
 import { required } from '../cluster/required.ts';
-import { formatOf } from '../inventory/formats.ts';
+import { formatOf } from '../cluster/inventory/formats.ts';
 import { indexBy } from '../model/collections.ts';
 import { UserError } from '../model/errors.ts';
 import { describeId, keyOf, qualifiedName, splitApiVersion } from '../model/identity.ts';
 import { NAMESPACE } from '../model/kinds.ts';
 import { ID_LABEL, labelOf } from '../model/object.ts';
 import type { ClusterInfo, Plan } from '../model/plan.ts';
-import { driftOf } from '../ssa/drift.ts';
+import { driftOf } from '../objects/ssa/drift.ts';
 
 /** A cluster keeps the uid of kube-system for life, whatever address it is reached at. */
 export async function clusterUid(reader: Reader): Promise<string | undefined> {

@@ -9,7 +9,7 @@ import {
   foldEntries,
   LAST_APPLIED_MANAGER,
   managedEntries,
-} from '../ssa/managed-fields.ts';
+} from '../objects/ssa/managed-fields.ts';
 import { conditional, guardedWrite, movedOn } from './guarded.ts';
 import type { PlanStep, StepResult, Worker } from './step.ts';
 

@@ -8,7 +8,7 @@ import type { Resource } from '../model/identity.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Plan } from '../model/plan.ts';
 import { describeConflicts, rejectedResult } from '../plan/rejected.ts';
-import { isSensitive, type Secrecy } from '../secrets/secrecy.ts';
+import { isSensitive, type Secrecy } from '../objects/secrets/secrecy.ts';
 
 export interface Worker {
   readonly reader: Reader;

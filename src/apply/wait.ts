@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { addressOf, fieldTerm } from '../cluster/paths.ts';
 import { Reader } from '../cluster/reader.ts';
 import { isTransient } from '../cluster/rejection.ts';
-import { Informer } from '../informer/informer.ts';
+import { Informer } from '../cluster/informer/informer.ts';
 import { groupBy, indexBy } from '../model/collections.ts';
 import { kindKey, type ObjectId, type Resource } from '../model/identity.ts';
 import type { KubeObject } from '../model/object.ts';

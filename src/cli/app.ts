@@ -2,8 +2,8 @@
 import type { ConnectOptions } from '../cluster/connect.ts';
 import type { App, DeployerName } from '../deployers/deployer.ts';
 import { INVENTORY_TYPES, keeperOf } from '../deployers/registry.ts';
-import { type InventoryName, parseInventoryName } from '../inventory/name.ts';
-import type { Locator } from '../manifests/patterns.ts';
+import { type InventoryName, parseInventoryName } from '../cluster/inventory/name.ts';
+import type { Locator } from '../renderers/files/patterns.ts';
 import { parseDurationMs } from '../model/duration.ts';
 import { UserError } from '../model/errors.ts';
 import { parseSelector } from '../model/selector.ts';

@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline';
 import { UserError } from '../model/errors.ts';
-import { printable } from '../render/text.ts';
+import { printable } from '../report/formats/text.ts';
 
 export function requireTerminal(): void {
   if (!process.stdin.isTTY)

@@ -4,8 +4,8 @@ import type { ConnectOptions } from '../cluster/connect.ts';
 import { lazily } from '../model/collections.ts';
 import { UserError } from '../model/errors.ts';
 import { type Clusters, liveClusters, sandboxClusters } from '../run/clusters.ts';
-import type { Environment } from '../run/environment.ts';
-import { liveEnvironment } from '../run/live.ts';
+import type { Environment } from '../environments/environment.ts';
+import { liveEnvironment } from '../environments/live.ts';
 import { connectOptionsOf } from './app.ts';
 import type { ClusterFlags, ReplicaFlags, ReviewFlags } from './flags.ts';
 import { note, withProgress } from './terminal.ts';
@@ -13,7 +13,7 @@ import { note, withProgress } from './terminal.ts';
 async function minorAskedFor({ kubeVersion }: ReplicaFlags): Promise<number | undefined> {
   return kubeVersion === undefined
     ? undefined
-    : (await import('../sandbox/versions.ts')).parseKubeVersion(kubeVersion);
+    : (await import('../environments/control-plane/versions.ts')).parseKubeVersion(kubeVersion);
 }
 
 /** Opens a live cluster, or with --read-only its replica. */
@@ -22,7 +22,7 @@ export async function openerFor(flags: ReplicaFlags): Promise<(connection: Conne
   if (!flags.readOnly && minor !== undefined)
     throw new UserError('--kube-version is for a local API server. Pass --read-only or --sandbox as well.');
   if (!flags.readOnly) return liveEnvironment;
-  const { replicaEnvironment } = await import('../run/replica.ts');
+  const { replicaEnvironment } = await import('../environments/replica/environment.ts');
   return (connection) => replicaEnvironment(connection, { minor, note });
 }
 
@@ -32,9 +32,9 @@ export async function clustersOf(
 ): Promise<Clusters> {
   if (!flags.sandbox) return liveClusters(connectOptionsOf(flags), await openerFor(flags));
   const [{ sandboxEnvironment }, { findBinaries }, { binariesOfVersion }, minor] = await Promise.all([
-    import('../run/sandbox.ts'),
-    import('../sandbox/binaries.ts'),
-    import('../sandbox/versions.ts'),
+    import('../environments/sandbox/sandbox.ts'),
+    import('../environments/control-plane/binaries.ts'),
+    import('../environments/control-plane/versions.ts'),
     minorAskedFor(flags),
   ]);
   const options = {

@@ -3,7 +3,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 
 import type { AccessOptions } from '../cluster/access.ts';
 import { POLICIES, type Policy } from '../deployers/deployer.ts';
-import { type Format, FORMATS } from '../render/render.ts';
+import { type Format, FORMATS } from '../report/formats/render.ts';
 
 export const collect = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value];
 

@@ -1,7 +1,7 @@
 // Turns the input flags into an `Input`.
-import { type Chart, defaultRelease } from '../manifests/chart.ts';
-import type { Input } from '../manifests/input.ts';
-import { expandFilename, IN_WORK_TREE, type Locator } from '../manifests/patterns.ts';
+import { type Chart, defaultRelease } from '../renderers/helm/chart.ts';
+import type { Input } from '../renderers/input.ts';
+import { expandFilename, IN_WORK_TREE, type Locator } from '../renderers/files/patterns.ts';
 import { UserError } from '../model/errors.ts';
 import { flagName, type InputFlags } from './flags.ts';
 

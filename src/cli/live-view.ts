@@ -1,8 +1,8 @@
 // How a watch shows its plan: redrawn in place on a terminal, and one after another anywhere else.
 
 import { count } from '../model/words.ts';
-import { renderJson } from '../render/json.ts';
-import { render } from '../render/render.ts';
+import { renderJson } from '../report/formats/json.ts';
+import { render } from '../report/formats/render.ts';
 import type { Report } from '../report/report.ts';
 import type { OutputFlags } from './flags.ts';
 import { renderOptionsOf } from './output.ts';

@@ -1,8 +1,8 @@
-import { CONFIG_NAME } from '../manifests/files.ts';
-import type { RepositoryFiles } from '../render/locations.ts';
-import { hidesSomething, summaryLine } from '../render/phrases.ts';
-import { render } from '../render/render.ts';
-import type { RenderOptions } from '../render/style.ts';
+import { CONFIG_NAME } from '../renderers/files/find.ts';
+import type { RepositoryFiles } from '../report/formats/locations.ts';
+import { hidesSomething, summaryLine } from '../report/formats/phrases.ts';
+import { render } from '../report/formats/render.ts';
+import type { RenderOptions } from '../report/formats/style.ts';
 import type { Report } from '../report/report.ts';
 import { pathInRepository } from '../system/repository.ts';
 import type { OutputFlags } from './flags.ts';

@@ -2,7 +2,7 @@
 import { Argument, Command, Option } from 'commander';
 
 import { VERSION } from '../model/version.ts';
-import { WATCH_FORMATS } from '../render/render.ts';
+import { WATCH_FORMATS } from '../report/formats/render.ts';
 import type * as apply from './commands/apply.ts';
 import type * as diff from './commands/diff.ts';
 import type * as init from './commands/init.ts';

@@ -1,12 +1,12 @@
 // Turns `plan`'s flags and the config into a `Run`.
 import { existsSync } from 'node:fs';
 
-import { type Config, withBaseRules } from '../config/config.ts';
-import { isLike } from '../diff/field-rules.ts';
-import { CONFIG_NAME } from '../manifests/files.ts';
-import { pathsOf } from '../manifests/input.ts';
-import { isUrl, loadFiles } from '../manifests/load.ts';
-import { IN_WORK_TREE, type Locator } from '../manifests/patterns.ts';
+import { type Config, withBaseRules } from '../report/config/config.ts';
+import { isLike } from '../objects/diff/field-rules.ts';
+import { CONFIG_NAME } from '../renderers/files/find.ts';
+import { pathsOf } from '../renderers/input.ts';
+import { isUrl, loadFiles } from '../renderers/files/load.ts';
+import { IN_WORK_TREE, type Locator } from '../renderers/files/patterns.ts';
 import { indexBy } from '../model/collections.ts';
 import { UserError } from '../model/errors.ts';
 import { type Notice, noticeIf } from '../model/finding.ts';
@@ -60,7 +60,7 @@ function entryOf(flags: RunFlags, name: string | undefined, versions: readonly L
   if (flags.offline && app.input.files.some(isUrl))
     throw new UserError('--offline fetches nothing, and -f names a URL. Download it, and pass the file.');
   const confine = async (): Promise<void> =>
-    app.input.untrusted ? (await import('../manifests/confinement.ts')).confineInput(app.input) : undefined;
+    app.input.untrusted ? (await import('../renderers/confinement.ts')).confineInput(app.input) : undefined;
   return { app, prefix: name ? `${name}:` : '', confine };
 }
 
@@ -121,7 +121,7 @@ function configuredEntries(
 /** The result's settings have the base's rules too. */
 export async function runOf(given: RunFlags): Promise<Settings<RunFlags> & { readonly run: Run }> {
   const confinement =
-    given.untrusted || given.base || given.follow ? await import('../manifests/confinement.ts') : undefined;
+    given.untrusted || given.base || given.follow ? await import('../renderers/confinement.ts') : undefined;
   confinement?.confinePath(given.config ?? CONFIG_NAME);
   const told = { ...given, untrusted: confinement !== undefined };
   const { flags, config } = await settle(told, given.base !== undefined);

@@ -2,15 +2,15 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
-import { type Config, NO_CONFIG } from '../config/config.ts';
-import { readConfig } from '../config/file.ts';
-import { parseFailOn } from '../config/gates.ts';
-import { isLike } from '../diff/field-rules.ts';
-import { CONFIG_NAME } from '../manifests/files.ts';
+import { type Config, NO_CONFIG } from '../report/config/config.ts';
+import { readConfig } from '../report/config/file.ts';
+import { parseFailOn } from '../report/config/gates.ts';
+import { isLike } from '../objects/diff/field-rules.ts';
+import { CONFIG_NAME } from '../renderers/files/find.ts';
 import { UserError } from '../model/errors.ts';
 import { type JsonObject, mapLeaves, mapValues, without } from '../model/json.ts';
 import { enumerate } from '../model/words.ts';
-import type { PlanSettings } from '../run/plan-app.ts';
+import type { PlanSettings } from '../run/plan-cluster.ts';
 import type { AppFlags, CheckFlags, OutputFlags, PlanningFlags, ReviewFlags } from './flags.ts';
 import { note, withProgress } from './terminal.ts';
 

@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
-import { InputBudget } from '../manifests/limits.ts';
-import { readStream, STDIN } from '../manifests/load.ts';
+import { InputBudget } from '../model/limits.ts';
+import { readStream, STDIN } from '../renderers/files/load.ts';
 import { decodeText } from '../model/encoding.ts';
 import { fileError, UserError } from '../model/errors.ts';
 import type { Stored } from '../report/stored.ts';

@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { codeOf, fileError } from '../model/errors.ts';
 import { shorten } from '../model/words.ts';
-import { printable, withoutLogCommands } from '../render/text.ts';
+import { printable, withoutLogCommands } from '../report/formats/text.ts';
 
 const CLEAR_LINE = '\r\x1b[K';
 export const isInteractive = (stream: NodeJS.WriteStream): boolean =>

@@ -4,7 +4,7 @@
 import { unique } from '../model/collections.ts';
 import { textAt } from '../model/json.ts';
 import { asSentence, enumerate, shorten } from '../model/words.ts';
-import { WITHHELD } from '../secrets/secrecy.ts';
+import { WITHHELD } from '../objects/secrets/secrecy.ts';
 import type { Failure } from './failure.ts';
 import { quotablePart, withoutPreamble } from './rejection.ts';
 

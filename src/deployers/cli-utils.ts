@@ -1,6 +1,6 @@
 // The marks and keep rules of sigs.k8s.io/cli-utils, which kubeplan's own apply and kpt both follow.
-import type { InventoryFormat } from '../inventory/format.ts';
-import type { InventoryObject } from '../inventory/inventory-object.ts';
+import type { InventoryFormat } from '../cluster/inventory/format.ts';
+import type { InventoryObject } from '../cluster/inventory/inventory-object.ts';
 import { type Skip, skipResult } from '../model/action.ts';
 import { named, type ObjectId } from '../model/identity.ts';
 import { annotationOf, type KubeObject, OWNER_ANNOTATION, withMarks } from '../model/object.ts';

@@ -7,8 +7,8 @@ import type { DesiredObject } from '../plan/desired-objects.ts';
 import { isIrreplaceable } from '../plan/dry-run/immutable.ts';
 import { order } from '../plan/order.ts';
 import type { DeployerRules, Owner, Package, PruneGuard } from '../plan/rules.ts';
-import { wasAppliedClientSide } from '../ssa/last-applied.ts';
-import { clientSideEntries } from '../ssa/managed-fields.ts';
+import { wasAppliedClientSide } from '../objects/ssa/last-applied.ts';
+import { clientSideEntries } from '../objects/ssa/managed-fields.ts';
 import type { Overrides, Policy } from './deployer.ts';
 
 /** A plain `kubectl apply --server-side`: it marks nothing, takes over anything, and prunes whatever it is given. */

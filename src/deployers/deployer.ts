@@ -1,9 +1,9 @@
 // An app, and the interface behind which each tool that can deploy one stands.
 import type { Cluster } from '../cluster/cluster.ts';
-import type { InventoryName } from '../inventory/name.ts';
-import type { Capabilities } from '../manifests/helm.ts';
-import type { Input } from '../manifests/input.ts';
-import type { Manifests } from '../manifests/load.ts';
+import type { InventoryName } from '../cluster/inventory/name.ts';
+import type { Capabilities } from '../renderers/helm/helm.ts';
+import type { Input } from '../renderers/input.ts';
+import type { Manifests } from '../renderers/files/load.ts';
 import { Forbidden, Unrendered } from '../model/errors.ts';
 import { describeId, type GroupKind, idOf, type ObjectId, type Resource } from '../model/identity.ts';
 import { type Found, foundValue, type Lookup } from '../model/lookup.ts';

@@ -3,14 +3,14 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join, relative, resolve, sep } from 'node:path';
 
 import type { Cluster } from '../cluster/cluster.ts';
-import type { ChartFiles } from '../manifests/chart-files.ts';
-import { type Chart, type LocalChart, valueFlags } from '../manifests/chart.ts';
-import { findFiles } from '../manifests/files.ts';
-import { withoutHooks } from '../manifests/helm-output.ts';
-import type { Capabilities } from '../manifests/helm.ts';
-import { type Input, isEmptyInput, mapPaths, NO_INPUT, type Reading } from '../manifests/input.ts';
-import type { InputBudget } from '../manifests/limits.ts';
-import { digestOfFiles, directoryTree, type Files } from '../manifests/tree.ts';
+import type { ChartFiles } from '../renderers/helm/chart-files.ts';
+import { type Chart, type LocalChart, valueFlags } from '../renderers/helm/chart.ts';
+import { findFiles } from '../renderers/files/find.ts';
+import { withoutHooks } from '../renderers/helm/output.ts';
+import type { Capabilities } from '../renderers/helm/helm.ts';
+import { type Input, isEmptyInput, mapPaths, NO_INPUT, type Reading } from '../renderers/input.ts';
+import type { InputBudget } from '../model/limits.ts';
+import { digestOfFiles, directoryTree, type Files } from '../sources/tree.ts';
 import { oncePer, unique } from '../model/collections.ts';
 import { digestOf } from '../model/digest.ts';
 import { decodeText } from '../model/encoding.ts';
@@ -42,7 +42,7 @@ export async function openChartOf({ input }: App, chart: Chart, site: Site): Pro
       ? input.root
       : repositoryOf(chart.path)
     : undefined;
-  const { keptOffline, openChart } = await import('../sources/charts.ts');
+  const { keptOffline, openChart } = await import('../renderers/helm/gather.ts');
   return keptOffline(await openChart(chart, site.sources, root), site.sources);
 }
 
@@ -72,7 +72,7 @@ export const plainReading = (app: App, site: Site): Reading => ({
   leavesOut: () => false,
   buildKustomization: (directory, budget) => buildInput(app, directory, budget, site),
   async renderChart(given, budget) {
-    const { templateChart } = await import('../manifests/helm.ts');
+    const { templateChart } = await import('../renderers/helm/helm.ts');
     const chart = await openChartOf(app, given, site);
     const run = {
       chart,
@@ -111,7 +111,7 @@ export async function plainInputs(
   const content = (path: string): Buffer =>
     existsSync(path) && statSync(path).isFile() ? readFileSync(path) : Buffer.from(randomUUID());
   const files = new Map(
-    (await import('../manifests/input-files.ts'))
+    (await import('../renderers/input-files.ts'))
       .inputFiles(input)()
       .map((path) => [inRepository(path), content(path)]),
   );
@@ -133,11 +133,11 @@ async function buildInput(
   budget: InputBudget,
   { sources }: Site,
 ): Promise<Manifest[]> {
-  const { renderKustomization, hasRemoteEntries } = await import('../manifests/kustomize.ts');
+  const { renderKustomization, hasRemoteEntries } = await import('../renderers/kustomize/kustomize.ts');
   if (!sources.isRestricted || !hasRemoteEntries(directory))
     return renderKustomization(directory, budget, input.untrusted);
   const [{ gatherKustomization, buildOnce, documentsIn, kustomizationFileIn }, { remoteBases }] =
-    await Promise.all([import('../manifests/kustomize-copy.ts'), import('../sources/remote-bases.ts')]);
+    await Promise.all([import('../renderers/kustomize/gather.ts'), import('../sources/remote-bases.ts')]);
   const { checkout, directory: path } = placeOf(directory, input);
   const tree = directoryTree(checkout.root, checkout.show);
   const own = recordAt(documentsIn(tree, kustomizationFileIn(tree, path) ?? path)[0]?.value);

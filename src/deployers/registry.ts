@@ -1,5 +1,5 @@
 // The one place that lists the deployers. A tool's code is evaluated only when an app needs it.
-import type { InventoryName } from '../inventory/name.ts';
+import type { InventoryName } from '../cluster/inventory/name.ts';
 import { UserError } from '../model/errors.ts';
 import { type GroupKind, isKind } from '../model/identity.ts';
 import { FLUX_KUSTOMIZATION } from '../model/kinds.ts';

@@ -1,6 +1,6 @@
 import { Ajv, type ValidateFunction } from 'ajv';
-import { remember } from '../model/collections.ts';
-import { fromPointer, type Json } from '../model/json.ts';
+import { remember } from './collections.ts';
+import { fromPointer, type Json } from './json.ts';
 
 const validators = new Map<object, ValidateFunction>();
 

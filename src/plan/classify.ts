@@ -1,6 +1,6 @@
 import { deprecationIn } from '../cluster/rejection.ts';
 import { safeWarning } from '../cluster/server-words.ts';
-import { normalise } from '../diff/normalise.ts';
+import { normalise } from '../objects/diff/normalise.ts';
 import {
   type ActionResult,
   type Conflict,

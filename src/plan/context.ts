@@ -1,9 +1,9 @@
 import type { Cluster } from '../cluster/cluster.ts';
-import type { FieldRule } from '../diff/field-rules.ts';
+import type { FieldRule } from '../objects/diff/field-rules.ts';
 import type { Action, WriteAction } from '../model/action.ts';
 import type { ObjectId } from '../model/identity.ts';
 import type { Selector } from '../model/selector.ts';
-import type { Secrecy } from '../secrets/secrecy.ts';
+import type { Secrecy } from '../objects/secrets/secrecy.ts';
 import type { PlanCache } from './cache.ts';
 import type { Facts } from './facts.ts';
 import type { PendingWrites } from './pending-writes.ts';

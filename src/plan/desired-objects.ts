@@ -1,7 +1,7 @@
 // Turns manifests into desired objects: each with its identity, its namespace filled in and its resource found.
 import type { Mapper, Mapping } from '../cluster/mapper.ts';
 import { isPathSegment } from '../cluster/paths.ts';
-import { BOOKKEEPING } from '../diff/normalise.ts';
+import { BOOKKEEPING } from '../objects/diff/normalise.ts';
 import { errorResult, type Failed } from '../model/action.ts';
 import { indexBy, remember } from '../model/collections.ts';
 import { kindDefinedBy, resourceDefinedBy, servedVersion } from '../model/crd.ts';

@@ -1,5 +1,5 @@
 // Notes where values that a render made from a Secret end up, so that the report masks them.
-import { counterpartIn } from '../diff/field-path.ts';
+import { counterpartIn } from '../objects/diff/field-path.ts';
 import { type Action, sidesOf, type Spot } from '../model/action.ts';
 import { keyOf } from '../model/identity.ts';
 import { leavesIn, toPointer, valueAt } from '../model/json.ts';

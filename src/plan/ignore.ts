@@ -1,6 +1,6 @@
 // An ignored field gets its live value in the manifest itself. So the apply sends just what the plan showed.
-import { type FieldPath, spotsOf } from '../diff/field-path.ts';
-import { normalise } from '../diff/normalise.ts';
+import { type FieldPath, spotsOf } from '../objects/diff/field-path.ts';
+import { normalise } from '../objects/diff/normalise.ts';
 import { flatten, skipResult } from '../model/action.ts';
 import { indexBy } from '../model/collections.ts';
 import { keyOf } from '../model/identity.ts';
@@ -8,8 +8,8 @@ import { stringifyJson } from '../model/json-text.ts';
 import { entriesOf, isEqual, type Json, listAt, recordAt, setAt, toPointer, valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Plan } from '../model/plan.ts';
-import { isCoreSecret, SECRET_FIELDS } from '../secrets/secret-values.ts';
-import { applyLocally } from '../ssa/local-apply.ts';
+import { isCoreSecret, SECRET_FIELDS } from '../objects/secrets/secret-values.ts';
+import { applyLocally } from '../objects/ssa/local-apply.ts';
 
 export const IGNORED = skipResult('ignored', 'An ignore rule in the config leaves this object alone.');
 

@@ -1,6 +1,6 @@
 // What is sent for a manifest, and how sure that is.
-import { counterpartIn } from '../diff/field-path.ts';
-import { pathsFor } from '../diff/field-rules.ts';
+import { counterpartIn } from '../objects/diff/field-path.ts';
+import { pathsFor } from '../objects/diff/field-rules.ts';
 import { isEqual, type Step, valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { PlanContext } from './context.ts';

@@ -1,6 +1,6 @@
 // Works out what applying one manifest does.
 import type { LiveRead } from '../cluster/read-many.ts';
-import { coversWhole } from '../diff/field-rules.ts';
+import { coversWhole } from '../objects/diff/field-rules.ts';
 import {
   type ActionResult,
   asUnverified,
@@ -13,9 +13,9 @@ import {
 import { type Finding, finding } from '../model/finding.ts';
 import { keyOf, type ObjectId } from '../model/identity.ts';
 import type { KubeObject } from '../model/object.ts';
-import { isSensitive } from '../secrets/secrecy.ts';
-import { managedEntries } from '../ssa/managed-fields.ts';
-import { provesUnchanged } from '../ssa/proof.ts';
+import { isSensitive } from '../objects/secrets/secrecy.ts';
+import { managedEntries } from '../objects/ssa/managed-fields.ts';
+import { provesUnchanged } from '../objects/ssa/proof.ts';
 import type { PlannedAction } from './cache.ts';
 import type { PlanContext } from './context.ts';
 import { namespaceKey, needsFailed, needsOf } from './dependencies.ts';

@@ -1,5 +1,5 @@
 // Faults for which a deployer refuses the whole package, before it writes anything.
-import { checkCapacity } from '../inventory/formats.ts';
+import { checkCapacity } from '../cluster/inventory/formats.ts';
 import { UserError } from '../model/errors.ts';
 import { describeId, keyOf } from '../model/identity.ts';
 import { describeSource } from '../model/object.ts';

@@ -8,7 +8,7 @@ import type { ObjectId, Resource } from '../model/identity.ts';
 import type { JsonObject } from '../model/json.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
 import type { InventoryInfo } from '../model/plan.ts';
-import type { ManagedEntry } from '../ssa/managed-fields.ts';
+import type { ManagedEntry } from '../objects/ssa/managed-fields.ts';
 import type { Node, Ordering } from './order.ts';
 
 export type Owner =

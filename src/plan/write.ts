@@ -10,10 +10,10 @@ import { tryParseJson } from '../model/json-text.ts';
 import { recordAt, setAt } from '../model/json.ts';
 import { API_SERVICE, isBuiltInGroup } from '../model/kinds.ts';
 import { annotationOf, type KubeObject, LAST_APPLIED, withMetadata } from '../model/object.ts';
-import { withLastApplied, withoutNulls } from '../ssa/last-applied.ts';
-import { threeWayMergePatch, twoWayMergePatch, type Versions } from '../ssa/merge-patch.ts';
-import { strategicPatch } from '../ssa/strategic-patch.ts';
-import { takesStrategicPatch, typeSchemaOf, withKnownFields } from '../ssa/type-schema.ts';
+import { withLastApplied, withoutNulls } from '../objects/ssa/last-applied.ts';
+import { threeWayMergePatch, twoWayMergePatch, type Versions } from '../objects/ssa/merge-patch.ts';
+import { strategicPatch } from '../objects/ssa/strategic-patch.ts';
+import { takesStrategicPatch, typeSchemaOf, withKnownFields } from '../objects/ssa/type-schema.ts';
 
 export interface Write {
   readonly request: WriteRequest;

@@ -1,13 +1,13 @@
-import { spotsOf } from '../diff/field-path.ts';
-import { pathsFor } from '../diff/field-rules.ts';
+import { spotsOf } from '../objects/diff/field-path.ts';
+import { pathsFor } from '../objects/diff/field-rules.ts';
 import type { Action, FlatResult } from '../model/action.ts';
 import type { FindingCode } from '../model/finding.ts';
 import type { ObjectId } from '../model/identity.ts';
 import { textAt, valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import { maskSpots, type Pair, secretSpots } from '../secrets/mask.ts';
-import { isSensitive, type Secrecy, WITHHELD } from '../secrets/secrecy.ts';
-import { leavesOf, withoutValue } from '../secrets/secret-values.ts';
+import { maskSpots, type Pair, secretSpots } from '../objects/secrets/mask.ts';
+import { isSensitive, type Secrecy, WITHHELD } from '../objects/secrets/secrecy.ts';
+import { leavesOf, withoutValue } from '../objects/secrets/secret-values.ts';
 
 export interface Masking extends Partial<Secrecy> {
   readonly showSecrets: boolean;

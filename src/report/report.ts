@@ -1,6 +1,6 @@
 // The public JSON report. Every output format is drawn from it, so nothing past here sees a Secret's value.
-import { type Change, changesBetween } from '../diff/changes.ts';
-import { type Operation, patchBetween } from '../diff/patch.ts';
+import { type Change, changesBetween } from '../objects/diff/changes.ts';
+import { type Operation, patchBetween } from '../objects/diff/patch.ts';
 import {
   type Action,
   ACTION_TYPES,
@@ -15,8 +15,8 @@ import { describeId, type ObjectId } from '../model/identity.ts';
 import { type Source, withMetadata } from '../model/object.ts';
 import type { AppOutcome, ClusterInfo, InventoryInfo, Plan } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
-import type { Pair } from '../secrets/mask.ts';
-import { isSecret, leavesOf, MASK } from '../secrets/secret-values.ts';
+import type { Pair } from '../objects/secrets/mask.ts';
+import { isSecret, leavesOf, MASK } from '../objects/secrets/secret-values.ts';
 import { type Masking, maskPair, messageScrubber, withoutServerWords } from './masking.ts';
 import { renamesAmong } from './renames.ts';
 

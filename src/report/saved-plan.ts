@@ -2,9 +2,9 @@
 // The stored fields are named one by one in both directions, so that the types in memory can change and the files stay
 // readable. schemas/saved-plan.schema.json describes them.
 import { createHash } from 'node:crypto';
-import { type FieldPath, formatFieldPath, parseFieldPath } from '../diff/field-path.ts';
-import type { FieldRule, ObjectFilter } from '../diff/field-rules.ts';
-import { normalise } from '../diff/normalise.ts';
+import { type FieldPath, formatFieldPath, parseFieldPath } from '../objects/diff/field-path.ts';
+import type { FieldRule, ObjectFilter } from '../objects/diff/field-rules.ts';
+import { normalise } from '../objects/diff/normalise.ts';
 import {
   type Action,
   type ActionResult,

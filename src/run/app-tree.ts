@@ -17,7 +17,7 @@ import { refuseTooDeep, refuseTooMany, refuseTooManyIn } from './app-limits.ts';
 import { answerTo, catalogOf, isSameAnswer, mayRender, placed, type Query, recording } from './catalog.ts';
 import type { Clusters } from './clusters.ts';
 import { appNameOf, declaredApp, type Entry, isRootItself, rootApp } from './entries.ts';
-import { renderApp } from './plan-app.ts';
+import { renderApp } from './plan-cluster.ts';
 import { type Catalog, liveObjectsOf, siteIn } from './site.ts';
 
 /** Two apps can keep changing each other's input. */

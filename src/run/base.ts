@@ -1,12 +1,12 @@
 // The base revision's side of a run: the same inputs there, and its own config.
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { type Config, NO_CONFIG } from '../config/config.ts';
-import { readConfig } from '../config/file.ts';
+import { type Config, NO_CONFIG } from '../report/config/config.ts';
+import { readConfig } from '../report/config/file.ts';
 import type { App, RenderedApp } from '../deployers/deployer.ts';
-import { confineInput, confinePath } from '../manifests/confinement.ts';
-import { CONFIG_NAME } from '../manifests/files.ts';
-import { mapPaths, pathsOf } from '../manifests/input.ts';
+import { confineInput, confinePath } from '../renderers/confinement.ts';
+import { CONFIG_NAME } from '../renderers/files/find.ts';
+import { mapPaths, pathsOf } from '../renderers/input.ts';
 import { orUserError, UserError } from '../model/errors.ts';
 import { enumerate } from '../model/words.ts';
 import type { Revision } from '../sources/revision.ts';

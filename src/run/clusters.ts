@@ -6,7 +6,7 @@ import { lazily, remember } from '../model/collections.ts';
 import { Unrendered } from '../model/errors.ts';
 import { textAt } from '../model/json.ts';
 import { withoutCredentials } from '../model/words.ts';
-import type { Environment } from './environment.ts';
+import type { Environment } from '../environments/environment.ts';
 
 export interface Clusters {
   /** `hub` is the key of the cluster that has the app's declaration. Throws `Unrendered` if there is no way to the cluster. */

@@ -1,7 +1,7 @@
 // The apps that a branch leaves untouched are not planned. But some of their objects have a say in the plan of the
 // others, and only the apps that may have such an object are rendered.
 import type { Inputs } from '../deployers/deployer.ts';
-import { isEverywhere } from '../impact/pending.ts';
+import { isEverywhere } from '../findings/impact/pending.ts';
 import { indexBy, unique } from '../model/collections.ts';
 import { kindDefinedBy } from '../model/crd.ts';
 import { idOf, isKind, keyOf, named, type ObjectId } from '../model/identity.ts';
@@ -10,9 +10,9 @@ import { CRD, isBuiltInGroup, LIMIT_RANGE, NAMESPACE, QUOTA } from '../model/kin
 import type { KubeObject, Manifest } from '../model/object.ts';
 import { podTemplateOf } from '../model/workloads.ts';
 import { ADMISSION_KINDS } from '../plan/checks/admission.ts';
-import { newReferences, referencesOf } from '../references/references.ts';
-import { hasController } from '../workloads/controller-pod.ts';
-import { wiringOf } from '../workloads/selection.ts';
+import { newReferences, referencesOf } from '../objects/references/references.ts';
+import { hasController } from '../findings/workloads/controller-pod.ts';
+import { wiringOf } from '../findings/workloads/selection.ts';
 import { mayRender, mentions } from './catalog.ts';
 
 const ADMISSION = [QUOTA, LIMIT_RANGE, ...ADMISSION_KINDS.filter(({ kind }) => kind.includes('Policy'))];

@@ -1,6 +1,6 @@
 // Plans a run: its apps are rendered, and then planned cluster by cluster.
-import type { Config } from '../config/config.ts';
-import { withKindsOf } from '../config/kind-spellings.ts';
+import type { Config } from '../report/config/config.ts';
+import { withKindsOf } from '../report/config/kind-spellings.ts';
 import type { App, RenderedApp } from '../deployers/deployer.ts';
 import { type Action, sidesOf } from '../model/action.ts';
 import { remember } from '../model/collections.ts';
@@ -12,7 +12,7 @@ import { againstBase, toldAtBase } from './base.ts';
 import { withCauses } from './causes.ts';
 import { ClusterUnreached } from './clusters.ts';
 import { declaredApp } from './entries.ts';
-import type { Environment } from './environment.ts';
+import type { Environment } from '../environments/environment.ts';
 import { type AppResult, joinResults } from './join-results.ts';
 import {
   type AppsRequest,
@@ -21,7 +21,7 @@ import {
   type PlanSettings,
   refuseIncomplete,
   renderApp,
-} from './plan-app.ts';
+} from './plan-cluster.ts';
 import { type RenderedRun, renderRun, type Run } from './render-run.ts';
 import { type AppOrder, orderApps } from './sequence.ts';
 import { asManifest } from './site.ts';

@@ -11,7 +11,7 @@ import { resolveDesiredObjects } from '../plan/desired-objects.ts';
 import type { PlanUnit } from '../plan/plan-unit.ts';
 import type { PlannedUnit } from '../plan/planner.ts';
 import type { DeployerRules } from '../plan/rules.ts';
-import type { ClusterChange } from './environment.ts';
+import type { ClusterChange } from '../environments/environment.ts';
 
 /** No app can have this name. */
 export const ASSUMED = '';

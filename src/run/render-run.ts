@@ -1,8 +1,8 @@
 // Renders a run's apps, and with a base finds which of them the branch touches.
 import { sep } from 'node:path';
 
-import { isLike } from '../diff/field-rules.ts';
-import { isEmptyInput } from '../manifests/input.ts';
+import { isLike } from '../objects/diff/field-rules.ts';
+import { isEmptyInput } from '../renderers/input.ts';
 import { Unrendered, UserError } from '../model/errors.ts';
 import type { Notice } from '../model/finding.ts';
 import { isEqual } from '../model/json.ts';
@@ -14,7 +14,7 @@ import { type AppNode, AppTree } from './app-tree.ts';
 import { catalogOf } from './catalog.ts';
 import { type Clusters, ClusterUnreached } from './clusters.ts';
 import type { Entry } from './entries.ts';
-import type { Progress } from './environment.ts';
+import type { Progress } from '../environments/environment.ts';
 import { type Neighbourhood, neighbourhoodOf } from './neighbours.ts';
 import { sourcesAtBase } from './sources.ts';
 

@@ -1,11 +1,11 @@
-import type { Config } from '../config/config.ts';
-import { trippedBy, trippedByApp } from '../config/gates.ts';
-import { kindsAmong, resolveKinds } from '../config/kind-spellings.ts';
+import type { Config } from '../report/config/config.ts';
+import { trippedBy, trippedByApp } from '../report/config/gates.ts';
+import { kindsAmong, resolveKinds } from '../report/config/kind-spellings.ts';
 import { flatten } from '../model/action.ts';
 import type { KindNames } from '../model/built-in-kinds.ts';
 import type { Reporting } from '../report/report.ts';
 import type { Stored } from '../report/stored.ts';
-import type { Secrecy } from '../secrets/secrecy.ts';
+import type { Secrecy } from '../objects/secrets/secrecy.ts';
 
 export const reportingOf = (config: Config, showSecrets: boolean): Reporting & Secrecy => ({
   showSecrets,

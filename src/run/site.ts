@@ -1,7 +1,7 @@
 // What a deployer may ask while it renders an app.
 import { lookupIn } from '../cluster/lookup.ts';
 import type { Site } from '../deployers/deployer.ts';
-import { mayArrive } from '../impact/pending.ts';
+import { mayArrive } from '../findings/impact/pending.ts';
 import { indexBy, lazily, unique } from '../model/collections.ts';
 import { resourcesDefinedBy } from '../model/crd.ts';
 import {
@@ -16,7 +16,7 @@ import { CRD, isBuiltInGroup } from '../model/kinds.ts';
 import { ABSENT, foundOrAbsent, foundValue } from '../model/lookup.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
 import type { SourceAccess } from '../sources/access.ts';
-import type { Environment } from './environment.ts';
+import type { Environment } from '../environments/environment.ts';
 
 const NOTHING: Site['live'] = { get: async () => ABSENT, list: async () => foundOrAbsent([]) };
 

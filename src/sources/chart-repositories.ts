@@ -1,8 +1,8 @@
 // Pulls charts from HTTP repositories and OCI registries with the user's own `helm`, so that its logins and proxies work.
 import { existsSync, readdirSync, readFileSync, renameSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import { helmVersion } from '../manifests/helm.ts';
-import { fromTop } from '../manifests/tree.ts';
+import { helmVersion } from '../renderers/helm/helm.ts';
+import { fromTop } from './tree.ts';
 import { lazily, remember } from '../model/collections.ts';
 import { digestOf } from '../model/digest.ts';
 import { Unrendered, UserError } from '../model/errors.ts';

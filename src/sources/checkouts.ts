@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
-import { shownFromHere } from '../manifests/tree.ts';
+import { shownFromHere } from './tree.ts';
 import { lazily, remember } from '../model/collections.ts';
 import { shorten, withoutCredentials } from '../model/words.ts';
 import { scratchDirectory } from '../system/cleanup.ts';

@@ -1,7 +1,7 @@
 // Runs the user's own `git`.
 import { existsSync, mkdirSync } from 'node:fs';
 import { join, sep } from 'node:path';
-import { MissingProgram } from '../manifests/renderer.ts';
+import { MissingProgram } from '../renderers/program.ts';
 import { messageOf, UserError } from '../model/errors.ts';
 import { scratchDirectory } from '../system/cleanup.ts';
 import { runProgram } from '../system/program.ts';

@@ -1,9 +1,9 @@
 // Reads an OCI artifact that is no chart, which `helm` cannot pull. Only anonymous access is tried.
 import { createHash } from 'node:crypto';
-import { unpack } from '../manifests/archive.ts';
-import { InputBudget } from '../manifests/limits.ts';
-import { readStream } from '../manifests/load.ts';
-import { writeTree } from '../manifests/tree.ts';
+import { unpack } from './archive.ts';
+import { InputBudget } from '../model/limits.ts';
+import { readStream } from '../renderers/files/load.ts';
+import { writeTree } from './tree.ts';
 import { tryParseJson } from '../model/json-text.ts';
 import { listAt, textAt, textsAt } from '../model/json.ts';
 import { withoutCredentials } from '../model/words.ts';

@@ -1,10 +1,10 @@
 // A kustomization's remote entries. We fetch them ourselves, so that --offline, --source and the rules for credentials hold.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import type { Gathering } from '../manifests/kustomize-copy.ts';
-import { InputBudget } from '../manifests/limits.ts';
-import { readStream } from '../manifests/load.ts';
-import { directoryTree, filesTree, fromTop, type Tree } from '../manifests/tree.ts';
+import type { Gathering } from '../renderers/kustomize/gather.ts';
+import { InputBudget } from '../model/limits.ts';
+import { readStream } from '../renderers/files/load.ts';
+import { directoryTree, filesTree, fromTop, type Tree } from './tree.ts';
 import { digestOf } from '../model/digest.ts';
 import { withoutCredentials } from '../model/words.ts';
 import { fetchCached, mappingOf, type SourceAccess } from './access.ts';

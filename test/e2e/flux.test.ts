@@ -3,8 +3,8 @@
 import { symlinkSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { describe, expect, inject, it } from 'vitest';
-import { encodeKey } from '../../src/inventory/keys.ts';
-import { parseManifests } from '../../src/manifests/load.ts';
+import { encodeKey } from '../../src/cluster/inventory/keys.ts';
+import { parseManifests } from '../../src/renderers/files/load.ts';
 import { idOf } from '../../src/model/identity.ts';
 import { openLab, uniqueName } from '../support/lab.ts';
 import {

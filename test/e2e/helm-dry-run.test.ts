@@ -2,7 +2,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, inject, it, test } from 'vitest';
-import { toYaml } from '../../src/render/yaml.ts';
+import { toYaml } from '../../src/report/formats/yaml.ts';
 import { startChartServer } from '../support/chart-server.ts';
 import { eventually, helmDirectory, openLab } from '../support/lab.ts';
 import { configMap, crd, object, rule, secret, service } from '../support/objects.ts';

@@ -3,7 +3,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { resolveAccess } from '../../src/cluster/access.ts';
 import { Transport } from '../../src/cluster/http/transport.ts';
 import { Reader } from '../../src/cluster/reader.ts';
-import { Informer } from '../../src/informer/informer.ts';
+import { Informer } from '../../src/cluster/informer/informer.ts';
 import { CONFIG_MAP } from '../../src/model/kinds.ts';
 import { eventually, openLab, ownPlane } from '../support/lab.ts';
 import { configMap } from '../support/objects.ts';

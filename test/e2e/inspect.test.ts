@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { resolvePod } from '../../src/references/pod.ts';
+import { resolvePod } from '../../src/objects/references/pod.ts';
 import { INVENTORY, openLab } from '../support/lab.ts';
 import { annotated, claim, crd, object, pod, podSpec, rule, withMeta, workload } from '../support/objects.ts';
 

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import yaml from 'js-yaml';
 import { describe, expect, it } from 'vitest';
-import { toYaml } from '../../src/render/yaml.ts';
+import { toYaml } from '../../src/report/formats/yaml.ts';
 import { openLab, ownPlane } from '../support/lab.ts';
 import {
   annotated,

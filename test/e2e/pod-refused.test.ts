@@ -2,11 +2,11 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 
 import { connect } from '../../src/cluster/connect.ts';
-import { parseManifests } from '../../src/manifests/load.ts';
+import { parseManifests } from '../../src/renderers/files/load.ts';
 import { LIMIT_RANGE, POD } from '../../src/model/kinds.ts';
 import { minorOf } from '../../src/model/version.ts';
-import { limitRangeRefusal, withDefaultResources } from '../../src/workloads/limit-ranges.ts';
-import { enforcedBy, podSecurityRefusal } from '../../src/workloads/pod-security.ts';
+import { limitRangeRefusal, withDefaultResources } from '../../src/findings/workloads/limit-ranges.ts';
+import { enforcedBy, podSecurityRefusal } from '../../src/findings/workloads/pod-security.ts';
 import { eventually, hasControllers, openLab, uniqueName } from '../support/lab.ts';
 import { openNodes, quota, requesting } from '../support/nodes.ts';
 import {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 
 import { describe, expect, inject, it } from 'vitest';
 
-import { parseManifests } from '../../src/manifests/load.ts';
+import { parseManifests } from '../../src/renderers/files/load.ts';
 import { openFleet } from '../support/fleet.ts';
 import { eventually, INVENTORY, openLab, ownPlane, uniqueName } from '../support/lab.ts';
 import {

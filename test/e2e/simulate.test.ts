@@ -3,7 +3,7 @@ import { join } from 'node:path';
 
 import { describe, expect, inject, it } from 'vitest';
 
-import { parseManifests } from '../../src/manifests/load.ts';
+import { parseManifests } from '../../src/renderers/files/load.ts';
 import { hasControllers, INVENTORY, openLab, uniqueName } from '../support/lab.ts';
 import { node, openNodes, quota, requesting } from '../support/nodes.ts';
 import { claim, deployment, job, object, podSpec, stream, workload } from '../support/objects.ts';

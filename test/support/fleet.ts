@@ -1,8 +1,8 @@
 // A git repository that Flux deploys to a lab. Flux's controllers have no package, so `reconcile` stands in for
 // kustomize-controller, with the flux CLI's own build.
 
-import { encodeKey } from '../../src/inventory/keys.ts';
-import { parseManifests } from '../../src/manifests/load.ts';
+import { encodeKey } from '../../src/cluster/inventory/keys.ts';
+import { parseManifests } from '../../src/renderers/files/load.ts';
 import { idOf } from '../../src/model/identity.ts';
 import { openLab } from './lab.ts';
 import { ANYTHING, crd, object } from './objects.ts';

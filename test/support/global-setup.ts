@@ -1,9 +1,14 @@
 // One real control plane for all end-to-end tests. Each test works in a namespace of its own.
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { findBinaries, findConda, findProgram, pathOf } from '../../src/sandbox/binaries.ts';
-import { installWithConda } from '../../src/sandbox/conda.ts';
-import { startControlPlane } from '../../src/sandbox/control-plane.ts';
+import {
+  findBinaries,
+  findConda,
+  findProgram,
+  pathOf,
+} from '../../src/environments/control-plane/binaries.ts';
+import { installWithConda } from '../../src/environments/control-plane/conda.ts';
+import { startControlPlane } from '../../src/environments/control-plane/control-plane.ts';
 import { cacheDirectory } from '../../src/system/cache.ts';
 import { runProgram } from '../../src/system/program.ts';
 

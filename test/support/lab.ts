@@ -3,12 +3,12 @@ import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { expect, inject, onTestFinished } from 'vitest';
-import { normalise } from '../../src/diff/normalise.ts';
-import { decodeKey, encodeKey } from '../../src/inventory/keys.ts';
+import { normalise } from '../../src/objects/diff/normalise.ts';
+import { decodeKey, encodeKey } from '../../src/cluster/inventory/keys.ts';
 import { idOf } from '../../src/model/identity.ts';
 import { parseJson } from '../../src/model/json-text.ts';
-import { findProgram } from '../../src/sandbox/binaries.ts';
-import { startControlPlane } from '../../src/sandbox/control-plane.ts';
+import { findProgram } from '../../src/environments/control-plane/binaries.ts';
+import { startControlPlane } from '../../src/environments/control-plane/control-plane.ts';
 import {
   annotated,
   binding,

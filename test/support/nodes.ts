@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { inject, onTestFinished } from 'vitest';
 
 import { connect } from '../../src/cluster/connect.ts';
-import { startControllers } from '../../src/simulate/controllers.ts';
-import { Kubelet } from '../../src/simulate/kubelet.ts';
+import { startControllers } from '../../src/findings/simulate/controllers.ts';
+import { Kubelet } from '../../src/findings/simulate/kubelet.ts';
 import { eventually, openLab, ownPlane } from './lab.ts';
 import { object, podSpec } from './objects.ts';
 

@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { toYaml } from '../../src/render/yaml.ts';
+import { toYaml } from '../../src/report/formats/yaml.ts';
 import { mustRun } from './process.ts';
 import { reportOf } from './report.ts';
 

@@ -1,8 +1,8 @@
 // Installs helm or kustomize for a runner that lacks it.
 import { join, posix } from 'node:path';
-import { below, findConda, findProgram } from '../../sandbox/binaries.ts';
-import { installWithConda } from '../../sandbox/conda.ts';
-import { download, installArchive } from '../../sandbox/download.ts';
+import { below, findConda, findProgram } from '../../environments/control-plane/binaries.ts';
+import { installWithConda } from '../../environments/control-plane/conda.ts';
+import { download, installArchive } from '../../environments/control-plane/download.ts';
 import { cacheDirectory } from '../../system/cache.ts';
 
 export interface Renderer {

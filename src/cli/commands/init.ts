@@ -4,13 +4,13 @@ import { join } from 'node:path';
 import { resolveAccess } from '../../cluster/access.ts';
 import { KPT_READING } from '../../deployers/kpt/files.ts';
 import { findTemplate } from '../../deployers/native/template.ts';
-import { findFiles } from '../../manifests/files.ts';
-import { loadFiles } from '../../manifests/load.ts';
+import { findFiles } from '../../renderers/files/find.ts';
+import { loadFiles } from '../../renderers/files/load.ts';
 import { unique } from '../../model/collections.ts';
 import { fileError, UserError } from '../../model/errors.ts';
 import { DNS_LABEL, DNS_NAME } from '../../model/identity.ts';
 import { describeSource, ID_LABEL, type Manifest } from '../../model/object.ts';
-import { toYaml } from '../../render/yaml.ts';
+import { toYaml } from '../../report/formats/yaml.ts';
 import { EXIT } from '../exit-codes.ts';
 import { note } from '../terminal.ts';
 

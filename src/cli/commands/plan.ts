@@ -1,7 +1,7 @@
-import { STDIN } from '../../manifests/load.ts';
+import { STDIN } from '../../renderers/files/load.ts';
 import { UserError } from '../../model/errors.ts';
 import { toReport } from '../../report/report.ts';
-import type { PlannedApp } from '../../run/plan-app.ts';
+import type { PlannedApp } from '../../run/plan-cluster.ts';
 import { planRun } from '../../run/plan-run.ts';
 import type { Run } from '../../run/render-run.ts';
 import { reportingOf } from '../../run/report.ts';

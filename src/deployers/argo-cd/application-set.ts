@@ -1,7 +1,7 @@
 // An ApplicationSet is an app whose objects are the Applications that it generates.
 import { addressOf } from '../../cluster/paths.ts';
-import type { Manifests } from '../../manifests/load.ts';
-import { renderVariants, Variant } from '../../manifests/variants.ts';
+import type { Manifests } from '../../renderers/files/load.ts';
+import { renderVariants, Variant } from '../../renderers/variants.ts';
 import { groupBy, indexBy } from '../../model/collections.ts';
 import { orUserError, Unrendered, UserError } from '../../model/errors.ts';
 import { DNS_NAME, idOf, keyOf, type ObjectId, qualifiedName } from '../../model/identity.ts';

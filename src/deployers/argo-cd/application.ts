@@ -3,10 +3,10 @@ import { randomUUID } from 'node:crypto';
 
 import type { Cluster } from '../../cluster/cluster.ts';
 import { addressOf } from '../../cluster/paths.ts';
-import type { InventoryName } from '../../inventory/name.ts';
-import { loadInput } from '../../manifests/input.ts';
-import type { Manifests } from '../../manifests/load.ts';
-import { renderVariants, Variant } from '../../manifests/variants.ts';
+import type { InventoryName } from '../../cluster/inventory/name.ts';
+import { loadInput } from '../../renderers/input.ts';
+import type { Manifests } from '../../renderers/files/load.ts';
+import { renderVariants, Variant } from '../../renderers/variants.ts';
 import { unique } from '../../model/collections.ts';
 import { digestOf } from '../../model/digest.ts';
 import { Forbidden, UserError } from '../../model/errors.ts';

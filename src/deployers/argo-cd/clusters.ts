@@ -5,8 +5,8 @@ import { type JsonObject, recordAt, textAt, without } from '../../model/json.ts'
 import { SECRET } from '../../model/kinds.ts';
 import { foundValue } from '../../model/lookup.ts';
 import { type KubeObject, labelOf, LAST_APPLIED, withoutMarks } from '../../model/object.ts';
-import { secretSpots } from '../../secrets/mask.ts';
-import { withoutStringData } from '../../secrets/secret-values.ts';
+import { secretSpots } from '../../objects/secrets/mask.ts';
+import { withoutStringData } from '../../objects/secrets/secret-values.ts';
 import type { Destination, Site } from '../deployer.ts';
 import { ARGO_PREFIX } from './kinds.ts';
 import { settingsFor } from './settings.ts';

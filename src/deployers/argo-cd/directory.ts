@@ -1,8 +1,8 @@
 // A source that is plain manifests.
 import { posix } from 'node:path';
 
-import { parseManifests } from '../../manifests/load.ts';
-import { filesInTree } from '../../manifests/tree.ts';
+import { parseManifests } from '../../renderers/files/load.ts';
+import { filesInTree } from '../../sources/tree.ts';
 import { decodeText } from '../../model/encoding.ts';
 import { Unrendered } from '../../model/errors.ts';
 import { at, textAt } from '../../model/json.ts';

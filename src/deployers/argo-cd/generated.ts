@@ -1,5 +1,5 @@
 // The Application that a set makes of a row, and how the controller writes it over one that exists.
-import { parseDocuments } from '../../manifests/documents.ts';
+import { parseDocuments } from '../../model/yaml/documents.ts';
 import { unique } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
 import { idOf } from '../../model/identity.ts';
@@ -20,7 +20,7 @@ import {
   without,
 } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { withoutNulls } from '../../ssa/last-applied.ts';
+import { withoutNulls } from '../../objects/ssa/last-applied.ts';
 import { typeOfGenerator } from './generators.ts';
 import { type IgnoredIn, withIgnoredFromLive } from './ignore-differences.ts';
 import { APPLICATION, ARGO_API_VERSION, ARGO_PREFIX, RESOURCES_FINALIZER } from './kinds.ts';

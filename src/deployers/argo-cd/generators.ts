@@ -1,5 +1,5 @@
 // An ApplicationSet's generators. Each gives rows of parameters, and each row becomes an Application.
-import { parseDocuments } from '../../manifests/documents.ts';
+import { parseDocuments } from '../../model/yaml/documents.ts';
 import { indexBy } from '../../model/collections.ts';
 import { Unrendered, UserError } from '../../model/errors.ts';
 import type { Notice } from '../../model/finding.ts';

@@ -1,8 +1,8 @@
 // The rows of the git generator: one for each matching directory, or for each matching file's content.
 import { posix } from 'node:path';
 
-import { documentsIn } from '../../manifests/kustomize-copy.ts';
-import { filesInTree, fromTop, type Tree } from '../../manifests/tree.ts';
+import { documentsIn } from '../../renderers/kustomize/gather.ts';
+import { filesInTree, fromTop, type Tree } from '../../sources/tree.ts';
 import { oncePer, unique } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
 import { globMatcher } from '../../model/glob.ts';

@@ -1,10 +1,10 @@
 // A source with a chart. Argo CD runs `helm template`: there is no release, and `lookup` finds nothing.
 import { existsSync } from 'node:fs';
 
-import type { ChartValues } from '../../manifests/chart.ts';
-import { templateChart, valuesFile } from '../../manifests/helm.ts';
-import { type Files, filesInTree, filesTree, fromTop, pathInTree } from '../../manifests/tree.ts';
-import { Variant } from '../../manifests/variants.ts';
+import type { ChartValues } from '../../renderers/helm/chart.ts';
+import { templateChart, valuesFile } from '../../renderers/helm/helm.ts';
+import { type Files, filesInTree, filesTree, fromTop, pathInTree } from '../../sources/tree.ts';
+import { Variant } from '../../renderers/variants.ts';
 import { unique } from '../../model/collections.ts';
 import { decodeText } from '../../model/encoding.ts';
 import { UserError } from '../../model/errors.ts';
@@ -15,10 +15,10 @@ import { at, isRecord, type JsonObject, listAt, recordAt, textAt, textsAt } from
 import { describeSource, type Manifest } from '../../model/object.ts';
 import { shorten, withoutCredentials } from '../../model/words.ts';
 import { type ChartReference, mappedChart, pullChart } from '../../sources/chart-repositories.ts';
-import { chartFrom, chartIn, filesOfChart, keptOffline } from '../../sources/charts.ts';
+import { chartFrom, chartIn, filesOfChart, keptOffline } from '../../renderers/helm/gather.ts';
 import { fetchFile } from '../../sources/remote-bases.ts';
 import { leadsOut } from '../../system/repository.ts';
-import { callersAmong, callsRandom, chartCallsRandom, TIME } from '../helm/template-calls.ts';
+import { callersAmong, callsRandom, chartCallsRandom, TIME } from '../../renderers/helm/template-calls.ts';
 import { capabilitiesFor } from '../reading.ts';
 import type { OpenSource, SourceContext, SourceRender } from './sources.ts';
 

@@ -1,9 +1,9 @@
 // The fields that `ignoreDifferences` keeps out of Argo CD's comparison.
 import { runInNewContext } from 'node:vm';
 
-import { counterpartIn } from '../../diff/field-path.ts';
-import { commonKey } from '../../diff/list-keys.ts';
-import { normalise } from '../../diff/normalise.ts';
+import { counterpartIn } from '../../objects/diff/field-path.ts';
+import { commonKey } from '../../objects/diff/list-keys.ts';
+import { normalise } from '../../objects/diff/normalise.ts';
 import { indexBy } from '../../model/collections.ts';
 import { idOf } from '../../model/identity.ts';
 import { stringifyJson, tryParseJson } from '../../model/json-text.ts';
@@ -23,8 +23,8 @@ import {
   valueAt,
 } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { fieldOf, itemOf, within } from '../../ssa/field-sets.ts';
-import { managedEntries } from '../../ssa/managed-fields.ts';
+import { fieldOf, itemOf, within } from '../../objects/ssa/field-sets.ts';
+import { managedEntries } from '../../objects/ssa/managed-fields.ts';
 import { type ArgoSettings, matchesGlob, yamlSetting } from './settings.ts';
 
 type Place = readonly Step[];

@@ -4,8 +4,8 @@ import {
   documentsIn,
   gatherKustomization,
   kustomizationFileIn,
-} from '../../manifests/kustomize-copy.ts';
-import { pathInTree } from '../../manifests/tree.ts';
+} from '../../renderers/kustomize/gather.ts';
+import { pathInTree } from '../../sources/tree.ts';
 import { indexBy } from '../../model/collections.ts';
 import { Unrendered, UserError } from '../../model/errors.ts';
 import { compareText } from '../../model/identity.ts';
@@ -22,7 +22,7 @@ import {
   without,
 } from '../../model/json.ts';
 import { describeSource } from '../../model/object.ts';
-import { withHelmCharts } from '../../sources/kustomize-charts.ts';
+import { withHelmCharts } from '../../renderers/kustomize/helm-charts.ts';
 import { remoteBases } from '../../sources/remote-bases.ts';
 import type { OpenSource, SourceContext, SourceRender } from './sources.ts';
 

@@ -1,9 +1,9 @@
 // From an Application's sources to the objects that it syncs.
 import { posix } from 'node:path';
 
-import { kustomizationFileIn } from '../../manifests/kustomize-copy.ts';
-import type { Manifests } from '../../manifests/load.ts';
-import { Variant } from '../../manifests/variants.ts';
+import { kustomizationFileIn } from '../../renderers/kustomize/gather.ts';
+import type { Manifests } from '../../renderers/files/load.ts';
+import { Variant } from '../../renderers/variants.ts';
 import { indexBy, unique } from '../../model/collections.ts';
 import { digestOf } from '../../model/digest.ts';
 import { Unrendered, UserError } from '../../model/errors.ts';

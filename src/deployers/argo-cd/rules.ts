@@ -1,7 +1,7 @@
 // How Argo CD syncs an Application, prunes what has left it, and deletes its objects with it.
 import { rejectionOf } from '../../cluster/rejection.ts';
-import { changesBetween } from '../../diff/changes.ts';
-import { normalise } from '../../diff/normalise.ts';
+import { changesBetween } from '../../objects/diff/changes.ts';
+import { normalise } from '../../objects/diff/normalise.ts';
 import { type Action, errorResult, isChange, skipResult, withResult } from '../../model/action.ts';
 import { unique } from '../../model/collections.ts';
 import { compareText, idOf, isKind, keyOf } from '../../model/identity.ts';
@@ -28,9 +28,9 @@ import {
 } from '../../model/object.ts';
 import type { Node } from '../../plan/order.ts';
 import type { DeployerRules } from '../../plan/rules.ts';
-import { withoutStringData } from '../../secrets/secret-values.ts';
-import { CLIENT_SIDE_MANAGER, withLastApplied } from '../../ssa/last-applied.ts';
-import { clientSideEntries } from '../../ssa/managed-fields.ts';
+import { withoutStringData } from '../../objects/secrets/secret-values.ts';
+import { CLIENT_SIDE_MANAGER, withLastApplied } from '../../objects/ssa/last-applied.ts';
+import { clientSideEntries } from '../../objects/ssa/managed-fields.ts';
 import { leftAlone, leftInPlace, pruneGuardsFor, serverSideRules } from '../common-rules.ts';
 import type { App } from '../deployer.ts';
 import { rankInHelm } from '../helm/rules.ts';

@@ -1,5 +1,5 @@
 // Argo CD's own configuration, from the ConfigMap argocd-cm. Without that, the defaults of Argo CD 3 hold.
-import { parseDocuments } from '../../manifests/documents.ts';
+import { parseDocuments } from '../../model/yaml/documents.ts';
 import { unique } from '../../model/collections.ts';
 import { type Notice, noticeIf } from '../../model/finding.ts';
 import { globMatcher, withoutBraces } from '../../model/glob.ts';

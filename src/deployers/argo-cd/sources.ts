@@ -1,9 +1,9 @@
 // An Application's sources, each with its files.
 import { posix } from 'node:path';
 
-import { documentsIn } from '../../manifests/kustomize-copy.ts';
-import { directoryTree, type Files, filesTree, fromTop, type Tree } from '../../manifests/tree.ts';
-import { Variant } from '../../manifests/variants.ts';
+import { documentsIn } from '../../renderers/kustomize/gather.ts';
+import { directoryTree, type Files, filesTree, fromTop, type Tree } from '../../sources/tree.ts';
+import { Variant } from '../../renderers/variants.ts';
 import { oncePer } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
 import { idOf, isKind } from '../../model/identity.ts';
@@ -22,7 +22,7 @@ import { type Checkout, mappingOf } from '../../sources/access.ts';
 import { checkoutOf, isOwnRepository, ownCheckout } from '../../sources/checkouts.ts';
 import { artifactInRegistry } from '../../sources/registry.ts';
 import { canonicalUrl } from '../../sources/url.ts';
-import { withoutNulls } from '../../ssa/last-applied.ts';
+import { withoutNulls } from '../../objects/ssa/last-applied.ts';
 import type { App, Site } from '../deployer.ts';
 import { APPLICATION } from './kinds.ts';
 import type { ArgoSettings } from './settings.ts';

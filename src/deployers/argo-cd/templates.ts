@@ -1,8 +1,8 @@
 // Fills in an ApplicationSet's templates. Each string is a template of its own, keys included.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 
-import { parseDocuments } from '../../manifests/documents.ts';
-import { runHelm } from '../../manifests/helm.ts';
+import { parseDocuments } from '../../model/yaml/documents.ts';
+import { runHelm } from '../../renderers/helm/helm.ts';
 import { remember, unique } from '../../model/collections.ts';
 import { orUserError, UserError } from '../../model/errors.ts';
 import { stringifyJson } from '../../model/json-text.ts';
@@ -15,7 +15,7 @@ import {
   textAt,
   textsAt,
 } from '../../model/json.ts';
-import { chartFrom } from '../../sources/charts.ts';
+import { chartFrom } from '../../renderers/helm/gather.ts';
 import { HELPERS, rewriteTemplate } from './go-template.ts';
 
 export interface Templater {

@@ -1,8 +1,8 @@
 // source-watcher's ArtifactGenerator, which puts artifacts together from the files of other sources.
 import { posix } from 'node:path';
-import { unpack } from '../../manifests/archive.ts';
-import { parseDocuments } from '../../manifests/documents.ts';
-import { filesInTree, filesTree, fromTop, type Tree } from '../../manifests/tree.ts';
+import { unpack } from '../../sources/archive.ts';
+import { parseDocuments } from '../../model/yaml/documents.ts';
+import { filesInTree, filesTree, fromTop, type Tree } from '../../sources/tree.ts';
 import { decodeText } from '../../model/encoding.ts';
 import { UserError } from '../../model/errors.ts';
 import { globMatcher, pathMatcher } from '../../model/glob.ts';

@@ -1,7 +1,7 @@
 // A checkout as source-controller archives it: without links, and without what its ignore rules name.
 import { posix } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
-import { directoryTree, filesInTree, type Tree } from '../../manifests/tree.ts';
+import { directoryTree, filesInTree, type Tree } from '../../sources/tree.ts';
 import { lazily, remember } from '../../model/collections.ts';
 import { decodeText } from '../../model/encoding.ts';
 import type { Checkout } from '../../sources/access.ts';

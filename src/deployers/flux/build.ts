@@ -1,16 +1,16 @@
 // Builds a Kustomization as kustomize-controller does: kustomize, then decryption, substitution and common metadata.
 import { posix } from 'node:path';
-import { describeMention } from '../../manifests/confinement.ts';
-import { KUSTOMIZATION_NAMES } from '../../manifests/kustomization-paths.ts';
+import { describeMention } from '../../renderers/confinement.ts';
+import { KUSTOMIZATION_NAMES } from '../../renderers/kustomize/paths.ts';
 import {
   buildOnce,
   type Gathering,
   gatherKustomization,
   type KustomizeInput,
-} from '../../manifests/kustomize-copy.ts';
-import { type Manifests, parseManifests } from '../../manifests/load.ts';
-import { pathInTree, type Tree } from '../../manifests/tree.ts';
-import { isStandInText, type Variant } from '../../manifests/variants.ts';
+} from '../../renderers/kustomize/gather.ts';
+import { type Manifests, parseManifests } from '../../renderers/files/load.ts';
+import { pathInTree, type Tree } from '../../sources/tree.ts';
+import { isStandInText, type Variant } from '../../renderers/variants.ts';
 import { groupBy, indexBy } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
 import { type Finding, finding } from '../../model/finding.ts';
@@ -27,7 +27,7 @@ import {
   withMarks,
 } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
-import { isCoreSecret } from '../../secrets/secret-values.ts';
+import { isCoreSecret } from '../../objects/secrets/secret-values.ts';
 import type { Checkout, SourceAccess } from '../../sources/access.ts';
 import { remoteBases } from '../../sources/remote-bases.ts';
 import type { Site } from '../deployer.ts';

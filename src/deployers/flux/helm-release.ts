@@ -2,9 +2,9 @@
 import { existsSync } from 'node:fs';
 
 import type { Cluster } from '../../cluster/cluster.ts';
-import { valuesFile } from '../../manifests/helm.ts';
-import { MissingProgram } from '../../manifests/renderer.ts';
-import { renderVariants, type Variant } from '../../manifests/variants.ts';
+import { valuesFile } from '../../renderers/helm/helm.ts';
+import { MissingProgram } from '../../renderers/program.ts';
+import { renderVariants, type Variant } from '../../renderers/variants.ts';
 import { decodeText } from '../../model/encoding.ts';
 import { orUserError, Unrendered, UserError } from '../../model/errors.ts';
 import { noticeIf } from '../../model/finding.ts';

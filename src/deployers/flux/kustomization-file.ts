@@ -1,8 +1,8 @@
 // The kustomization.yaml that kustomize-controller builds: the directory's own, or a generated one, with the spec merged in.
 import { posix } from 'node:path';
-import { CONFIG_NAME } from '../../manifests/files.ts';
-import { documentsIn, kustomizationFileIn } from '../../manifests/kustomize-copy.ts';
-import type { Tree } from '../../manifests/tree.ts';
+import { CONFIG_NAME } from '../../renderers/files/find.ts';
+import { documentsIn, kustomizationFileIn } from '../../renderers/kustomize/gather.ts';
+import type { Tree } from '../../sources/tree.ts';
 import { UserError } from '../../model/errors.ts';
 import { stringifyJson } from '../../model/json-text.ts';
 import {

@@ -1,7 +1,7 @@
 // A built Kustomization and its inventory, as the planner takes them.
 import type { Mapper } from '../../cluster/mapper.ts';
 import { type Address, addressOf } from '../../cluster/paths.ts';
-import { decodeKey } from '../../inventory/keys.ts';
+import { decodeKey } from '../../cluster/inventory/keys.ts';
 import { UserError } from '../../model/errors.ts';
 import { type Notice, noticeIf } from '../../model/finding.ts';
 import { describeId, idOf, type ObjectId, qualifiedName } from '../../model/identity.ts';

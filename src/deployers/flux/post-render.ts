@@ -1,5 +1,5 @@
 // What helm-controller does to a rendered chart: its kustomize post-renderers, common metadata, and its own labels.
-import { buildOnce } from '../../manifests/kustomize-copy.ts';
+import { buildOnce } from '../../renderers/kustomize/gather.ts';
 import { UserError } from '../../model/errors.ts';
 import { describeId, idOf } from '../../model/identity.ts';
 import { stringifyJson } from '../../model/json-text.ts';

@@ -1,12 +1,12 @@
 // The ConfigMaps and Secrets that a Kustomization takes its variables from, and a HelmRelease its values.
-import type { Variant } from '../../manifests/variants.ts';
+import type { Variant } from '../../renderers/variants.ts';
 import { describeId, idOf, isKind, named, type ObjectId } from '../../model/identity.ts';
 import { stringifyJson } from '../../model/json-text.ts';
 import { at, entriesOf, listAt, recordAt, textAt, type Json } from '../../model/json.ts';
 import { CONFIG_MAP, SECRET } from '../../model/kinds.ts';
 import { foundValue, type Found } from '../../model/lookup.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
-import { withoutStringData } from '../../secrets/secret-values.ts';
+import { withoutStringData } from '../../objects/secrets/secret-values.ts';
 import type { GitOpsDeployer, Site } from '../deployer.ts';
 
 export type Data =

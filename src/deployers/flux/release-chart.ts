@@ -1,9 +1,9 @@
 // The chart of a HelmRelease, as source-controller packages it.
-import { unpack, withoutTopDirectory } from '../../manifests/archive.ts';
-import type { LocalChart } from '../../manifests/chart.ts';
-import { parseDocuments } from '../../manifests/documents.ts';
-import { digestOfFiles, type Files, fromTop } from '../../manifests/tree.ts';
-import type { Variant } from '../../manifests/variants.ts';
+import { unpack, withoutTopDirectory } from '../../sources/archive.ts';
+import type { LocalChart } from '../../renderers/helm/chart.ts';
+import { parseDocuments } from '../../model/yaml/documents.ts';
+import { digestOfFiles, type Files, fromTop } from '../../sources/tree.ts';
+import type { Variant } from '../../renderers/variants.ts';
 import { decodeText } from '../../model/encoding.ts';
 import { UserError } from '../../model/errors.ts';
 import { describeId, idOf, type ObjectId } from '../../model/identity.ts';
@@ -12,7 +12,7 @@ import { at, type Json, mergeDeep, recordAt, textAt, textsAt } from '../../model
 import type { KubeObject } from '../../model/object.ts';
 import { withoutCredentials } from '../../model/words.ts';
 import { type ChartReference, mappedChart, pullChart } from '../../sources/chart-repositories.ts';
-import { chartFrom, chartIn, filesOfChart, keptOffline } from '../../sources/charts.ts';
+import { chartFrom, chartIn, filesOfChart, keptOffline } from '../../renderers/helm/gather.ts';
 import { tagInRegistry } from '../../sources/registry.ts';
 import type { App, Site } from '../deployer.ts';
 import type { Controller } from './controllers.ts';

@@ -1,7 +1,7 @@
 // The values that helm-controller gives a chart: each of `valuesFrom` in order, and then `spec.values`.
 import { randomBytes } from 'node:crypto';
-import { parseDocuments } from '../../manifests/documents.ts';
-import type { Variant } from '../../manifests/variants.ts';
+import { parseDocuments } from '../../model/yaml/documents.ts';
+import type { Variant } from '../../renderers/variants.ts';
 import { UserError } from '../../model/errors.ts';
 import { describeId, idOf, isKind, keyOf } from '../../model/identity.ts';
 import { exactInteger } from '../../model/json-text.ts';

@@ -14,8 +14,8 @@ import {
   withTextMarks,
 } from '../../model/object.ts';
 import type { DeployerRules, Owner } from '../../plan/rules.ts';
-import { withoutStringData } from '../../secrets/secret-values.ts';
-import type { ManagedEntry } from '../../ssa/managed-fields.ts';
+import { withoutStringData } from '../../objects/secrets/secret-values.ts';
+import type { ManagedEntry } from '../../objects/ssa/managed-fields.ts';
 import {
   leftAlone,
   leftInPlace,

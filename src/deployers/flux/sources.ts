@@ -1,8 +1,8 @@
 // From a Flux source to its files.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { isEmptyInput, NO_INPUT } from '../../manifests/input.ts';
-import { fromTop, type Tree } from '../../manifests/tree.ts';
+import { isEmptyInput, NO_INPUT } from '../../renderers/input.ts';
+import { fromTop, type Tree } from '../../sources/tree.ts';
 import { remember } from '../../model/collections.ts';
 import { Unrendered, UserError } from '../../model/errors.ts';
 import { describeId, idOf, keyOf, type ObjectId } from '../../model/identity.ts';

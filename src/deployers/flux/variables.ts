@@ -1,5 +1,5 @@
 // A Kustomization's `postBuild` variables.
-import type { Variant } from '../../manifests/variants.ts';
+import type { Variant } from '../../renderers/variants.ts';
 import { UserError } from '../../model/errors.ts';
 import type { Notice } from '../../model/finding.ts';
 import { describeId, idOf, isKind } from '../../model/identity.ts';

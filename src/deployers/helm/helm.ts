@@ -1,12 +1,12 @@
 // `helm upgrade --install`. Its inventory is the manifest of the deployed revision.
 import type { Cluster } from '../../cluster/cluster.ts';
 import type { Address } from '../../cluster/paths.ts';
-import { addressIn, type InventoryName } from '../../inventory/name.ts';
-import { type Chart, valueFlags } from '../../manifests/chart.ts';
-import { withoutHooks } from '../../manifests/helm-output.ts';
-import { helmVersion } from '../../manifests/helm.ts';
-import { loadInput } from '../../manifests/input.ts';
-import { renderVariants } from '../../manifests/variants.ts';
+import { addressIn, type InventoryName } from '../../cluster/inventory/name.ts';
+import { type Chart, valueFlags } from '../../renderers/helm/chart.ts';
+import { withoutHooks } from '../../renderers/helm/output.ts';
+import { helmVersion } from '../../renderers/helm/helm.ts';
+import { loadInput } from '../../renderers/input.ts';
+import { renderVariants } from '../../renderers/variants.ts';
 import { orUserError, UserError } from '../../model/errors.ts';
 import { noticeIf } from '../../model/finding.ts';
 import { qualifiedName } from '../../model/identity.ts';

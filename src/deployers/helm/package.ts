@@ -9,7 +9,7 @@ import { describeId, idOf, keyOf, kindKey, type ObjectId, qualifiedName } from '
 import { describeSource, type KubeObject, type Manifest } from '../../model/object.ts';
 import { factsOf } from '../../plan/facts.ts';
 import type { Package } from '../../plan/rules.ts';
-import { managedEntries } from '../../ssa/managed-fields.ts';
+import { managedEntries } from '../../objects/ssa/managed-fields.ts';
 import type { App } from '../deployer.ts';
 import { storageOf } from './release.ts';
 import { isFromCrds, type RenderedRelease } from './render.ts';

@@ -5,7 +5,7 @@ import type { Mapper } from '../../cluster/mapper.ts';
 import { type Address, addressOf } from '../../cluster/paths.ts';
 import { Reader } from '../../cluster/reader.ts';
 import { required } from '../../cluster/required.ts';
-import { parseRendered } from '../../manifests/helm-output.ts';
+import { parseRendered } from '../../renderers/helm/output.ts';
 import { indexBy } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
 import { describeId, idOf, qualifiedName, splitApiVersion } from '../../model/identity.ts';
@@ -14,7 +14,7 @@ import { isRecord, type Json, type JsonObject, numberAt, recordAt, textAt } from
 import { CONFIG_MAP, SECRET } from '../../model/kinds.ts';
 import { type KubeObject, labelOf, type Manifest } from '../../model/object.ts';
 import type { InventorySource } from '../../plan/rules.ts';
-import { isSecret } from '../../secrets/secret-values.ts';
+import { isSecret } from '../../objects/secrets/secret-values.ts';
 import type { App } from '../deployer.ts';
 
 export interface Release {

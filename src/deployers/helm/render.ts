@@ -3,11 +3,11 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 
-import { valueFlags } from '../../manifests/chart.ts';
-import { chartManifests, withoutHooks } from '../../manifests/helm-output.ts';
-import { type HelmRun, helmVersion, runHelm, templateChart } from '../../manifests/helm.ts';
-import { parseManifests } from '../../manifests/load.ts';
-import type { Variant } from '../../manifests/variants.ts';
+import { valueFlags } from '../../renderers/helm/chart.ts';
+import { chartManifests, withoutHooks } from '../../renderers/helm/output.ts';
+import { type HelmRun, helmVersion, runHelm, templateChart } from '../../renderers/helm/helm.ts';
+import { parseManifests } from '../../renderers/files/load.ts';
+import type { Variant } from '../../renderers/variants.ts';
 import { indexBy } from '../../model/collections.ts';
 import { resourcesDefinedBy } from '../../model/crd.ts';
 import { Forbidden, orUserError, Unrendered, UserError } from '../../model/errors.ts';
@@ -28,11 +28,11 @@ import { isBuiltInGroup } from '../../model/kinds.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
 import { count } from '../../model/words.ts';
 import type { InventorySource, Package } from '../../plan/rules.ts';
-import { secretSpots } from '../../secrets/mask.ts';
-import { WITHHELD } from '../../secrets/secrecy.ts';
+import { secretSpots } from '../../objects/secrets/mask.ts';
+import { WITHHELD } from '../../objects/secrets/secrecy.ts';
 import type { Site } from '../deployer.ts';
 import { apiVersionsNamedIn, apiVersionsOf } from '../reading.ts';
-import { captureManifests } from './capture.ts';
+import { captureManifests } from '../../renderers/helm/capture.ts';
 import { type ProxyOptions, startHelmProxy } from './proxy.ts';
 import {
   callersAmong,
@@ -43,7 +43,7 @@ import {
   REVISION,
   TIME,
   VALUES,
-} from './template-calls.ts';
+} from '../../renderers/helm/template-calls.ts';
 
 export interface ReleaseRun extends HelmRun {
   readonly storageNamespace: string;

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
 import ignore from 'ignore';
-import { CONFIG_NAME, filesUnder, findFiles, isKptPackage } from '../../manifests/files.ts';
-import type { Reading } from '../../manifests/input.ts';
+import { CONFIG_NAME, filesUnder, findFiles, isKptPackage } from '../../renderers/files/find.ts';
+import type { Reading } from '../../renderers/input.ts';
 import { decodeText } from '../../model/encoding.ts';
 import { fileError } from '../../model/errors.ts';
 import { at, type Json, textAt } from '../../model/json.ts';

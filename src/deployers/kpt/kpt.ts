@@ -7,10 +7,10 @@ import {
   findInventoryObject,
   type InventoryObject,
   newInventoryObject,
-} from '../../inventory/inventory-object.ts';
-import type { InventoryAddress } from '../../inventory/name.ts';
-import { NO_RESOURCE_GROUPS, RESOURCE_GROUP_FORMAT } from '../../inventory/resourcegroup.ts';
-import type { Manifests } from '../../manifests/load.ts';
+} from '../../cluster/inventory/inventory-object.ts';
+import type { InventoryAddress } from '../../cluster/inventory/name.ts';
+import { NO_RESOURCE_GROUPS, RESOURCE_GROUP_FORMAT } from '../../cluster/inventory/resourcegroup.ts';
+import type { Manifests } from '../../renderers/files/load.ts';
 import { crdOf, kindDefinedBy, resourceDefinedBy } from '../../model/crd.ts';
 import { UserError } from '../../model/errors.ts';
 import { describeId, type GroupKind, idOf, isKind, kindKey, type ObjectId } from '../../model/identity.ts';

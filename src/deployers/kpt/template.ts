@@ -1,7 +1,7 @@
 // Where a kpt package names its inventory: in a ResourceGroup, or in its Kptfile.
 
 import { dirname, join, resolve, sep } from 'node:path';
-import type { InventoryName } from '../../inventory/name.ts';
+import type { InventoryName } from '../../cluster/inventory/name.ts';
 import { UserError } from '../../model/errors.ts';
 import { apiVersionOf, DNS_NAME, idOf, isKind } from '../../model/identity.ts';
 import { isEmpty, recordAt, textAt, without } from '../../model/json.ts';

@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import type { Cluster } from '../../cluster/cluster.ts';
 import { Mapper } from '../../cluster/mapper.ts';
 import { required } from '../../cluster/required.ts';
-import type { InventoryAddress } from '../../inventory/name.ts';
+import type { InventoryAddress } from '../../cluster/inventory/name.ts';
 import { UserError } from '../../model/errors.ts';
 import { describeId, kindKey, named, type ObjectId, type Resource } from '../../model/identity.ts';
 import { CONFIG_MAP, SECRET } from '../../model/kinds.ts';

@@ -2,7 +2,7 @@
 
 import type { Cluster } from '../../cluster/cluster.ts';
 import { required } from '../../cluster/required.ts';
-import type { InventoryAddress } from '../../inventory/name.ts';
+import type { InventoryAddress } from '../../cluster/inventory/name.ts';
 import { unique } from '../../model/collections.ts';
 import { noticeIf } from '../../model/finding.ts';
 import { describeId, idOf, named, type ObjectId } from '../../model/identity.ts';

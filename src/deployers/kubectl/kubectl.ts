@@ -1,11 +1,11 @@
 // `kubectl apply`, client-side or server-side: with an ApplySet, with `--prune`, or with neither.
-import { addressIn } from '../../inventory/name.ts';
-import { loadInput } from '../../manifests/input.ts';
+import { addressIn } from '../../cluster/inventory/name.ts';
+import { loadInput } from '../../renderers/input.ts';
 import { UserError } from '../../model/errors.ts';
 import { describeSource, type KubeObject, labelOf, withMarks, withTextMarks } from '../../model/object.ts';
 import { fixedOrder } from '../../plan/order.ts';
 import type { DeployerRules, Owner, Package } from '../../plan/rules.ts';
-import { CLIENT_SIDE_MANAGER, wasAppliedClientSide } from '../../ssa/last-applied.ts';
+import { CLIENT_SIDE_MANAGER, wasAppliedClientSide } from '../../objects/ssa/last-applied.ts';
 import {
   idsOf,
   leftInPlace,

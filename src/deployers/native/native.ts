@@ -1,16 +1,16 @@
 // kubeplan's own apply: server-side, with the ConfigMap inventory of cli-utils or with none.
-import { CONFIG_MAP_FORMAT } from '../../inventory/configmap.ts';
+import { CONFIG_MAP_FORMAT } from '../../cluster/inventory/configmap.ts';
 import {
   findInventoryObject,
   type InventoryObject,
   newInventoryObject,
-} from '../../inventory/inventory-object.ts';
-import { encodeKey, keyProblem } from '../../inventory/keys.ts';
-import type { InventoryAddress } from '../../inventory/name.ts';
-import { isKptPackage } from '../../manifests/files.ts';
-import { loadInput } from '../../manifests/input.ts';
-import type { KustomizeInput } from '../../manifests/kustomize-copy.ts';
-import type { Manifests } from '../../manifests/load.ts';
+} from '../../cluster/inventory/inventory-object.ts';
+import { encodeKey, keyProblem } from '../../cluster/inventory/keys.ts';
+import type { InventoryAddress } from '../../cluster/inventory/name.ts';
+import { isKptPackage } from '../../renderers/files/find.ts';
+import { loadInput } from '../../renderers/input.ts';
+import type { KustomizeInput } from '../../renderers/kustomize/gather.ts';
+import type { Manifests } from '../../renderers/files/load.ts';
 import { errorResult } from '../../model/action.ts';
 import { idOf, type ObjectId } from '../../model/identity.ts';
 import { stringifyJson } from '../../model/json-text.ts';
@@ -86,7 +86,7 @@ async function followedDirectory(app: App, site: Site): Promise<KustomizeInput |
 async function load(app: App, site: Site): Promise<Manifests> {
   const gathered = await followedDirectory(app, site);
   if (!gathered) return loadInput(app.input, { ...plainReading(app, site), ...KPT_READING });
-  const { documents } = await (await import('../../manifests/kustomize-copy.ts')).buildOnce(gathered);
+  const { documents } = await (await import('../../renderers/kustomize/gather.ts')).buildOnce(gathered);
   return {
     manifests: documents
       .map(({ manifest }) => manifest)

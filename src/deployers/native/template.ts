@@ -1,5 +1,5 @@
 // Decides which inventory an app uses: the one that is named, or the template among its manifests.
-import { addressIn, type InventoryAddress, type InventoryName } from '../../inventory/name.ts';
+import { addressIn, type InventoryAddress, type InventoryName } from '../../cluster/inventory/name.ts';
 import { UserError } from '../../model/errors.ts';
 import { idOf, isKind } from '../../model/identity.ts';
 import { CONFIG_MAP } from '../../model/kinds.ts';

@@ -1,10 +1,10 @@
 // Objects that more than one app wants.
-import { changesBetween } from '../../diff/changes.ts';
+import { changesBetween } from '../../objects/diff/changes.ts';
 import { type Action, errorResult, hasReason, withResult } from '../../model/action.ts';
 import { keyOf } from '../../model/identity.ts';
 import { without } from '../../model/json.ts';
 import { describeSource } from '../../model/object.ts';
-import { withoutStringData } from '../../secrets/secret-values.ts';
+import { withoutStringData } from '../../objects/secrets/secret-values.ts';
 import type { DesiredObject } from '../desired-objects.ts';
 
 export interface Claim {

@@ -1,5 +1,5 @@
 // What a changed schema does to the objects that exist already.
-import { conform, schemaOf } from '../../crd/conform.ts';
+import { conform, schemaOf } from '../../objects/crd/conform.ts';
 import { type Action, isChange, type Update, withFindings, type WriteAction } from '../../model/action.ts';
 import { resourceDefinedBy, servedVersion, servedVersions, storageVersion } from '../../model/crd.ts';
 import { type Finding, finding } from '../../model/finding.ts';
@@ -32,7 +32,7 @@ async function impactOn(
   const objects = listed.value.items.filter((object) => !handled.has(keyOf(idOf(object))));
   if (objects.length === 0) return [];
 
-  const { validateObjects } = await import('../../crd/validate.ts');
+  const { validateObjects } = await import('../../objects/crd/validate.ts');
   const conformed = objects.map((object) => conform(object, after));
   const [old, fresh] = [
     validateObjects(before, objects).violations,

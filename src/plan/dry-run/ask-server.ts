@@ -1,9 +1,9 @@
 // Turns the server's answer to one write into an action's result.
 import { isTransient, type Rejection } from '../../cluster/rejection.ts';
-import { withUnknowns } from '../../diff/unknown.ts';
+import { withUnknowns } from '../../objects/diff/unknown.ts';
 import type { ActionResult } from '../../model/action.ts';
 import { enumerate } from '../../model/words.ts';
-import { movesOwnership, ownsStatus } from '../../ssa/managed-fields.ts';
+import { movesOwnership, ownsStatus } from '../../objects/ssa/managed-fields.ts';
 import { classify, conflictResult } from '../classify.ts';
 import { rejectedResult } from '../rejected.ts';
 import { attempt } from './attempt.ts';

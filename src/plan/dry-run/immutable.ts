@@ -1,6 +1,6 @@
 // Finds the field behind a rejection as immutable: the server often names a whole `spec` for one changed field.
-import { changesBetween } from '../../diff/changes.ts';
-import { normalise } from '../../diff/normalise.ts';
+import { changesBetween } from '../../objects/diff/changes.ts';
+import { normalise } from '../../objects/diff/normalise.ts';
 import { KNOWN_AFTER_APPLY } from '../../model/action.ts';
 import { unique } from '../../model/collections.ts';
 import { idOf, isKind, kindKey, type ObjectId } from '../../model/identity.ts';

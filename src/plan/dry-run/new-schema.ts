@@ -1,10 +1,10 @@
 // Predicts a custom resource whose CRD is new, or changes its schema, in the same change.
 import type { Failure } from '../../cluster/failure.ts';
 import type { Rejection } from '../../cluster/rejection.ts';
-import { conform, schemaOf } from '../../crd/conform.ts';
-import { metadataProblems } from '../../crd/metadata.ts';
-import type { Violation } from '../../crd/validate.ts';
-import { normalise } from '../../diff/normalise.ts';
+import { conform, schemaOf } from '../../objects/crd/conform.ts';
+import { metadataProblems } from '../../objects/crd/metadata.ts';
+import type { Violation } from '../../objects/crd/validate.ts';
+import { normalise } from '../../objects/diff/normalise.ts';
 import {
   type Action,
   type ActionResult,
@@ -21,7 +21,7 @@ import { at, isEqual, textAt, valueAt, without } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { isAtLeast } from '../../model/version.ts';
 import { enumerate } from '../../model/words.ts';
-import { applyLocally } from '../../ssa/local-apply.ts';
+import { applyLocally } from '../../objects/ssa/local-apply.ts';
 import { classify, conflictResult } from '../classify.ts';
 import { namespaceKey } from '../dependencies.ts';
 import { rejectedResult } from '../rejected.ts';
@@ -114,7 +114,9 @@ export async function resultBySchema(
   };
   const merged = conform(written, schema).object;
   const result = hasOwnStatus ? (without(merged, 'status') as KubeObject) : merged;
-  const { violations, unchecked } = (await import('../../crd/validate.ts')).validateObjects(schema, [result]);
+  const { violations, unchecked } = (await import('../../objects/crd/validate.ts')).validateObjects(schema, [
+    result,
+  ]);
   // From 1.30 on, an update may keep a value that has become invalid.
   const isTolerated = ({ steps }: Violation): boolean =>
     live !== undefined &&

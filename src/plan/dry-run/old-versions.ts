@@ -1,13 +1,13 @@
 // `managedFields` names the version at which each manager last wrote, and every apply converts the object to each of
 // those. So a CRD's change can make an object impossible to apply, although its manifest is fine.
-import { conform, schemaOf } from '../../crd/conform.ts';
+import { conform, schemaOf } from '../../objects/crd/conform.ts';
 import { errorResult, type Failed } from '../../model/action.ts';
 import { unique } from '../../model/collections.ts';
 import { splitApiVersion } from '../../model/identity.ts';
 import { type Json, listAt, textAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
-import { managedEntries } from '../../ssa/managed-fields.ts';
+import { managedEntries } from '../../objects/ssa/managed-fields.ts';
 import type { DryRunInput } from './result.ts';
 
 /** The other versions that the live object's field owners are recorded at. */

@@ -2,10 +2,10 @@
 import type { Result } from '../../cluster/failure.ts';
 import type { LiveRead } from '../../cluster/read-many.ts';
 import { rejectionOf } from '../../cluster/rejection.ts';
-import { normalise } from '../../diff/normalise.ts';
+import { normalise } from '../../objects/diff/normalise.ts';
 import { isEqual, recordAt } from '../../model/json.ts';
 import { annotationOf, type KubeObject, withoutMarks } from '../../model/object.ts';
-import { withoutHeartbeats } from '../../ssa/drift.ts';
+import { withoutHeartbeats } from '../../objects/ssa/drift.ts';
 import type { DryRunInput } from './result.ts';
 
 /** The object has changed while it was planned, so its plan has to start again from `read`. */

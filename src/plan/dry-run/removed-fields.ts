@@ -1,11 +1,11 @@
 // After client-side apply, the first real apply also removes what has left the manifest. No dry-run shows that,
 // because it takes a hand-over of the fields and a second apply.
-import { normalise } from '../../diff/normalise.ts';
+import { normalise } from '../../objects/diff/normalise.ts';
 import { finding } from '../../model/finding.ts';
 import { isEqual } from '../../model/json.ts';
 import { type KubeObject, withMetadata } from '../../model/object.ts';
-import { withoutFields } from '../../ssa/field-sets.ts';
-import { managedEntries } from '../../ssa/managed-fields.ts';
+import { withoutFields } from '../../objects/ssa/field-sets.ts';
+import { managedEntries } from '../../objects/ssa/managed-fields.ts';
 import { probeContent } from './probe.ts';
 import { type Accepted, type DryRunInput, type DryRunResult, rejected } from './result.ts';
 

@@ -1,6 +1,6 @@
 // What becomes of an object whose update the server refuses for an immutable field.
-import { normalise } from '../../diff/normalise.ts';
-import { withUnknowns } from '../../diff/unknown.ts';
+import { normalise } from '../../objects/diff/normalise.ts';
+import { withUnknowns } from '../../objects/diff/unknown.ts';
 import { type ActionResult, errorResult, withFindings } from '../../model/action.ts';
 import { finding } from '../../model/finding.ts';
 import { isKind } from '../../model/identity.ts';
@@ -8,7 +8,7 @@ import { SERVICE } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { nodePortsOf } from '../../model/services.ts';
 import { enumerate } from '../../model/words.ts';
-import { applyLocally } from '../../ssa/local-apply.ts';
+import { applyLocally } from '../../objects/ssa/local-apply.ts';
 import { rejectedResult } from '../rejected.ts';
 import { changedImmutables, isIrreplaceable } from './immutable.ts';
 import { type DryRunInput, type DryRunResult, localResult, sendCreate, toDryRunResult } from './result.ts';

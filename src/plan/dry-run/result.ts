@@ -6,7 +6,7 @@ import { type Finding, finding } from '../../model/finding.ts';
 import type { ObjectId, Resource } from '../../model/identity.ts';
 import type { Step } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { applyLocally } from '../../ssa/local-apply.ts';
+import { applyLocally } from '../../objects/ssa/local-apply.ts';
 import { deprecationFindings, warningFindings } from '../classify.ts';
 import type { PlanContext } from '../context.ts';
 import { sendWrite } from '../write.ts';

@@ -1,12 +1,12 @@
 // A field that leaves the manifest can stay all the same, because the server copies it back from the live object:
 // `serviceAccountName` from its deprecated twin, or a Service's node port.
-import { counterpartIn } from '../../diff/field-path.ts';
+import { counterpartIn } from '../../objects/diff/field-path.ts';
 import { type Finding, finding } from '../../model/finding.ts';
 import { isEqual, type JsonObject, valueAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
-import { leftoversOf } from '../../ssa/leftovers.ts';
-import { isApplyBy, managedEntries } from '../../ssa/managed-fields.ts';
+import { leftoversOf } from '../../objects/ssa/leftovers.ts';
+import { isApplyBy, managedEntries } from '../../objects/ssa/managed-fields.ts';
 import { tryFresh } from './replace.ts';
 import type { DryRunInput } from './result.ts';
 

@@ -1,14 +1,14 @@
 // Says when something that is not in the manifest stays anyway, and when someone else applies the same object.
-import { pathTo } from '../../diff/changes.ts';
+import { pathTo } from '../../objects/diff/changes.ts';
 import { groupBy } from '../../model/collections.ts';
 import { type Finding, finding } from '../../model/finding.ts';
 import { at, isEqual, recordAt, setAt, valueAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
-import { isCoreSecret } from '../../secrets/secret-values.ts';
-import { overlap } from '../../ssa/field-sets.ts';
-import { type Leftover, leftoversOf } from '../../ssa/leftovers.ts';
-import { isApplyBy, managedEntries, type ManagedEntry } from '../../ssa/managed-fields.ts';
+import { isCoreSecret } from '../../objects/secrets/secret-values.ts';
+import { overlap } from '../../objects/ssa/field-sets.ts';
+import { type Leftover, leftoversOf } from '../../objects/ssa/leftovers.ts';
+import { isApplyBy, managedEntries, type ManagedEntry } from '../../objects/ssa/managed-fields.ts';
 import { probeContent } from './probe.ts';
 import type { DryRunInput } from './result.ts';
 

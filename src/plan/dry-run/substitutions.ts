@@ -18,8 +18,8 @@ import {
 } from '../../model/json.ts';
 import { type KubeObject, LAST_APPLIED, withMetadata } from '../../model/object.ts';
 import { serviceAccountOf } from '../../model/workloads.ts';
-import { isCoreSecret } from '../../secrets/secret-values.ts';
-import { applyLocally } from '../../ssa/local-apply.ts';
+import { isCoreSecret } from '../../objects/secrets/secret-values.ts';
+import { applyLocally } from '../../objects/ssa/local-apply.ts';
 import type { Substitution } from './result.ts';
 
 /** The name also comes back wherever the server has copied it, as into a Job's labels. */

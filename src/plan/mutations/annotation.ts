@@ -6,7 +6,7 @@ import { keyOf, type ObjectId, splitApiVersion } from '../../model/identity.ts';
 import { stringifyJson } from '../../model/json-text.ts';
 import { isList, type Json, setAt, type Step, stepsIn, textAt, valueAt } from '../../model/json.ts';
 import { annotationOf, type KubeObject, MUTATION } from '../../model/object.ts';
-import { isCoreSecret } from '../../secrets/secret-values.ts';
+import { isCoreSecret } from '../../objects/secrets/secret-values.ts';
 
 export interface Mutation {
   /** A missing namespace is the target's, which a cluster-scoped source then ignores. */

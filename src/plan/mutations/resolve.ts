@@ -10,7 +10,7 @@ import { POD, SERVICE_ACCOUNT } from '../../model/kinds.ts';
 import { annotationOf, type KubeObject, MUTATION } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
 import { serviceAccountOf } from '../../model/workloads.ts';
-import { isSensitive, type Secrecy } from '../../secrets/secrecy.ts';
+import { isSensitive, type Secrecy } from '../../objects/secrets/secrecy.ts';
 import type { PlanContext } from '../context.ts';
 import type { DesiredObject } from '../desired-objects.ts';
 import type { DryRunInput } from '../dry-run/result.ts';

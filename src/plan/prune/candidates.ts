@@ -1,11 +1,11 @@
 // Finds and reads the inventory's members that have left the package.
 import { type Presence, readByIdentity } from '../../cluster/read-by-identity.ts';
-import { normalise } from '../../diff/normalise.ts';
-import { formatOf } from '../../inventory/formats.ts';
+import { normalise } from '../../objects/diff/normalise.ts';
+import { formatOf } from '../../cluster/inventory/formats.ts';
 import { type Action, type ActionResult, errorResult, skipResult } from '../../model/action.ts';
 import { crdOf } from '../../model/crd.ts';
 import { keyOf, type ObjectId } from '../../model/identity.ts';
-import { isSensitive } from '../../secrets/secrecy.ts';
+import { isSensitive } from '../../objects/secrets/secrecy.ts';
 import type { AppContext } from '../context.ts';
 import { needsOf } from '../dependencies.ts';
 import type { DesiredObject } from '../desired-objects.ts';

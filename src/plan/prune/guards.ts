@@ -1,5 +1,5 @@
 // The reasons not to delete an object that has left the package.
-import { coversWhole, type FieldRule } from '../../diff/field-rules.ts';
+import { coversWhole, type FieldRule } from '../../objects/diff/field-rules.ts';
 import { type Action, hasReason, type Skip, skipResult, withResult } from '../../model/action.ts';
 import { globMatcher } from '../../model/glob.ts';
 import { describeId, idOf, isKind, keyOf, qualifiedName } from '../../model/identity.ts';

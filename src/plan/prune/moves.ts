@@ -1,6 +1,6 @@
 // An object that leaves one app and joins another. What happens depends on which of the two is deployed first.
-import { normalise } from '../../diff/normalise.ts';
-import { withUnknowns } from '../../diff/unknown.ts';
+import { normalise } from '../../objects/diff/normalise.ts';
+import { withUnknowns } from '../../objects/diff/unknown.ts';
 import {
   type Action,
   type Create,
@@ -13,7 +13,7 @@ import { finding } from '../../model/finding.ts';
 import { isKind } from '../../model/identity.ts';
 import { CRD, NAMESPACE, PV, PVC } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { isSensitive } from '../../secrets/secrecy.ts';
+import { isSensitive } from '../../objects/secrets/secrecy.ts';
 import type { AppContext } from '../context.ts';
 import { tryFresh } from '../dry-run/replace.ts';
 import { NO_PENDING_WRITES } from '../pending-writes.ts';

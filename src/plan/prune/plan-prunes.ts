@@ -8,7 +8,7 @@ import { type Notice, noticeIf } from '../../model/finding.ts';
 import { describeId, keyOf } from '../../model/identity.ts';
 import { selects } from '../../model/selector.ts';
 import { enumerate } from '../../model/words.ts';
-import { isSensitive } from '../../secrets/secrecy.ts';
+import { isSensitive } from '../../objects/secrets/secrecy.ts';
 import { warningFindings } from '../classify.ts';
 import type { AppContext } from '../context.ts';
 import { needsOf } from '../dependencies.ts';

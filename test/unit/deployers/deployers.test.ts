@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { baselineAmong } from '../../../src/deployers/helm/release.ts';
-import { callersAmong, LOOKUP, TIME } from '../../../src/deployers/helm/template-calls.ts';
+import { callersAmong, LOOKUP, TIME } from '../../../src/renderers/helm/template-calls.ts';
 import { applySetId } from '../../../src/deployers/kubectl/applyset-parent.ts';
 import { INVENTORY_TYPES } from '../../../src/deployers/registry.ts';
-import { addressIn, parseInventoryName } from '../../../src/inventory/name.ts';
-import { threeWayMergePatch } from '../../../src/ssa/merge-patch.ts';
+import { addressIn, parseInventoryName } from '../../../src/cluster/inventory/name.ts';
+import { threeWayMergePatch } from '../../../src/objects/ssa/merge-patch.ts';
 import { configMap, withMeta } from '../../support/objects.ts';
 
 describe('other tools', () => {

@@ -1,0 +1,53 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { closeSync, openSync, readFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { onExit } from '../../system/cleanup.ts';
+
+/** A Go server's start is mostly garbage collection. This trades a third of that time for about 100 MB. */
+const LESS_COLLECTING = { GOGC: '300', GOMEMLIMIT: '700MiB' };
+
+/** A server process that ends with ours. It holds only throwaway data, so it is killed rather than asked. */
+export class Daemon {
+  readonly name: string;
+  readonly #log: string;
+  readonly #child: ChildProcess;
+  readonly #ended: Promise<void>;
+  readonly #kill: () => void;
+  #problem: string | undefined;
+
+  constructor(program: string, args: readonly string[], directory: string) {
+    this.name = basename(program);
+    this.#log = join(directory, `${this.name}.log`);
+    const log = openSync(this.#log, 'a');
+    // A bare environment: ETCD_* and proxy variables are meant for other servers.
+    this.#child = spawn(program, args, {
+      cwd: directory,
+      env: { PATH: process.env.PATH, SystemRoot: process.env.SystemRoot, ...LESS_COLLECTING },
+      stdio: ['ignore', log, log],
+    });
+    closeSync(log);
+    this.#kill = onExit(() => this.#child.kill('SIGKILL'));
+    this.#ended = new Promise((resolve) => {
+      const end = (problem: string): void => {
+        this.#problem = problem;
+        resolve();
+      };
+      this.#child.on('error', (error) => end(`could not start: ${error.message}`));
+      this.#child.on('exit', (code, signal) => end(`ended (${signal ?? `exit ${code}`})`));
+    });
+  }
+
+  /** Why it is not running, with the end of its log; undefined while it runs. */
+  get problem(): string | undefined {
+    return this.#problem && `${this.name} ${this.#problem}\n${this.logTail()}`;
+  }
+
+  logTail(): string {
+    return readFileSync(this.#log, 'utf8').trimEnd().split('\n').slice(-8).join('\n');
+  }
+
+  stop(): Promise<void> {
+    this.#kill();
+    return this.#ended;
+  }
+}

@@ -1,0 +1,61 @@
+import { isAbsolute, sep } from 'node:path';
+
+import { decodeText } from '../model/encoding.ts';
+import { codeOf, messageOf, UserError } from '../model/errors.ts';
+import { asSentence } from '../model/words.ts';
+import { WITHHELD } from '../objects/secrets/secrecy.ts';
+import { onCore } from '../system/cores.ts';
+import { runProgram } from '../system/program.ts';
+import type { InputBudget } from '../model/limits.ts';
+import { type KnownText, safeParts } from './program-errors.ts';
+
+export interface Rendering {
+  /** The first of these that is installed is run. */
+  readonly commands: readonly (readonly [string, ...string[]])[];
+  /** The input, as the user named it. */
+  readonly what: string;
+  readonly env?: NodeJS.ProcessEnv;
+  /** Asked only after a failure. */
+  known(): Promise<KnownText> | KnownText;
+}
+
+/** It is the machine that is at fault, so every app would fail alike. */
+export class MissingProgram extends UserError {
+  override reworded(): UserError {
+    return this;
+  }
+}
+
+/** The renderers are Go programs that live for a moment, and would spend a third of it collecting garbage. */
+const LESS_COLLECTING = { GOGC: '1000', GOMEMLIMIT: '500MiB' };
+
+/** Runs a renderer, and gives what it prints. */
+export async function renderWith(
+  { commands, what, env, known }: Rendering,
+  budget: InputBudget,
+): Promise<string> {
+  for (const [program, ...args] of commands) {
+    const finished = await onCore(() =>
+      runProgram(program, args, {
+        env: { ...LESS_COLLECTING, ...process.env, ...env },
+        onOutput: (bytes) => budget.spendBytes(bytes, what),
+      }),
+    ).catch((error: unknown) => {
+      if (codeOf(error) === 'ENOENT') return undefined;
+      throw error instanceof UserError ? error : new UserError(`cannot run ${program}: ${messageOf(error)}`);
+    });
+    if (!finished) continue;
+    if (finished.code === 0) return decodeText(finished.stdout);
+    const headline = `${program} could not render ${what}`;
+    throw new UserError(
+      `${asSentence([headline, ...safeParts(finished.stderr, await known())].join(': '))} ${WITHHELD}`,
+      { withSecrets: `${headline}:\n${finished.stderr}` },
+    );
+  }
+  throw new MissingProgram(
+    `rendering ${what} needs ${commands.map(([program]) => program).join(' or ')} on PATH. Install it.`,
+  );
+}
+
+/** A local path that a program cannot take for a flag, a repository or a URL. */
+export const asLocalPath = (path: string): string => (isAbsolute(path) ? path : `.${sep}${path}`);

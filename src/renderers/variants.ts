@@ -1,0 +1,108 @@
+// A render can take in values that are not known, and values that are secret. No analysis of a template tells where
+// those end up, so the input is rendered again with other values in their place, and the results are compared.
+import { remember } from '../model/collections.ts';
+import { digestOf } from '../model/digest.ts';
+import { orUserError, Unrendered, UserError } from '../model/errors.ts';
+import type { Json } from '../model/json.ts';
+import type { KubeObject, Manifest } from '../model/object.ts';
+import { decoyFor } from '../objects/secrets/decoys.ts';
+import { WITHHELD } from '../objects/secrets/secrecy.ts';
+import { withSecretsHidden, withUnknownsMarked } from './compare-renders.ts';
+
+/** One render's view of such values. It notes what it was asked for, which decides whether more renders are needed. */
+export class Variant {
+  readonly unknownBecause = new Set<string>();
+  readonly secretValues = new Set<string>();
+  readonly needs = { other: false, decoy: false, secrecy: false };
+  readonly #decoys = new Map<string, Buffer>();
+
+  constructor(readonly name: 'actual' | 'other' | 'decoy') {}
+
+  /** The render makes up values of its own. */
+  expectRandom(): void {
+    this.needs.other = true;
+  }
+
+  /** A stand-in for a value that is picked later and changes nothing else, such as the hash of a commit to come. */
+  later(what: string): string {
+    this.needs.other = true;
+    return this.name === 'other'
+      ? `other${digestOf(what, 'other').slice(0, 14)}z`
+      : `unknown${digestOf(what).slice(0, 9)}`;
+  }
+
+  /** A stand-in that is the same for the same `what`. It passes for a name and for base64. `why` is a sentence. */
+  unknown(what: string, why: string, isSecret: boolean): string {
+    this.unknownBecause.add(why);
+    this.needs.secrecy ||= isSecret;
+    return this.later(what);
+  }
+
+  secret(value: Buffer): Buffer {
+    this.needs.decoy = true;
+    this.secretValues.add(value.toString()).add(value.toString('base64'));
+    return this.name === 'decoy'
+      ? remember(this.#decoys, value.toString('base64'), () => decoyFor(value))
+      : value;
+  }
+
+  /** An object that another render has made, and that may hold such values in turn. */
+  read({ object, variants = {}, unverifiedReason, hiddenFields }: Manifest): KubeObject {
+    if (variants.other && unverifiedReason) this.unknownBecause.add(unverifiedReason);
+    this.needs.other ||= variants.other !== undefined;
+    this.needs.secrecy ||= variants.other !== undefined && hiddenFields !== undefined;
+    this.needs.decoy ||= variants.decoy !== undefined;
+    return this.name === 'actual' ? object : (variants[this.name] ?? object);
+  }
+}
+
+export interface Disclosure {
+  /** Whether the object's name is in the cluster already, and so no secret. */
+  readonly isPublic: (object: KubeObject) => boolean;
+  /** The user has asked to see Secrets. */
+  readonly reveals: boolean;
+}
+
+export async function renderVariants<T extends { readonly manifests: readonly Manifest[] }>(
+  render: (variant: Variant) => Promise<T>,
+  disclosure: Disclosure,
+): Promise<T & { readonly secretValues: readonly string[] }> {
+  const actual = new Variant('actual');
+  const first = await orUserError(render(actual));
+  if (first instanceof UserError) {
+    if (!actual.needs.decoy || disclosure.reveals) throw first;
+    // A template can put what it has read into its error. So only a render that saw decoys may say what is wrong.
+    await render(new Variant('decoy'));
+    throw new UserError(
+      `the render fails with the values of the Secrets that it reads, and not with others. ${WITHHELD}`,
+    );
+  }
+  const [other, decoy] = await Promise.all(
+    (['other', 'decoy'] as const).map((name) =>
+      actual.needs[name] ? orUserError(render(new Variant(name))) : undefined,
+    ),
+  );
+  if (decoy instanceof UserError && !disclosure.reveals)
+    throw new Unrendered(
+      `it fails with other values in the Secrets that it reads, so what to mask is not known: ${decoy.message}`,
+    );
+
+  const uncertainty = {
+    reason: [...actual.unknownBecause].slice(0, 3).join(' ') || undefined,
+    isSecret: actual.needs.secrecy,
+  };
+  const marked = other
+    ? withUnknownsMarked(first.manifests, other instanceof UserError ? [] : other.manifests, uncertainty)
+    : first.manifests;
+  return {
+    ...first,
+    manifests:
+      decoy && !(decoy instanceof UserError)
+        ? withSecretsHidden(marked, decoy.manifests, disclosure)
+        : marked,
+    secretValues: [...actual.secretValues],
+  };
+}
+
+export const isStandInText = (value: Json): boolean =>
+  typeof value === 'string' && /^(?:unknown[\da-f]{9}|other[\da-f]{14}z)$/.test(value);

@@ -1,0 +1,28 @@
+// GitHub's workflow commands, which become annotations on the pull request's files.
+import type { Source } from '../../model/object.ts';
+import type { Report } from '../report.ts';
+import { noticeTexts } from './apps.ts';
+import type { RepositoryFiles } from './locations.ts';
+import { summaryLine } from './phrases.ts';
+import { remarksOn } from './remarks.ts';
+import { printable, withoutLogCommands } from './text.ts';
+
+const percent = (char: string): string =>
+  `%${char.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`;
+const data = (text: string): string => withoutLogCommands(printable(text)).replace(/%/g, percent);
+const property = (text: string): string => data(text).replace(/[:,]/g, percent);
+
+export function annotation(level: string, title: string, message: string, place?: Source): string {
+  return `::${level} ${place ? `file=${property(place.file)},line=${place.line},` : ''}title=${property(title)}::${data(message)}\n`;
+}
+
+export function renderGithub(report: Report, files?: RepositoryFiles): string {
+  const remarks = remarksOn(report, files).map(({ rule, level, message, source }) =>
+    annotation(level === 'note' ? 'notice' : level, `kubeplan: ${rule}`, message, source),
+  );
+  return [
+    ...noticeTexts(report).map((message) => annotation('notice', 'kubeplan', message)),
+    ...remarks,
+    `${summaryLine(report)}\n`,
+  ].join('');
+}

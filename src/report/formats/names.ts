@@ -1,0 +1,15 @@
+// `-o name`: what changes, as kubectl names it.
+import { isChange } from '../../model/action.ts';
+import { kindKey } from '../../model/identity.ts';
+import type { Report } from '../report.ts';
+import { narrowed } from './selection.ts';
+import type { RenderOptions } from './style.ts';
+import { printable, withoutLogCommands } from './text.ts';
+
+export const renderNames = (report: Report, { only, showUnchanged }: RenderOptions): string =>
+  withoutLogCommands(
+    narrowed(report, only)
+      .actions.filter((action) => isChange(action) || (showUnchanged && action.type === 'Unchanged'))
+      .map((action) => `${printable(`${kindKey(action).toLowerCase()}/${action.name}`)}\n`)
+      .join(''),
+  );

@@ -1,0 +1,55 @@
+import { unique } from '../../model/collections.ts';
+import { VERSION } from '../../model/version.ts';
+import type { Report } from '../report.ts';
+import { noticeTexts } from './apps.ts';
+import type { RepositoryFiles } from './locations.ts';
+import { remarksOn } from './remarks.ts';
+import { printable } from './text.ts';
+
+const uriOf = (file: string): string =>
+  file
+    .split('/')
+    .map((part) => encodeURIComponent(Buffer.from(part).toString()))
+    .join('/');
+
+/** SARIF reads `[text](target)` in a message as a link, and `{0}` as a placeholder. */
+const asText = (message: string): string =>
+  printable(message)
+    .replace(/\[([^\]]*)\](?=\()/g, '\\[$1\\]')
+    .replace(/\{(\d+)\}/g, '{{$1}}');
+
+export function toSarif(report: Report, files?: RepositoryFiles): object {
+  const remarks = remarksOn(report, files);
+  const results = remarks.map(({ rule, level, message, subject, source }) => {
+    const physicalLocation = source && {
+      artifactLocation: { uri: uriOf(source.file) },
+      region: { startLine: source.line },
+    };
+    const logicalLocations = [{ name: subject.name, fullyQualifiedName: subject.key, kind: 'resource' }];
+    return {
+      ruleId: rule,
+      level,
+      message: { text: asText(message) },
+      locations: [{ physicalLocation, logicalLocations }],
+    };
+  });
+  const driver = {
+    name: 'kubeplan',
+    version: VERSION,
+    rules: unique(remarks.map(({ rule }) => rule)).map((id) => ({
+      id,
+      shortDescription: { text: `kubeplan: ${id}` },
+    })),
+  };
+  const toolExecutionNotifications = noticeTexts(report).map((message) => ({
+    level: 'note',
+    message: { text: asText(message) },
+  }));
+  return {
+    $schema: 'https://json.schemastore.org/sarif-2.1.0.json',
+    version: '2.1.0',
+    runs: [
+      { tool: { driver }, invocations: [{ executionSuccessful: true, toolExecutionNotifications }], results },
+    ],
+  };
+}
