@@ -4,40 +4,22 @@ import tseslint from 'typescript-eslint';
 
 import { rules } from './scripts/eslint-imports.js';
 
-/** What each folder of src/ may import, besides itself and model/. A folder comes after all that it imports. */
+/** What each folder of src/ may import, besides itself, model/ and system/. A folder comes after all that it imports. */
 const stages = {
+  model: [],
   system: [],
-  diff: [],
-  secrets: ['diff'],
-  ssa: ['diff', 'secrets'],
-  crd: ['diff'],
-  references: [],
-  manifests: ['system', 'secrets'],
-  sources: ['system', 'manifests'],
-  cluster: ['secrets'],
-  informer: ['cluster'],
-  inventory: ['cluster'],
-  plan: ['cluster', 'inventory', 'diff', 'secrets', 'ssa', 'crd'],
-  impact: ['references', 'diff'],
-  apply: ['cluster', 'inventory', 'diff', 'secrets', 'ssa', 'informer', 'plan'],
-  deployers: ['system', 'diff', 'secrets', 'ssa', 'manifests', 'sources', 'cluster', 'inventory', 'plan'],
-  sandbox: ['system', 'diff', 'cluster', 'plan', 'apply'],
-  replica: ['diff', 'ssa', 'cluster', 'references', 'plan', 'sandbox'],
-  workloads: ['cluster', 'secrets', 'references', 'plan', 'impact'],
-  simulate: ['cluster', 'informer', 'secrets', 'references', 'apply', 'sandbox', 'replica', 'workloads'],
-  rbac: ['cluster', 'references', 'plan', 'workloads', 'simulate'],
-  config: ['diff', 'manifests'],
-  report: ['diff', 'secrets'],
-  render: ['report', 'diff', 'secrets', 'references'],
-  page: ['render', 'diff'],
-  hooks: ['system', 'manifests', 'cluster', 'informer', 'report'],
+  objects: [],
+  sources: [],
+  cluster: ['objects'],
+  renderers: ['sources', 'objects'],
+  plan: ['cluster', 'objects'],
+  deployers: ['renderers', 'sources', 'plan', 'cluster', 'objects'],
+  apply: ['plan', 'cluster', 'objects'],
+  environments: ['apply', 'plan', 'cluster', 'objects'],
+  findings: ['environments', 'plan', 'cluster', 'objects'],
+  report: ['objects'],
 };
-const layers = {
-  ...stages,
-  run: Object.keys(stages),
-  watch: ['run', 'deployers', 'plan', 'cluster', 'informer', 'diff', 'ssa'],
-  cli: ['run', 'watch', ...Object.keys(stages)],
-};
+const layers = { ...stages, run: Object.keys(stages), cli: ['run', ...Object.keys(stages)] };
 
 export default tseslint.config(
   { ignores: ['dist/'] },

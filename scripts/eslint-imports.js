@@ -48,13 +48,17 @@ export const rules = {
         if (circle) context.report({ node, message: `This import closes a circle: ${circle.join(' → ')}.` });
       }),
   },
-  /** The option lists, for each folder of src/, the others that it may import besides model/. */
+  /** The option lists, for each folder of src/, the others that it may import besides model/ and system/. */
   direction: {
     meta: { schema: [{ type: 'object' }] },
     create: (context) =>
       onImports(context, (node, target) => {
         const [from, to] = [context.filename, target].map((file) => relative(source, file).split(sep)[0]);
-        const allowed = ['model', ...(context.options[0][from] ?? [])];
+        const allowed = [
+          'model',
+          ...(from === 'model' ? [] : ['system']),
+          ...(context.options[0][from] ?? []),
+        ];
         if (from !== to && !allowed.includes(to))
           context.report({
             node,

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 
 import { openCluster } from '../../src/cluster/cluster.ts';
-import { serverSideRules, withoutInventory } from '../../src/deployers/common-rules.ts';
+import { serverSideRules, withoutInventory } from '../../src/plan/server-side.ts';
 import { loadFiles } from '../../src/renderers/files/load.ts';
 import type { Resource } from '../../src/model/identity.ts';
 import { CONFIG_MAP, DEPLOYMENT } from '../../src/model/kinds.ts';

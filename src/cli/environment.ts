@@ -1,11 +1,15 @@
 // Turns the flags into the place where the dry-runs go.
 
 import type { ConnectOptions } from '../cluster/connect.ts';
-import { lazily } from '../model/collections.ts';
-import { UserError } from '../model/errors.ts';
-import { type Clusters, liveClusters, sandboxClusters } from '../run/clusters.ts';
+import { KPT_READING } from '../deployers/kpt/files.ts';
 import type { Environment } from '../environments/environment.ts';
 import { liveEnvironment } from '../environments/live.ts';
+import { lazily } from '../model/collections.ts';
+import { UserError } from '../model/errors.ts';
+import { idOf, isKind } from '../model/identity.ts';
+import { CRD } from '../model/kinds.ts';
+import { loadFiles } from '../renderers/files/load.ts';
+import { type Clusters, liveClusters, sandboxClusters } from '../run/clusters.ts';
 import { connectOptionsOf } from './app.ts';
 import type { ClusterFlags, ReplicaFlags, ReviewFlags } from './flags.ts';
 import { note, withProgress } from './terminal.ts';
@@ -38,7 +42,11 @@ export async function clustersOf(
     minorAskedFor(flags),
   ]);
   const options = {
-    crds: flags.crds ?? [],
+    crds: lazily(async () =>
+      (await loadFiles(flags.crds ?? [], true, undefined, KPT_READING)).manifests.filter(({ object }) =>
+        isKind(idOf(object), CRD),
+      ),
+    ),
     concurrency: flags.concurrency,
     progress: withProgress,
     binaries: lazily(() =>

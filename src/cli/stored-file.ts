@@ -1,8 +1,9 @@
 import { createReadStream } from 'node:fs';
-import { InputBudget } from '../model/limits.ts';
-import { readStream, STDIN } from '../renderers/files/load.ts';
+
 import { decodeText } from '../model/encoding.ts';
 import { fileError, UserError } from '../model/errors.ts';
+import { InputBudget, readStream } from '../model/limits.ts';
+import { STDIN } from '../renderers/files/load.ts';
 import type { Stored } from '../report/stored.ts';
 
 /** Reads a report or saved plan from a file, or from stdin for `-`. */

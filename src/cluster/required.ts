@@ -1,10 +1,10 @@
-import { Forbidden, UserError } from '../model/errors.ts';
+import { UserError } from '../model/errors.ts';
 import { asSentence } from '../model/words.ts';
 import { isCertificateFault, type Result } from './failure.ts';
 import { isTransient } from './rejection.ts';
 
 /** The run cannot go on now, and may well later. */
-export class Unreachable extends UserError {}
+export const unreachable = (message: string): UserError => new UserError(message, { code: 'unreachable' });
 
 /** For a request that the whole run depends on. `what` completes "cannot …". */
 export function required<T>(result: Result<T>, what: string): T {
@@ -21,6 +21,6 @@ export function required<T>(result: Result<T>, what: string): T {
             ? 'Check that the cluster is up and can be reached.'
             : '';
   const message = `cannot ${what}: ${asSentence(failure.message)} ${advice}`.trim();
-  if (failure.status === 403) throw new Forbidden(message);
-  throw isTransient(failure) || failure.status === 401 ? new Unreachable(message) : new UserError(message);
+  if (failure.status === 403) throw new UserError(message, { code: 'forbidden' });
+  throw isTransient(failure) || failure.status === 401 ? unreachable(message) : new UserError(message);
 }

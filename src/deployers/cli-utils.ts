@@ -5,7 +5,8 @@ import { type Skip, skipResult } from '../model/action.ts';
 import { named, type ObjectId } from '../model/identity.ts';
 import { annotationOf, type KubeObject, OWNER_ANNOTATION, withMarks } from '../model/object.ts';
 import type { DeployerRules, Inventory, Owner } from '../plan/rules.ts';
-import { mayTakeOver, pruneGuardsFor, replacesImmutable, serverSideRules } from './common-rules.ts';
+import { serverSideRules } from '../plan/server-side.ts';
+import { mayTakeOver, pruneGuardsFor, replacesImmutable } from './common-rules.ts';
 import type { Overrides, Policy } from './deployer.ts';
 
 const KEEP_MARKS = [

@@ -1,45 +1,11 @@
 // The rules that several deployers share. Each starts from `serverSideRules`, and replaces those in which it differs.
 import { rejectionOf } from '../cluster/rejection.ts';
 import { type Skip, skipResult } from '../model/action.ts';
-import { idOf, type ObjectId } from '../model/identity.ts';
+import { idOf } from '../model/identity.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { DesiredObject } from '../plan/desired-objects.ts';
 import { isIrreplaceable } from '../plan/dry-run/immutable.ts';
-import { order } from '../plan/order.ts';
-import type { DeployerRules, Owner, Package, PruneGuard } from '../plan/rules.ts';
-import { wasAppliedClientSide } from '../objects/ssa/last-applied.ts';
-import { clientSideEntries } from '../objects/ssa/managed-fields.ts';
+import type { DeployerRules, Owner, PruneGuard } from '../plan/rules.ts';
 import type { Overrides, Policy } from './deployer.ts';
-
-/** A plain `kubectl apply --server-side`: it marks nothing, takes over anything, and prunes whatever it is given. */
-export function serverSideRules(name: string, manager: string, force: boolean): DeployerRules {
-  return {
-    name,
-    isNative: false,
-    mutates: false,
-    skipsUsersOfPrunes: false,
-    sendsBookkeeping: false,
-    retries: false,
-    manager,
-    force,
-    mark: (object) => object,
-    keepLive: (desired) => desired,
-    ownerOf: () => ({ is: 'us' }),
-    request: () => ({ type: 'apply', manager, force }),
-    onRejection: () => 'fail',
-    adviceOnConflict: (live) =>
-      manager === 'kubectl' && wasAppliedClientSide(live)
-        ? 'It was last applied client-side. If plain "kubectl apply" deploys it, pass --server-side=false.'
-        : undefined,
-    awaitsCrd: () => true,
-    absorbedManagers: clientSideEntries,
-    cleanUp: (result) => result,
-    order,
-    pruneGuards: [],
-    unverifiedPrune: () => undefined,
-    conclude: (actions) => actions,
-  };
-}
 
 /** What --allow-replace asks for. */
 export const replacesImmutable =
@@ -111,18 +77,3 @@ export function pruneGuardsFor(
     },
   ];
 }
-
-/** With no inventory, what the base revision had stands for one. */
-export function withoutInventory(
-  previous?: readonly DesiredObject[],
-): Pick<Package, 'inventory' | 'notices'> {
-  const message = previous
-    ? 'There is no inventory. The deletes are the objects that the branch removes; an apply without an inventory leaves them in place.'
-    : 'There is no inventory, so nothing is pruned. Pass --inventory NAME to track removed objects.';
-  return {
-    inventory: { info: null, members: idsOf(previous), sources: [] },
-    notices: [{ code: 'no-inventory', message }],
-  };
-}
-
-export const idsOf = (objects: readonly DesiredObject[] = []): ObjectId[] => objects.map(({ id }) => id);

@@ -1,17 +1,16 @@
 // An app, and the interface behind which each tool that can deploy one stands.
 import type { Cluster } from '../cluster/cluster.ts';
 import type { InventoryName } from '../cluster/inventory/name.ts';
-import type { Capabilities } from '../renderers/helm/helm.ts';
-import type { Input } from '../renderers/input.ts';
-import type { Manifests } from '../renderers/files/load.ts';
-import { Forbidden, Unrendered } from '../model/errors.ts';
+import type { Capabilities } from '../model/capabilities.ts';
+import { Unrendered, UserError } from '../model/errors.ts';
 import { describeId, type GroupKind, idOf, type ObjectId, type Resource } from '../model/identity.ts';
 import { type Found, foundValue, type Lookup } from '../model/lookup.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
 import type { Selector } from '../model/selector.ts';
 import { asSentence } from '../model/words.ts';
-import type { DesiredObject } from '../plan/desired-objects.ts';
-import type { Package } from '../plan/rules.ts';
+import type { PackageSource } from '../plan/package-source.ts';
+import type { Manifests } from '../renderers/files/load.ts';
+import type { Input } from '../renderers/input.ts';
 import type { SourceAccess } from '../sources/access.ts';
 
 /** An input, a deployer and a destination. It is plain data, made from the flags or the config. */
@@ -110,19 +109,15 @@ export interface GitOpsDeployer extends Deployer {
   deploysPath(declaration: KubeObject, path: string, site: Site): Promise<boolean>;
 }
 
-/** An app's manifests. With an inventory they make a `Package`, whose rules say what the tool sends, owns and prunes. */
-export interface RenderedApp extends Manifests {
+export interface RenderedApp extends Manifests, PackageSource {
   /** The app, with the inventory that its files name. */
   readonly app: App;
-  /** With the deployer's own record in the cluster. */
-  readInventory(cluster: Cluster): Promise<Package>;
-  /** Where there is no record: as if the deployer had last deployed `previous`, from `base`. Undefined if nothing is known. */
-  assumeInventory(
-    previous: readonly DesiredObject[] | undefined,
-    cluster: Cluster,
-    base?: Package,
-  ): Promise<Package>;
 }
+
+export const unreadable = (isReadOnly: boolean, message: string): UserError =>
+  isReadOnly
+    ? new UserError(message, { code: 'forbidden' })
+    : new Unrendered(message, { code: 'unknown-values' });
 
 export function declarationOf({ declaration, name }: App): Manifest {
   if (declaration) return declaration;
@@ -136,7 +131,8 @@ export const namespaceOf = async ({ destination }: App, site: Pick<Site, 'namesp
 export async function liveDeclaration(declaration: KubeObject, site: Site): Promise<KubeObject | undefined> {
   const found = await site.live.get(idOf(declaration));
   if (found.state === 'unknown' && site.deployed !== 'hidden')
-    throw new (site.readOnly ? Forbidden : Unrendered)(
+    throw unreadable(
+      site.readOnly,
       `cannot read ${describeId(idOf(declaration))}, which records what it has deployed: ${asSentence(found.why)}`,
     );
   return foundValue(found);

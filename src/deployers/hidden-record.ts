@@ -1,17 +1,17 @@
 // An identity that only reads may not see the deployer's record, such as Helm's Secrets. The app is then rendered without it.
 
-import { Forbidden } from '../model/errors.ts';
+import { hasCode, UserError } from '../model/errors.ts';
 import type { Deployer, Site } from './deployer.ts';
 
 async function withoutRecord<T>(
   site: Site,
   task: (site: Site) => Promise<T>,
-  adapt: (result: T, why: Forbidden) => T,
+  adapt: (result: T, why: UserError) => T,
 ): Promise<T> {
   try {
     return await task(site);
   } catch (error) {
-    if (!site.readOnly || !(error instanceof Forbidden)) throw error;
+    if (!site.readOnly || !hasCode(error, 'forbidden')) throw error;
     return adapt(await task({ ...site, deployed: 'hidden' }), error);
   }
 }

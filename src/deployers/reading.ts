@@ -2,39 +2,24 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join, relative, resolve, sep } from 'node:path';
 
-import type { Cluster } from '../cluster/cluster.ts';
-import type { ChartFiles } from '../renderers/helm/chart-files.ts';
-import { type Chart, type LocalChart, valueFlags } from '../renderers/helm/chart.ts';
-import { findFiles } from '../renderers/files/find.ts';
-import { withoutHooks } from '../renderers/helm/output.ts';
-import type { Capabilities } from '../renderers/helm/helm.ts';
-import { type Input, isEmptyInput, mapPaths, NO_INPUT, type Reading } from '../renderers/input.ts';
-import type { InputBudget } from '../model/limits.ts';
-import { digestOfFiles, directoryTree, type Files } from '../sources/tree.ts';
+import { apiVersionsOf, type Capabilities } from '../model/capabilities.ts';
 import { oncePer, unique } from '../model/collections.ts';
 import { digestOf } from '../model/digest.ts';
 import { decodeText } from '../model/encoding.ts';
-import { apiVersionOf, type Resource } from '../model/identity.ts';
 import { stringifyJson } from '../model/json-text.ts';
 import { recordAt } from '../model/json.ts';
+import { InputBudget } from '../model/limits.ts';
 import type { Manifest } from '../model/object.ts';
+import { findFiles } from '../renderers/files/find.ts';
+import type { ChartFiles } from '../renderers/helm/chart-files.ts';
+import { type Chart, type LocalChart, valueFlags } from '../renderers/helm/chart.ts';
+import { withoutHooks } from '../renderers/helm/output.ts';
+import { type Input, isEmptyInput, mapPaths, NO_INPUT, type Reading } from '../renderers/input.ts';
 import type { Checkout } from '../sources/access.ts';
 import { directoryCheckout } from '../sources/checkouts.ts';
+import { digestOfFiles, directoryTree, type Files } from '../sources/tree.ts';
 import { isWithin, realPath, repositoryOf } from '../system/repository.ts';
 import { type App, type Inputs, namespaceOf, type Site } from './deployer.ts';
-
-export const apiVersionsOf = (resources: readonly Omit<Resource, 'plural' | 'namespaced'>[]): string[] =>
-  unique(
-    resources.flatMap((resource) => [apiVersionOf(resource), `${apiVersionOf(resource)}/${resource.kind}`]),
-  );
-
-export const capabilitiesOf = ({ info, mapper }: Cluster): Capabilities => ({
-  version: info.version,
-  apiVersions: unique([
-    ...mapper.versions.map(apiVersionOf),
-    ...apiVersionsOf(mapper.versions.flatMap(({ resources }) => resources)),
-  ]),
-});
 
 export async function openChartOf({ input }: App, chart: Chart, site: Site): Promise<LocalChart> {
   const root = input.untrusted

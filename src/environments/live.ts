@@ -1,9 +1,10 @@
+import { capabilitiesOf } from '../cluster/capabilities.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import { connect, type ConnectOptions, type Session } from '../cluster/connect.ts';
-import type { RenderedApp } from '../deployers/deployer.ts';
-import { capabilitiesOf } from '../deployers/reading.ts';
+import { lookupIn } from '../cluster/lookup.ts';
 import { indexBy, lazily } from '../model/collections.ts';
 import { resolveDesiredObjects } from '../plan/desired-objects.ts';
+import type { PackageSource } from '../plan/package-source.ts';
 import type { Package } from '../plan/rules.ts';
 import type { Environment } from './environment.ts';
 
@@ -14,8 +15,8 @@ export interface LiveEnvironment extends Environment {
 /** Where the deployer keeps no record, what the base had shows what the branch removes. */
 export async function packageIn(
   cluster: Cluster,
-  rendered: RenderedApp,
-  base: RenderedApp | undefined,
+  rendered: PackageSource,
+  base: PackageSource | undefined,
 ): Promise<Package> {
   const read = await rendered.readInventory(cluster);
   const hasRecord = read.inventory.info !== null || read.inventory.sources.length > 0;
@@ -31,8 +32,14 @@ export async function packageIn(
 export function liveEnvironment(options: ConnectOptions): LiveEnvironment {
   const session = lazily(() => connect(options));
   const cluster = async (): Promise<Cluster> => (await session()).cluster;
+  const lookup = lazily(async () => lookupIn(await cluster()));
   return {
     type: 'live',
+    existing: {
+      get: async (id) => (await lookup()).get(id),
+      list: async (...args) => (await lookup()).list(...args),
+      isReadOnly: options.readOnly === true,
+    },
     session,
     cluster,
     info: async () => (await cluster()).info,

@@ -1,5 +1,5 @@
 // What the plan says about one object.
-import { type Finding, finding } from './finding.ts';
+import { finding, type Finding } from './finding.ts';
 import type { ObjectId, Resource } from './identity.ts';
 import type { Step } from './json.ts';
 import type { KubeObject, Source } from './object.ts';
@@ -155,6 +155,10 @@ export interface ActionFacts {
   readonly stage: number;
   readonly execution?: Execution;
   readonly cause?: ChangeCause;
+  /** A sandbox refuses the base's version of the object for the same reason, so this Error sets no exit code. */
+  readonly alsoAtBase?: true;
+  /** For a hook, when it runs, such as `PreSync` or `post-upgrade`. */
+  readonly phases?: readonly string[];
   /** How many differences an ignore rule hides. */
   readonly ignoredFields?: number;
   /** What happens in fact, if the deployer knows nothing of the ignore rules that this action follows. Gates judge this. */

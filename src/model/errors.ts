@@ -1,20 +1,67 @@
-/** The run cannot go on, for a reason that the user can act on. It is printed without a stack trace; exit 2. */
+/** What went wrong, for code to act on. Messages are for people, and no code reads them. */
+export type ErrorCode =
+  /** A file, a flag or an object is at fault. */
+  | 'invalid-input'
+  /** This identity may not read something that the run depends on. */
+  | 'forbidden'
+  /** The API server does not answer. */
+  | 'unreachable'
+  | UnrenderedCode
+  | MachineCode;
+
+export type UnrenderedCode =
+  /** A git repository, chart or artifact could not be fetched. */
+  | 'source-unavailable'
+  /** The kubeconfig has no context for the app's cluster, or the branch may not use it. */
+  | 'cluster-unavailable'
+  /** The render needs an object or an answer that only a live cluster or service has. */
+  | 'unknown-values'
+  /** The render needs a tool or a feature that kubeplan does not run. */
+  | 'unsupported';
+
+export type MachineCode = 'missing-program' | 'disk';
+
+export interface UserErrorOptions<Code extends ErrorCode = ErrorCode> extends ErrorOptions {
+  readonly code?: Code;
+  /** A fuller message that may quote a Secret's value, for --show-secrets. */
+  readonly withSecrets?: string;
+}
+
+/** A fault that the user can act on. It is printed without a stack trace. */
 export class UserError extends Error {
   override readonly name: string = 'UserError';
-  /** A fuller message that may quote a Secret's value, for --show-secrets. */
+  readonly code: ErrorCode;
   readonly withSecrets: string | undefined;
 
-  constructor(message: string, options: ErrorOptions & { readonly withSecrets?: string } = {}) {
+  constructor(message: string, options: UserErrorOptions = {}) {
     super(message, options);
+    this.code = options.code ?? 'invalid-input';
     this.withSecrets = options.withSecrets;
+  }
+
+  /** The same fault, with words before its message that say where it happened. */
+  within(place: string): UserError {
+    return this.reworded((message) => `${place}: ${message}`);
   }
 
   /** The same fault, with both of its messages edited. */
   reworded(edit: (message: string) => string): UserError {
-    return new UserError(edit(this.message), {
-      cause: this,
-      withSecrets: this.withSecrets && edit(this.withSecrets),
-    });
+    const options = { cause: this, code: this.code, withSecrets: this.withSecrets && edit(this.withSecrets) };
+    return new (this.constructor as typeof UserError)(edit(this.message), options);
+  }
+}
+
+/** An app cannot be rendered here, though its files may be fine. */
+export class Unrendered extends UserError {
+  constructor(message: string, options: UserErrorOptions<UnrenderedCode> = {}) {
+    super(message, { code: 'unsupported', ...options });
+  }
+}
+
+/** This machine is at fault, so every app would fail alike. It ends the run: `orUserError` lets it through. */
+export class MachineError extends UserError {
+  constructor(message: string, options: UserErrorOptions<MachineCode> = {}) {
+    super(message, { code: 'disk', ...options });
   }
 }
 
@@ -22,7 +69,9 @@ export const messageOf = (error: unknown): string => (error instanceof Error ? e
 
 /** The `code` of a Node system error, such as ENOENT. */
 export const codeOf = (error: unknown): string | undefined =>
-  error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
+  error instanceof Error && !(error instanceof UserError) && 'code' in error && typeof error.code === 'string'
+    ? error.code
+    : undefined;
 
 const FILE_PROBLEMS: Readonly<Record<string, string>> = {
   ENOENT: 'no such file or directory',
@@ -41,16 +90,11 @@ export const fileError = (verb: string, path: string, cause: unknown): UserError
     cause,
   });
 
-/** For work that goes on after a fault that is the user's to fix. Any other is still thrown. */
+/** For work that goes on after a fault in one app or object. Any other is still thrown. */
 export const orUserError = <T>(task: Promise<T>): Promise<T | UserError> =>
-  task.catch((error: unknown) => (error instanceof UserError ? error : Promise.reject(error as Error)));
+  task.catch((error: unknown) =>
+    error instanceof UserError && !(error instanceof MachineError) ? error : Promise.reject(error as Error),
+  );
 
-/** An app cannot be rendered here, through no fault of its files: a source is out of reach, or needs a tool that we do not run. */
-export class Unrendered extends UserError {
-  override reworded(edit: (message: string) => string): UserError {
-    return new Unrendered(edit(this.message), { cause: this });
-  }
-}
-
-/** This identity lacks the right to read something that the run depends on. */
-export class Forbidden extends UserError {}
+export const hasCode = (error: unknown, code: ErrorCode): error is UserError =>
+  error instanceof UserError && error.code === code;

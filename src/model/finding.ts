@@ -29,6 +29,8 @@ export type FindingCode = keyof typeof FINDING_SEVERITY;
 export interface Finding {
   readonly code: FindingCode;
   readonly severity: Severity;
+  /** The base has this finding too, so it trips no gate. */
+  readonly alsoAtBase?: true;
   readonly message: string;
 }
 

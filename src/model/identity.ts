@@ -1,5 +1,5 @@
 import { textAt } from './json.ts';
-import type { KubeObject } from './object.ts';
+import type { KubeObject, Manifest } from './object.ts';
 
 export interface GroupKind {
   readonly group: string;
@@ -65,3 +65,9 @@ export const compareText = (a: string, b: string): number => (a < b ? -1 : a > b
 export const DNS_LABEL = /^[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?$/;
 export const DNS_NAME =
   /^(?=.{1,253}$)[a-z0-9](?:[a-z0-9-]*[a-z0-9])?(?:\.[a-z0-9](?:[a-z0-9-]*[a-z0-9])?)*$/;
+
+/** For an object that comes from a cluster, and so from no file. */
+export const asManifest = (object: KubeObject): Manifest => ({
+  object,
+  source: { file: describeId(idOf(object)), line: 1 },
+});

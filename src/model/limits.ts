@@ -49,3 +49,16 @@ export class InputBudget {
     }
   }
 }
+
+export async function readStream(
+  stream: AsyncIterable<Buffer>,
+  name: string,
+  budget: InputBudget,
+): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  for await (const chunk of stream) {
+    budget.spendBytes(chunk.length, name);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}

@@ -49,7 +49,34 @@ export interface AppOutcome {
   readonly notices: readonly Notice[];
 }
 
+export const INCOMPLETE_CODES = [
+  'unrendered',
+  'base-unrendered',
+  'submodule',
+  'unknown-target',
+  'unreadable',
+] as const;
+
+/** Something that the run should have planned, and did not. */
+export interface Incomplete {
+  readonly code: (typeof INCOMPLETE_CODES)[number];
+  readonly app?: string;
+  readonly path?: string;
+  readonly message: string;
+}
+
+/** A file that differs from the base, by its path from the top of the repository, with the apps that read it. */
+export interface ChangedFile {
+  readonly path: string;
+  readonly apps: readonly string[];
+}
+
 export interface Plan {
+  readonly incomplete?: readonly Incomplete[];
+  /** Only with a base. */
+  readonly files?: readonly ChangedFile[];
+  /** Helm's and Argo CD's. Each has `phases`. */
+  readonly hooks?: readonly Action[];
   /** If there are several. The cluster and the inventory below are then the first one's. */
   readonly apps?: readonly AppOutcome[];
   readonly settings: ApplySettings;

@@ -2,7 +2,7 @@
 import type { Failure } from '../cluster/failure.ts';
 import type { Address } from '../cluster/paths.ts';
 import type { Action, ActionResult, Skip, WriteRequest } from '../model/action.ts';
-import type { UserError } from '../model/errors.ts';
+import { UserError } from '../model/errors.ts';
 import type { Notice } from '../model/finding.ts';
 import type { ObjectId, Resource } from '../model/identity.ts';
 import type { JsonObject } from '../model/json.ts';
@@ -85,7 +85,7 @@ export interface Inventory {
   readonly revision?: string;
 }
 
-/** What the planner is given for one app. */
+/** What the planner is given for one app. Environments get it from a `PackageSource`. */
 export interface Package {
   readonly manifests: readonly Manifest[];
   /** The namespace of objects that name none. If it is empty, such an object is an Error. */

@@ -1,12 +1,12 @@
 import { isAbsolute, sep } from 'node:path';
 
 import { decodeText } from '../model/encoding.ts';
-import { codeOf, messageOf, UserError } from '../model/errors.ts';
+import { codeOf, MachineError, messageOf, UserError } from '../model/errors.ts';
+import { InputBudget } from '../model/limits.ts';
 import { asSentence } from '../model/words.ts';
 import { WITHHELD } from '../objects/secrets/secrecy.ts';
 import { onCore } from '../system/cores.ts';
 import { runProgram } from '../system/program.ts';
-import type { InputBudget } from '../model/limits.ts';
 import { type KnownText, safeParts } from './program-errors.ts';
 
 export interface Rendering {
@@ -17,13 +17,6 @@ export interface Rendering {
   readonly env?: NodeJS.ProcessEnv;
   /** Asked only after a failure. */
   known(): Promise<KnownText> | KnownText;
-}
-
-/** It is the machine that is at fault, so every app would fail alike. */
-export class MissingProgram extends UserError {
-  override reworded(): UserError {
-    return this;
-  }
 }
 
 /** The renderers are Go programs that live for a moment, and would spend a third of it collecting garbage. */
@@ -52,8 +45,9 @@ export async function renderWith(
       { withSecrets: `${headline}:\n${finished.stderr}` },
     );
   }
-  throw new MissingProgram(
+  throw new MachineError(
     `rendering ${what} needs ${commands.map(([program]) => program).join(' or ')} on PATH. Install it.`,
+    { code: 'missing-program' },
   );
 }
 

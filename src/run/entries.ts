@@ -4,15 +4,14 @@ import { relative, sep } from 'node:path';
 import type { App, Site } from '../deployers/deployer.ts';
 import { onlyDirectoryOf } from '../deployers/reading.ts';
 import { DECLARING_KINDS, declaringKindOf, gitOpsDeployerOf } from '../deployers/registry.ts';
-import { isEmptyInput, NO_INPUT } from '../renderers/input.ts';
 import { orUserError, UserError } from '../model/errors.ts';
-import { idOf, type ObjectId } from '../model/identity.ts';
+import { asManifest, idOf, type ObjectId } from '../model/identity.ts';
 import { foundOrAbsent, foundValue } from '../model/lookup.ts';
 import type { Manifest } from '../model/object.ts';
+import { isEmptyInput, NO_INPUT } from '../renderers/input.ts';
 import { realPath } from '../system/repository.ts';
 import { catalogOf, placed } from './catalog.ts';
 import { renderApp } from './plan-cluster.ts';
-import { asManifest } from './site.ts';
 
 export interface Entry {
   readonly app: App;

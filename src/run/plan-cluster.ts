@@ -94,7 +94,7 @@ function optionsFor(
   };
 }
 
-export interface AppsRequest extends ClusterChange, Pick<PlanRequest, 'precedes'> {
+export interface AppsRequest extends ClusterChange<RenderedApp>, Pick<PlanRequest, 'precedes'> {
   /** The run has more apps, which the branch leaves untouched. */
   readonly hasUntouched?: boolean;
   /** The removals of the apps that these Deletes of an app take with them, as far as they are in the same cluster. */

@@ -1,18 +1,19 @@
 // Plans a run: its apps are rendered, and then planned cluster by cluster.
-import type { Config } from '../report/config/config.ts';
-import { withKindsOf } from '../report/config/kind-spellings.ts';
 import type { App, RenderedApp } from '../deployers/deployer.ts';
+import type { Environment } from '../environments/environment.ts';
 import { type Action, sidesOf } from '../model/action.ts';
 import { remember } from '../model/collections.ts';
 import { orUserError, Unrendered, UserError } from '../model/errors.ts';
 import { type Notice, noticeIf } from '../model/finding.ts';
+import { asManifest } from '../model/identity.ts';
 import type { ClusterInfo, Plan } from '../model/plan.ts';
-import { type AppNode, type AppTree, renderedOf } from './app-tree.ts';
+import type { Config } from '../report/config/config.ts';
+import { withKindsOf } from '../report/config/kind-spellings.ts';
+import { type AppNode, AppTree, renderedOf } from './app-tree.ts';
 import { againstBase, toldAtBase } from './base.ts';
 import { withCauses } from './causes.ts';
 import { ClusterUnreached } from './clusters.ts';
 import { declaredApp } from './entries.ts';
-import type { Environment } from '../environments/environment.ts';
 import { type AppResult, joinResults } from './join-results.ts';
 import {
   type AppsRequest,
@@ -24,7 +25,6 @@ import {
 } from './plan-cluster.ts';
 import { type RenderedRun, renderRun, type Run } from './render-run.ts';
 import { type AppOrder, orderApps } from './sequence.ts';
-import { asManifest } from './site.ts';
 
 /** Gathers what becomes of each app. */
 class RunPlanner {

@@ -1,6 +1,6 @@
 // The planner works in units. These turn assumed objects and untouched apps into its terms, and units back into apps.
 import type { Cluster } from '../cluster/cluster.ts';
-import { serverSideRules, withoutInventory } from '../deployers/common-rules.ts';
+import type { ClusterChange } from '../environments/environment.ts';
 import { groupBy } from '../model/collections.ts';
 import { orUserError, UserError } from '../model/errors.ts';
 import type { Manifest } from '../model/object.ts';
@@ -11,7 +11,7 @@ import { resolveDesiredObjects } from '../plan/desired-objects.ts';
 import type { PlanUnit } from '../plan/plan-unit.ts';
 import type { PlannedUnit } from '../plan/planner.ts';
 import type { DeployerRules } from '../plan/rules.ts';
-import type { ClusterChange } from '../environments/environment.ts';
+import { serverSideRules, withoutInventory } from '../plan/server-side.ts';
 
 /** No app can have this name. */
 export const ASSUMED = '';

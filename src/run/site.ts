@@ -1,11 +1,12 @@
 // What a deployer may ask while it renders an app.
 import { lookupIn } from '../cluster/lookup.ts';
 import type { Site } from '../deployers/deployer.ts';
+import type { Environment } from '../environments/environment.ts';
 import { mayArrive } from '../findings/impact/pending.ts';
 import { indexBy, lazily, unique } from '../model/collections.ts';
 import { resourcesDefinedBy } from '../model/crd.ts';
 import {
-  describeId,
+  asManifest,
   type GroupKind,
   idOf,
   keyOf,
@@ -16,7 +17,6 @@ import { CRD, isBuiltInGroup } from '../model/kinds.ts';
 import { ABSENT, foundOrAbsent, foundValue } from '../model/lookup.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
 import type { SourceAccess } from '../sources/access.ts';
-import type { Environment } from '../environments/environment.ts';
 
 const NOTHING: Site['live'] = { get: async () => ABSENT, list: async () => foundOrAbsent([]) };
 
@@ -30,11 +30,6 @@ export function liveObjectsOf({ type, cluster }: Environment): Site['live'] {
         list: async (...args) => (await lookup()).list(...args),
       };
 }
-
-export const asManifest = (object: KubeObject): Manifest => ({
-  object,
-  source: { file: describeId(idOf(object)), line: 1 },
-});
 
 /** The objects that the apps of a run render for one cluster. */
 export interface Catalog {

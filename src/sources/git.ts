@@ -1,8 +1,8 @@
 // Runs the user's own `git`.
 import { existsSync, mkdirSync } from 'node:fs';
 import { join, sep } from 'node:path';
-import { MissingProgram } from '../renderers/program.ts';
-import { messageOf, UserError } from '../model/errors.ts';
+
+import { MachineError, messageOf, UserError } from '../model/errors.ts';
 import { scratchDirectory } from '../system/cleanup.ts';
 import { runProgram } from '../system/program.ts';
 
@@ -15,7 +15,10 @@ export async function git(
     cwd,
     env: { ...process.env, ...env },
   }).catch((cause: unknown) => {
-    throw new MissingProgram(`this needs git on PATH: ${messageOf(cause)}. Install it.`, { cause });
+    throw new MachineError(`this needs git on PATH: ${messageOf(cause)}. Install it.`, {
+      cause,
+      code: 'missing-program',
+    });
   });
   return { ok: code === 0, output: code === 0 ? stdout.toString().replace(/\n$/, '') : stderr };
 }

@@ -1,14 +1,14 @@
 // Reads an OCI artifact that is no chart, which `helm` cannot pull. Only anonymous access is tried.
 import { createHash } from 'node:crypto';
-import { unpack } from './archive.ts';
-import { InputBudget } from '../model/limits.ts';
-import { readStream } from '../renderers/files/load.ts';
-import { writeTree } from './tree.ts';
+
 import { tryParseJson } from '../model/json-text.ts';
 import { listAt, textAt, textsAt } from '../model/json.ts';
+import { InputBudget, readStream } from '../model/limits.ts';
 import { withoutCredentials } from '../model/words.ts';
 import { type Checkout, fetchCached, FetchFailed, mappingOf, type SourceAccess } from './access.ts';
+import { unpack } from './archive.ts';
 import { directoryCheckout } from './checkouts.ts';
+import { writeTree } from './tree.ts';
 
 export interface OciReference {
   readonly url: string;

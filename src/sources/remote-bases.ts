@@ -1,14 +1,13 @@
 // A kustomization's remote entries. We fetch them ourselves, so that --offline, --source and the rules for credentials hold.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import type { Gathering } from '../renderers/kustomize/gather.ts';
-import { InputBudget } from '../model/limits.ts';
-import { readStream } from '../renderers/files/load.ts';
-import { directoryTree, filesTree, fromTop, type Tree } from './tree.ts';
+
 import { digestOf } from '../model/digest.ts';
+import { InputBudget, readStream } from '../model/limits.ts';
 import { withoutCredentials } from '../model/words.ts';
 import { fetchCached, mappingOf, type SourceAccess } from './access.ts';
 import { checkoutOf } from './checkouts.ts';
+import { directoryTree, filesTree, fromTop, type Tree } from './tree.ts';
 
 /** The repository ends at `//`, at `.git`, after Azure's `_git/NAME`, or else after two parts of the path. */
 export function parseRemoteBase(entry: string): { url: string; path: string; ref: string } {
@@ -54,8 +53,14 @@ export async function fetchFile(url: string, access: SourceAccess): Promise<{ tr
 }
 
 export const remoteBases =
-  (access: SourceAccess): Gathering['fetch'] =>
-  async ({ entry, role }) => {
+  (access: SourceAccess) =>
+  async ({
+    entry,
+    role,
+  }: {
+    readonly entry: string;
+    readonly role: string;
+  }): Promise<{ tree: Tree; path: string }> => {
     const isFile = role === 'file' || /^https?:\/\/[^?]*\.(?:ya?ml|json)(?:\?|$)/.test(entry);
     if (isFile) return fetchFile(entry, access);
     const { url, path, ref } = parseRemoteBase(entry);

@@ -1,8 +1,8 @@
 // Decides when to plan again, and what to show when that fails.
 
 import { setTimeout as sleep } from 'node:timers/promises';
+
 import type { Cluster } from '../../cluster/cluster.ts';
-import { Unreachable } from '../../cluster/required.ts';
 import { type Action, hasReason } from '../../model/action.ts';
 import { indexBy } from '../../model/collections.ts';
 import { orUserError, UserError } from '../../model/errors.ts';
@@ -103,7 +103,7 @@ export class LivePlan {
     const fault = !latest || latest instanceof UserError ? latest : await orUserError(this.#planFor(latest));
     if (!fault) return undefined;
     const earlier = this.#good?.app;
-    if (fault instanceof Unreachable || !earlier || earlier === latest) return this.#staleBy(fault);
+    if (fault.code === 'unreachable' || !earlier || earlier === latest) return this.#staleBy(fault);
     const again = await orUserError(this.#planFor(earlier));
     if (again) this.#retry();
     return {

@@ -1,7 +1,5 @@
 // An ApplicationSet is an app whose objects are the Applications that it generates.
 import { addressOf } from '../../cluster/paths.ts';
-import type { Manifests } from '../../renderers/files/load.ts';
-import { renderVariants, Variant } from '../../renderers/variants.ts';
 import { groupBy, indexBy } from '../../model/collections.ts';
 import { orUserError, Unrendered, UserError } from '../../model/errors.ts';
 import { DNS_NAME, idOf, keyOf, type ObjectId, qualifiedName } from '../../model/identity.ts';
@@ -11,7 +9,10 @@ import { foundValue } from '../../model/lookup.ts';
 import { describeSource, type KubeObject, type Manifest, withMetadata } from '../../model/object.ts';
 import { asSentence, shorten } from '../../model/words.ts';
 import type { DeployerRules, Package } from '../../plan/rules.ts';
-import { idsOf, leftAlone, pruneGuardsFor, serverSideRules } from '../common-rules.ts';
+import { idsOf, serverSideRules } from '../../plan/server-side.ts';
+import type { Manifests } from '../../renderers/files/load.ts';
+import { renderVariants, Variant } from '../../renderers/variants.ts';
+import { leftAlone, pruneGuardsFor } from '../common-rules.ts';
 import { type App, declarationOf, type GitOpsDeployer, liveDeclaration, type Site } from '../deployer.ts';
 import { inputsFrom } from '../reading.ts';
 import { applicationFor, generatorTemplate, managedPartOf, withPreserved } from './generated.ts';

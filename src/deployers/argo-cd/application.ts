@@ -2,14 +2,11 @@
 import { randomUUID } from 'node:crypto';
 
 import type { Cluster } from '../../cluster/cluster.ts';
-import { addressOf } from '../../cluster/paths.ts';
 import type { InventoryName } from '../../cluster/inventory/name.ts';
-import { loadInput } from '../../renderers/input.ts';
-import type { Manifests } from '../../renderers/files/load.ts';
-import { renderVariants, Variant } from '../../renderers/variants.ts';
+import { addressOf } from '../../cluster/paths.ts';
 import { unique } from '../../model/collections.ts';
 import { digestOf } from '../../model/digest.ts';
-import { Forbidden, UserError } from '../../model/errors.ts';
+import { UserError } from '../../model/errors.ts';
 import { finding, noticeIf } from '../../model/finding.ts';
 import { describeId, idOf, keyOf, named, type ObjectId } from '../../model/identity.ts';
 import { canonicalJson, stringifyJson } from '../../model/json-text.ts';
@@ -18,8 +15,11 @@ import { foundValue } from '../../model/lookup.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
 import { asSentence, withoutCredentials } from '../../model/words.ts';
 import type { Package } from '../../plan/rules.ts';
+import { idsOf } from '../../plan/server-side.ts';
+import type { Manifests } from '../../renderers/files/load.ts';
+import { loadInput } from '../../renderers/input.ts';
+import { renderVariants, Variant } from '../../renderers/variants.ts';
 import { isOwnRepository } from '../../sources/checkouts.ts';
-import { idsOf } from '../common-rules.ts';
 import { type App, type GitOpsDeployer, liveDeclaration, namespaceOf, type Site } from '../deployer.ts';
 import { directoryOfInput, inputsFrom, plainReading } from '../reading.ts';
 import { destinationOf, IN_CLUSTER } from './clusters.ts';
@@ -43,10 +43,11 @@ async function givenApplication(app: App, site: Site): Promise<Manifest> {
   if (manifest) return manifest;
   const [unread] = found.flatMap((each) => (each.state === 'unknown' ? each.why : []));
   if (site.deployed === 'record')
-    throw new (unread ? Forbidden : UserError)(
+    throw new UserError(
       unread
         ? `cannot read the Application ${name}: ${asSentence(unread)}`
         : `the Application ${name} does not exist. Write it as argocd:NAMESPACE/NAME.`,
+      { code: unread ? 'forbidden' : 'invalid-input' },
     );
   const spec = {
     source: { path: '.' },

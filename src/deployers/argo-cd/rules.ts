@@ -1,7 +1,5 @@
 // How Argo CD syncs an Application, prunes what has left it, and deletes its objects with it.
 import { rejectionOf } from '../../cluster/rejection.ts';
-import { changesBetween } from '../../objects/diff/changes.ts';
-import { normalise } from '../../objects/diff/normalise.ts';
 import { type Action, errorResult, isChange, skipResult, withResult } from '../../model/action.ts';
 import { unique } from '../../model/collections.ts';
 import { compareText, idOf, isKind, keyOf } from '../../model/identity.ts';
@@ -26,12 +24,15 @@ import {
   type Manifest,
   withTextMarks,
 } from '../../model/object.ts';
-import type { Node } from '../../plan/order.ts';
-import type { DeployerRules } from '../../plan/rules.ts';
+import { changesBetween } from '../../objects/diff/changes.ts';
+import { normalise } from '../../objects/diff/normalise.ts';
 import { withoutStringData } from '../../objects/secrets/secret-values.ts';
 import { CLIENT_SIDE_MANAGER, withLastApplied } from '../../objects/ssa/last-applied.ts';
 import { clientSideEntries } from '../../objects/ssa/managed-fields.ts';
-import { leftAlone, leftInPlace, pruneGuardsFor, serverSideRules } from '../common-rules.ts';
+import type { Node } from '../../plan/order.ts';
+import type { DeployerRules } from '../../plan/rules.ts';
+import { serverSideRules } from '../../plan/server-side.ts';
+import { leftAlone, leftInPlace, pruneGuardsFor } from '../common-rules.ts';
 import type { App } from '../deployer.ts';
 import { rankInHelm } from '../helm/rules.ts';
 import { IN_CLUSTER } from './clusters.ts';

@@ -2,13 +2,9 @@
 import { randomUUID } from 'node:crypto';
 
 import type { Cluster } from '../../cluster/cluster.ts';
-import type { Address } from '../../cluster/paths.ts';
-import { required, Unreachable } from '../../cluster/required.ts';
 import { addressIn, type InventoryName } from '../../cluster/inventory/name.ts';
-import { loadInput } from '../../renderers/input.ts';
-import type { Manifests } from '../../renderers/files/load.ts';
-import { filesTree, fromTop } from '../../sources/tree.ts';
-import { renderVariants, Variant } from '../../renderers/variants.ts';
+import type { Address } from '../../cluster/paths.ts';
+import { required, unreachable } from '../../cluster/required.ts';
 import { UserError } from '../../model/errors.ts';
 import { noticeIf } from '../../model/finding.ts';
 import { describeId, idOf, isKind, keyOf, type ObjectId, qualifiedName } from '../../model/identity.ts';
@@ -18,7 +14,11 @@ import { FLUX_KUSTOMIZATION, SECRET } from '../../model/kinds.ts';
 import { foundValue } from '../../model/lookup.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Package } from '../../plan/rules.ts';
-import { idsOf } from '../common-rules.ts';
+import { idsOf } from '../../plan/server-side.ts';
+import type { Manifests } from '../../renderers/files/load.ts';
+import { loadInput } from '../../renderers/input.ts';
+import { renderVariants, Variant } from '../../renderers/variants.ts';
+import { filesTree, fromTop } from '../../sources/tree.ts';
 import {
   type App,
   declarationOf,
@@ -38,7 +38,7 @@ import { artifactFor, isOwnSource } from './sources.ts';
 async function readKustomization(reference: Address, { reader, mapper }: Cluster): Promise<KubeObject> {
   const title = `the Flux Kustomization ${qualifiedName(reference)}`;
   const mapping = await mapper.find(FLUX_KUSTOMIZATION);
-  if (mapping.state === 'unavailable') throw new Unreachable(`cannot read ${title}: ${mapping.why}.`);
+  if (mapping.state === 'unavailable') throw unreachable(`cannot read ${title}: ${mapping.why}.`);
   if (mapping.state === 'unknown')
     throw new UserError(`cannot read ${title}: Flux is not installed in this cluster. Check --context.`);
   const live = required(await reader.get(mapping.resource, reference), `read ${title}`);

@@ -2,9 +2,6 @@
 import { existsSync } from 'node:fs';
 
 import type { Cluster } from '../../cluster/cluster.ts';
-import { valuesFile } from '../../renderers/helm/helm.ts';
-import { MissingProgram } from '../../renderers/program.ts';
-import { renderVariants, type Variant } from '../../renderers/variants.ts';
 import { decodeText } from '../../model/encoding.ts';
 import { orUserError, Unrendered, UserError } from '../../model/errors.ts';
 import { noticeIf } from '../../model/finding.ts';
@@ -15,6 +12,8 @@ import { NAMESPACE } from '../../model/kinds.ts';
 import { foundValue } from '../../model/lookup.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
 import type { Package } from '../../plan/rules.ts';
+import { valuesFile } from '../../renderers/helm/helm.ts';
+import { renderVariants, Variant } from '../../renderers/variants.ts';
 import { type App, declarationOf, type GitOpsDeployer, liveDeclaration, type Site } from '../deployer.ts';
 import { namedIn, seemsServerSide } from '../helm/package.ts';
 import { readRelease } from '../helm/release.ts';
@@ -164,10 +163,7 @@ async function renderVariant(
     hasRecord,
   };
   const rendered = await orUserError(renderRelease(run, site, variant));
-  if (rendered instanceof UserError)
-    throw gap && !(rendered instanceof MissingProgram)
-      ? new Unrendered(`${gap} ${rendered.message}`)
-      : rendered;
+  if (rendered instanceof UserError) throw gap ? new Unrendered(`${gap} ${rendered.message}`) : rendered;
   const manifests = (await postRendered(rendered.manifests, release)).map((manifest) => ({
     ...manifest,
     source: existsSync(manifest.source.file) ? manifest.source : declaration.source,

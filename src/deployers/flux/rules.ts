@@ -13,16 +13,16 @@ import {
   withoutMarks,
   withTextMarks,
 } from '../../model/object.ts';
-import type { DeployerRules, Owner } from '../../plan/rules.ts';
 import { withoutStringData } from '../../objects/secrets/secret-values.ts';
 import type { ManagedEntry } from '../../objects/ssa/managed-fields.ts';
+import type { DeployerRules, Owner } from '../../plan/rules.ts';
+import { serverSideRules } from '../../plan/server-side.ts';
 import {
   leftAlone,
   leftInPlace,
   pruneGuardsFor,
   refusedTakeover,
   replacesImmutable,
-  serverSideRules,
 } from '../common-rules.ts';
 import type { App } from '../deployer.ts';
 

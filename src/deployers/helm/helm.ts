@@ -1,18 +1,17 @@
 // `helm upgrade --install`. Its inventory is the manifest of the deployed revision.
 import type { Cluster } from '../../cluster/cluster.ts';
-import type { Address } from '../../cluster/paths.ts';
 import { addressIn, type InventoryName } from '../../cluster/inventory/name.ts';
-import { type Chart, valueFlags } from '../../renderers/helm/chart.ts';
-import { withoutHooks } from '../../renderers/helm/output.ts';
-import { helmVersion } from '../../renderers/helm/helm.ts';
-import { loadInput } from '../../renderers/input.ts';
-import { renderVariants } from '../../renderers/variants.ts';
-import { orUserError, UserError } from '../../model/errors.ts';
+import type { Address } from '../../cluster/paths.ts';
 import { noticeIf } from '../../model/finding.ts';
 import { qualifiedName } from '../../model/identity.ts';
 import { isEmpty } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
 import type { Package } from '../../plan/rules.ts';
+import { type Chart, valueFlags } from '../../renderers/helm/chart.ts';
+import { helmVersion } from '../../renderers/helm/helm.ts';
+import { withoutHooks } from '../../renderers/helm/output.ts';
+import { loadInput } from '../../renderers/input.ts';
+import { renderVariants } from '../../renderers/variants.ts';
 import { type App, type Deployer, namespaceOf, type Site } from '../deployer.ts';
 import { openChartOf, plainInputs, plainReading } from '../reading.ts';
 import { namedIn, namespaceRefusal, releasePackage, seemsServerSide, withoutCrds } from './package.ts';
@@ -77,8 +76,10 @@ export const helm: Deployer = {
       notices: [...fromChart.notices, ...given.notices],
     };
     // Manifests that were rendered elsewhere need no helm here.
-    const version = await orUserError(helmVersion());
-    const appliesServerSide = version instanceof UserError || version.major >= 4;
+    const appliesServerSide = await helmVersion().then(
+      ({ major }) => major >= 4,
+      () => true,
+    );
 
     const packageOf = (
       deployed: readonly Manifest[] | undefined,

@@ -6,6 +6,7 @@ import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
+
 import type { Cluster } from '../../cluster/cluster.ts';
 import type { Failure, Result } from '../../cluster/failure.ts';
 import { collectionPath, objectPath, withQuery } from '../../cluster/paths.ts';

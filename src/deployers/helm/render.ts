@@ -3,14 +3,10 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 
-import { valueFlags } from '../../renderers/helm/chart.ts';
-import { chartManifests, withoutHooks } from '../../renderers/helm/output.ts';
-import { type HelmRun, helmVersion, runHelm, templateChart } from '../../renderers/helm/helm.ts';
-import { parseManifests } from '../../renderers/files/load.ts';
-import type { Variant } from '../../renderers/variants.ts';
+import { apiVersionsOf } from '../../model/capabilities.ts';
 import { indexBy } from '../../model/collections.ts';
 import { resourcesDefinedBy } from '../../model/crd.ts';
-import { Forbidden, orUserError, Unrendered, UserError } from '../../model/errors.ts';
+import { orUserError, UserError } from '../../model/errors.ts';
 import { kindKey, splitApiVersion } from '../../model/identity.ts';
 import { tryParseJson } from '../../model/json-text.ts';
 import {
@@ -27,13 +23,14 @@ import {
 import { isBuiltInGroup } from '../../model/kinds.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
 import { count } from '../../model/words.ts';
-import type { InventorySource, Package } from '../../plan/rules.ts';
 import { secretSpots } from '../../objects/secrets/mask.ts';
 import { WITHHELD } from '../../objects/secrets/secrecy.ts';
-import type { Site } from '../deployer.ts';
-import { apiVersionsNamedIn, apiVersionsOf } from '../reading.ts';
+import type { InventorySource, Package } from '../../plan/rules.ts';
+import { parseManifests } from '../../renderers/files/load.ts';
 import { captureManifests } from '../../renderers/helm/capture.ts';
-import { type ProxyOptions, startHelmProxy } from './proxy.ts';
+import { valueFlags } from '../../renderers/helm/chart.ts';
+import { type HelmRun, helmVersion, runHelm, templateChart } from '../../renderers/helm/helm.ts';
+import { chartManifests, withoutHooks } from '../../renderers/helm/output.ts';
 import {
   callersAmong,
   callsRandom,
@@ -44,6 +41,10 @@ import {
   TIME,
   VALUES,
 } from '../../renderers/helm/template-calls.ts';
+import { Variant } from '../../renderers/variants.ts';
+import { type Site, unreadable } from '../deployer.ts';
+import { apiVersionsNamedIn } from '../reading.ts';
+import { type ProxyOptions, startHelmProxy } from './proxy.ts';
 
 export interface ReleaseRun extends HelmRun {
   readonly storageNamespace: string;
@@ -145,7 +146,8 @@ async function throughProxy(given: ReleaseRun, options: ProxyOptions): Promise<O
     if (!(error instanceof UserError) || !read || !failure) throw error;
     // The name may be made from a value that an earlier lookup read.
     const advice = failure.status === 403 ? '"kubeplan rbac" grants what a chart looks up.' : 'Plan again.';
-    throw new (options.cluster.readOnly && failure.status === 403 ? Forbidden : Unrendered)(
+    throw unreadable(
+      options.cluster.readOnly === true && failure.status === 403,
       `${run.chart.name} looks up ${read.resource.plural}, and the server answers ${failure.status || 'nothing'}. ${advice}`,
     );
   } finally {

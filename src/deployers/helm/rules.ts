@@ -13,13 +13,8 @@ import {
 } from '../../model/object.ts';
 import { fixedOrder } from '../../plan/order.ts';
 import type { DeployerRules, Owner } from '../../plan/rules.ts';
-import {
-  leftAlone,
-  pruneGuardsFor,
-  refusedTakeover,
-  replacesImmutable,
-  serverSideRules,
-} from '../common-rules.ts';
+import { serverSideRules } from '../../plan/server-side.ts';
+import { leftAlone, pruneGuardsFor, refusedTakeover, replacesImmutable } from '../common-rules.ts';
 import type { App } from '../deployer.ts';
 
 const MANAGED_BY = 'app.kubernetes.io/managed-by';

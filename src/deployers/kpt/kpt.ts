@@ -1,8 +1,5 @@
 // `kpt live apply --server-side`, whose inventory is a ResourceGroup. kubeplan can carry out such a plan itself.
 import type { Cluster } from '../../cluster/cluster.ts';
-import type { Mapper } from '../../cluster/mapper.ts';
-import { Unreachable } from '../../cluster/required.ts';
-import { explainUnserved } from '../../cluster/unserved-kinds.ts';
 import {
   findInventoryObject,
   type InventoryObject,
@@ -10,7 +7,9 @@ import {
 } from '../../cluster/inventory/inventory-object.ts';
 import type { InventoryAddress } from '../../cluster/inventory/name.ts';
 import { NO_RESOURCE_GROUPS, RESOURCE_GROUP_FORMAT } from '../../cluster/inventory/resourcegroup.ts';
-import type { Manifests } from '../../renderers/files/load.ts';
+import { Mapper } from '../../cluster/mapper.ts';
+import { unreachable } from '../../cluster/required.ts';
+import { explainUnserved } from '../../cluster/unserved-kinds.ts';
 import { crdOf, kindDefinedBy, resourceDefinedBy } from '../../model/crd.ts';
 import { UserError } from '../../model/errors.ts';
 import { describeId, type GroupKind, idOf, isKind, kindKey, type ObjectId } from '../../model/identity.ts';
@@ -18,8 +17,9 @@ import { CRD, RESOURCE_GROUP } from '../../model/kinds.ts';
 import { describeSource, type Manifest, MUTATION, withMetadata, withoutMarks } from '../../model/object.ts';
 import { mutationsOf } from '../../plan/mutations/annotation.ts';
 import type { Package } from '../../plan/rules.ts';
+import { idsOf } from '../../plan/server-side.ts';
+import type { Manifests } from '../../renderers/files/load.ts';
 import { adopting, cliUtilsRules, inventoryIn } from '../cli-utils.ts';
-import { idsOf } from '../common-rules.ts';
 import type { App, Overrides, RenderedApp } from '../deployer.ts';
 import { FILE_ANNOTATIONS } from './template.ts';
 
@@ -29,7 +29,7 @@ async function readResourceGroup(
 ): Promise<{ object: InventoryObject; notice?: string }> {
   const mapping = await mapper.find(RESOURCE_GROUP, RESOURCE_GROUP.version);
   const kind = mapping.state === 'unknown' ? await explainUnserved(reader, RESOURCE_GROUP) : mapping;
-  if (kind.state === 'unavailable') throw new Unreachable(`cannot read the inventory: ${kind.why}.`);
+  if (kind.state === 'unavailable') throw unreachable(`cannot read the inventory: ${kind.why}.`);
   if (kind.state === 'served') return { object: await findInventoryObject(reader, RESOURCE_GROUP, address) };
   return {
     object: newInventoryObject(address),

@@ -1,20 +1,13 @@
 // `kubectl apply`, client-side or server-side: with an ApplySet, with `--prune`, or with neither.
 import { addressIn } from '../../cluster/inventory/name.ts';
-import { loadInput } from '../../renderers/input.ts';
 import { UserError } from '../../model/errors.ts';
 import { describeSource, type KubeObject, labelOf, withMarks, withTextMarks } from '../../model/object.ts';
+import { CLIENT_SIDE_MANAGER, wasAppliedClientSide } from '../../objects/ssa/last-applied.ts';
 import { fixedOrder } from '../../plan/order.ts';
 import type { DeployerRules, Owner, Package } from '../../plan/rules.ts';
-import { CLIENT_SIDE_MANAGER, wasAppliedClientSide } from '../../objects/ssa/last-applied.ts';
-import {
-  idsOf,
-  leftInPlace,
-  pruneGuardsFor,
-  refusedTakeover,
-  replacesImmutable,
-  serverSideRules,
-  withoutInventory,
-} from '../common-rules.ts';
+import { idsOf, serverSideRules, withoutInventory } from '../../plan/server-side.ts';
+import { loadInput } from '../../renderers/input.ts';
+import { leftInPlace, pruneGuardsFor, refusedTakeover, replacesImmutable } from '../common-rules.ts';
 import { type App, type Deployer, namespaceOf, type Overrides, type RenderedApp } from '../deployer.ts';
 import { plainInputs, plainReading } from '../reading.ts';
 import { newApplySet, PART_OF, readApplySet } from './applyset.ts';

@@ -7,18 +7,18 @@ import {
 } from '../../cluster/inventory/inventory-object.ts';
 import { encodeKey, keyProblem } from '../../cluster/inventory/keys.ts';
 import type { InventoryAddress } from '../../cluster/inventory/name.ts';
-import { isKptPackage } from '../../renderers/files/find.ts';
-import { loadInput } from '../../renderers/input.ts';
-import type { KustomizeInput } from '../../renderers/kustomize/gather.ts';
-import type { Manifests } from '../../renderers/files/load.ts';
 import { errorResult } from '../../model/action.ts';
 import { idOf, type ObjectId } from '../../model/identity.ts';
 import { stringifyJson } from '../../model/json-text.ts';
 import { recordAt } from '../../model/json.ts';
 import { CONFIG_MAP } from '../../model/kinds.ts';
 import type { DeployerRules, Package } from '../../plan/rules.ts';
+import { idsOf, withoutInventory } from '../../plan/server-side.ts';
+import { isKptPackage } from '../../renderers/files/find.ts';
+import type { Manifests } from '../../renderers/files/load.ts';
+import { loadInput } from '../../renderers/input.ts';
+import type { KustomizeInput } from '../../renderers/kustomize/gather.ts';
 import { adopting, cliUtilsRules, inventoryIn } from '../cli-utils.ts';
-import { idsOf, withoutInventory } from '../common-rules.ts';
 import {
   type App,
   type Deployer,

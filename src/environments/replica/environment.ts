@@ -6,28 +6,35 @@ import type { ConnectOptions } from '../../cluster/connect.ts';
 import type { GroupVersion } from '../../cluster/discovery.ts';
 import { lookupIn } from '../../cluster/lookup.ts';
 import { Mapper } from '../../cluster/mapper.ts';
-import type { RenderedApp } from '../../deployers/deployer.ts';
 import { indexBy, lazily, oncePer, unique } from '../../model/collections.ts';
-import { Forbidden, orUserError, Unrendered, UserError } from '../../model/errors.ts';
+import { orUserError, Unrendered, UserError } from '../../model/errors.ts';
 import { noticeIf } from '../../model/finding.ts';
-import { DNS_LABEL, idOf, isKind, keyOf, kindKey, splitApiVersion } from '../../model/identity.ts';
+import {
+  asManifest,
+  DNS_LABEL,
+  idOf,
+  isKind,
+  keyOf,
+  kindKey,
+  splitApiVersion,
+} from '../../model/identity.ts';
 import { isBuiltInGroup, SECRET } from '../../model/kinds.ts';
 import type { Lookup } from '../../model/lookup.ts';
 import { type Manifest, withMetadata } from '../../model/object.ts';
 import { minorOf } from '../../model/version.ts';
 import { enumerate } from '../../model/words.ts';
 import { type DesiredObject, resolveDesiredObjects } from '../../plan/desired-objects.ts';
+import type { PackageSource } from '../../plan/package-source.ts';
 import type { DeployerRules, Package } from '../../plan/rules.ts';
 import { uncheckedRights } from '../../plan/service-account.ts';
-import { excuseFor, withBlindSpots } from './blind-spots.ts';
-import { membersByMarks } from './members.ts';
-import { type Contents, Replica } from './replica.ts';
 import type { Binaries } from '../control-plane/binaries.ts';
 import { installerFor } from '../control-plane/installer.ts';
 import { binariesOfVersion, nearestBinaries } from '../control-plane/versions.ts';
 import type { Environment } from '../environment.ts';
 import { liveEnvironment, packageIn } from '../live.ts';
-import { asManifest } from '../../run/site.ts';
+import { excuseFor, withBlindSpots } from './blind-spots.ts';
+import { membersByMarks } from './members.ts';
+import { type Contents, Replica } from './replica.ts';
 
 export interface ReplicaOptions {
   /** The minor version that was asked for. Otherwise it is the cluster's. */
@@ -55,12 +62,12 @@ function mapperAcross(live: Mapper, replica: Mapper): Mapper {
 async function readablePackage(
   live: Cluster,
   lookup: Lookup,
-  rendered: RenderedApp,
-  base: RenderedApp | undefined,
+  rendered: PackageSource,
+  base: PackageSource | undefined,
 ): Promise<Package> {
   const read = await orUserError(packageIn(live, rendered, base));
   if (!(read instanceof UserError)) return read;
-  if (!(read instanceof Forbidden)) throw read;
+  if (read.code !== 'forbidden') throw read;
   const bare = await rendered.assumeInventory([], live);
   const resolved = (manifests: readonly Manifest[]): Promise<DesiredObject[]> =>
     resolveDesiredObjects({ ...bare, manifests }, live.mapper);
@@ -146,7 +153,7 @@ export function replicaEnvironment(connection: ConnectOptions, options: ReplicaO
     async prepare({ apps, bases, assumed }) {
       const [session, { binaries, minor }] = await Promise.all([source.session(), chosen(), close()]);
       const [live, byName] = [session.cluster, indexBy(bases, ({ app }) => app.name)];
-      const packageOf = oncePer(async (rendered: RenderedApp) =>
+      const packageOf = oncePer(async (rendered: PackageSource) =>
         readablePackage(live, await lookup(), rendered, byName.get(rendered.app.name)),
       );
       const packages = await Promise.all(apps.map((rendered) => orUserError(packageOf(rendered))));

@@ -1,14 +1,10 @@
 // A throwaway control plane that holds the base revision, as each app's deployer would have left it.
+import { capabilitiesOf } from '../../cluster/capabilities.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import type { Session } from '../../cluster/connect.ts';
 import type { TransportOptions } from '../../cluster/http/transport.ts';
-import { serverSideRules, withoutInventory } from '../../deployers/common-rules.ts';
-import type { RenderedApp } from '../../deployers/deployer.ts';
-import { KPT_READING } from '../../deployers/kpt/files.ts';
-import { apiVersionsOf, capabilitiesOf } from '../../deployers/reading.ts';
-import type { Capabilities } from '../../renderers/helm/helm.ts';
-import { loadFiles } from '../../renderers/files/load.ts';
 import { flatten } from '../../model/action.ts';
+import { apiVersionsOf, type Capabilities } from '../../model/capabilities.ts';
 import { indexBy, lazily } from '../../model/collections.ts';
 import { resourcesDefinedBy } from '../../model/crd.ts';
 import { orUserError, UserError } from '../../model/errors.ts';
@@ -18,19 +14,21 @@ import { CRD } from '../../model/kinds.ts';
 import { describeSource, type Manifest } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
 import { type DesiredObject, resolveDesiredObjects } from '../../plan/desired-objects.ts';
+import type { PackageSource } from '../../plan/package-source.ts';
 import type { Package } from '../../plan/rules.ts';
+import { serverSideRules, withoutInventory } from '../../plan/server-side.ts';
 import { uncheckedRights } from '../../plan/service-account.ts';
 import type { Binaries } from '../control-plane/binaries.ts';
 import { binaryCache } from '../control-plane/binary-cache.ts';
 import { installerFor } from '../control-plane/installer.ts';
 import { type PlanningPlane, startPlanningPlane } from '../control-plane/planning-plane.ts';
+import type { ClusterChange, Environment, Prepared, Progress } from '../environment.ts';
 import { createAssumed, seed } from './seed.ts';
 import { cannotBeHeld, compareUnheld } from './unheld-objects.ts';
-import type { ClusterChange, Environment, Prepared, Progress } from '../environment.ts';
 
 export interface SandboxOptions extends TransportOptions {
-  /** Files with the CRDs that the live cluster has from elsewhere. */
-  readonly crds: readonly string[];
+  /** The CRDs that the live cluster has from elsewhere. */
+  crds(): Promise<readonly Manifest[]>;
   readonly progress: Progress;
   binaries(): Promise<Binaries>;
 }
@@ -52,7 +50,10 @@ function givenPackage(manifests: readonly Manifest[], packages: readonly Package
   };
 }
 
-const packagesOf = async (apps: readonly RenderedApp[], cluster: Cluster): Promise<(Package | UserError)[]> =>
+const packagesOf = async (
+  apps: readonly PackageSource[],
+  cluster: Cluster,
+): Promise<(Package | UserError)[]> =>
   Promise.all(apps.map((rendered) => orUserError(rendered.assumeInventory(undefined, cluster))));
 const isPackage = (given: Package | UserError | undefined): given is Package =>
   given !== undefined && !(given instanceof UserError);
@@ -107,7 +108,7 @@ async function prepareSandbox(
     },
   });
 
-  async function unitFor(rendered: RenderedApp): ReturnType<Prepared['unitFor']> {
+  async function unitFor(rendered: PackageSource): ReturnType<Prepared['unitFor']> {
     const base = atBase.get(rendered.app.name);
     const seeds = isPackage(base) ? seedsOf.get(base) : base;
     const [held, own] = [false, true].map((hasProblem) =>
@@ -169,11 +170,7 @@ async function prepareSandbox(
 export function sandboxEnvironment(options: SandboxOptions): Environment {
   let started: Promise<PlanningPlane> | undefined;
   const session = (): Promise<PlanningPlane> => (started ??= start(options));
-  const crds = lazily(async () =>
-    (await loadFiles(options.crds, true, undefined, KPT_READING)).manifests.filter(({ object }) =>
-      isKind(idOf(object), CRD),
-    ),
-  );
+  const { crds } = options;
   // With these kept, charts can be rendered while the sandbox starts.
   const builtIn = lazily(async () => {
     const { kept, keep } = binaryCache<Capabilities>(await options.binaries(), 'capabilities');
@@ -181,6 +178,7 @@ export function sandboxEnvironment(options: SandboxOptions): Environment {
   });
   return {
     type: 'sandbox',
+    existing: undefined,
     cluster: async () => (await session()).cluster,
     info: async () => ({ context: 'sandbox', server: 'sandbox', version: (await builtIn()).version }),
     namespace: async () => 'default',

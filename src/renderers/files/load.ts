@@ -1,14 +1,15 @@
 import { createReadStream, existsSync, readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
+
 import { indexBy, remember } from '../../model/collections.ts';
 import { decodeText } from '../../model/encoding.ts';
 import { fileError, UserError } from '../../model/errors.ts';
 import type { Notice } from '../../model/finding.ts';
+import { InputBudget, readStream } from '../../model/limits.ts';
 import type { Manifest } from '../../model/object.ts';
 import { withoutCredentials } from '../../model/words.ts';
 import { parseDocuments } from '../../model/yaml/documents.ts';
 import { type FileList, findFiles } from './find.ts';
-import { InputBudget } from '../../model/limits.ts';
 import { type LeavesOut, manifestsOf } from './objects.ts';
 
 export const STDIN = '-';
@@ -32,19 +33,6 @@ export interface FileReading {
   /** The files that one path stands for. */
   filesOf(path: string, recursive: boolean): FileList;
   readonly leavesOut: LeavesOut;
-}
-
-export async function readStream(
-  stream: AsyncIterable<Buffer>,
-  name: string,
-  budget: InputBudget,
-): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  for await (const chunk of stream) {
-    budget.spendBytes(chunk.length, name);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
 }
 
 export const isUrl = (path: string): boolean => /^https?:\/\//.test(path) && !existsSync(path);

@@ -2,23 +2,17 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
+import type { Capabilities } from '../../model/capabilities.ts';
 import { lazily, remember } from '../../model/collections.ts';
 import { digestOf } from '../../model/digest.ts';
 import { stringifyJson } from '../../model/json-text.ts';
+import { InputBudget } from '../../model/limits.ts';
 import type { Manifest } from '../../model/object.ts';
 import { scratchDirectory } from '../../system/cleanup.ts';
-import { type ChartValues, type LocalChart, valueFlags } from './chart.ts';
-import { chartManifests } from './output.ts';
-import { InputBudget } from '../../model/limits.ts';
 import type { KnownText } from '../program-errors.ts';
 import { asLocalPath, renderWith } from '../program.ts';
-
-/** What the templates are told about the cluster. */
-export interface Capabilities {
-  readonly version: string;
-  /** `GROUP/VERSION` and `GROUP/VERSION/KIND`. */
-  readonly apiVersions: readonly string[];
-}
+import { type ChartValues, type LocalChart, valueFlags } from './chart.ts';
+import { chartManifests } from './output.ts';
 
 export interface HelmRun {
   readonly chart: LocalChart;
