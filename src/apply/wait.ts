@@ -6,7 +6,7 @@ import { Informer } from '../cluster/informer/informer.ts';
 import { groupBy, indexBy } from '../model/collections.ts';
 import { kindKey, type ObjectId, type Resource } from '../model/identity.ts';
 import type { KubeObject } from '../model/object.ts';
-import { absenceOf, type Readiness, readinessOf } from './readiness.ts';
+import { absenceOf, type Readiness, readinessOf } from '../objects/readiness.ts';
 
 export interface Goal {
   readonly id: ObjectId;

@@ -3,7 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { readinessOf } from '../../apply/readiness.ts';
+import { readinessOf } from '../../objects/readiness.ts';
 import { Writer } from '../../cluster/changes.ts';
 import type { Session } from '../../cluster/connect.ts';
 import { addressOf, collectionPath, fieldTerm, withQuery } from '../../cluster/paths.ts';

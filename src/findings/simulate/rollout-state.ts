@@ -1,4 +1,4 @@
-import { readinessOf } from '../../apply/readiness.ts';
+import { readinessOf } from '../../objects/readiness.ts';
 import { withoutPodName } from '../../cluster/rejection.ts';
 import { describeId, idOf, isKind, named } from '../../model/identity.ts';
 import { at, numberAt, textAt } from '../../model/json.ts';

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { readinessOf } from '../../../src/apply/readiness.ts';
+import { readinessOf } from '../../../src/objects/readiness.ts';
 import { object } from '../../support/objects.ts';
 
 const is = (type, status = 'True', reason = undefined) => ({ type, status, reason });
