@@ -18,11 +18,26 @@ export interface ClusterChange<T extends PackageSource = PackageSource> {
   readonly neighbours: readonly { readonly rendered: PackageSource; matters(manifest: Manifest): boolean }[];
   /** Objects to take as existing. */
   readonly assumed: readonly Manifest[];
+  /** The run has more apps, which the branch leaves untouched. */
+  readonly hasUntouched?: boolean;
 }
+
+/** How much of the user's cluster an environment can see. */
+export interface Coverage {
+  /** It has what no manifest declares: nodes, pods, classes, other teams' objects. Without, an absence proves nothing. */
+  readonly hasLiveObjects: boolean;
+  /** It has all objects of the apps that the branch leaves untouched. */
+  readonly hasUntouchedApps: boolean;
+}
+
+export const FULL_COVERAGE: Coverage = { hasLiveObjects: true, hasUntouchedApps: true };
 
 /** A cluster, ready to be asked. */
 export interface Prepared {
   readonly cluster: Cluster;
+  readonly coverage: Coverage;
+  /** Adds what the environment knows beyond the cluster's answers. An app's own `finish` includes this. */
+  readonly finish: PlanUnit['finish'];
   /** Where the rest of the cluster is read, for a change's impact. */
   readonly surroundings: Cluster;
   /** What the environment has to say about the plan's limits, once that is made. */
@@ -38,7 +53,6 @@ export interface Prepared {
 
 /** Where the dry-runs go. */
 export interface Environment {
-  readonly type: 'live' | 'replica' | 'sandbox';
   /**
    * The objects that were there before the run, for renders to read. Undefined if the cluster is filled only after the
    * renders. Deployers then have no record to read either, and the base revision stands for what is deployed.
@@ -51,9 +65,19 @@ export interface Environment {
   namespace(): Promise<string>;
   capabilities(): Promise<Capabilities>;
   prepare(change: ClusterChange): Promise<Prepared>;
+  /** For a plan of `change.bases`, which shows what was amiss before the branch. It comes before `prepare`. */
+  prepareBase(change: ClusterChange): Promise<Prepared | undefined>;
   /** Ends what it has started. It can be used again afterwards. */
   close(): Promise<void>;
 }
+
+/** The base revision as a change of its own. */
+export const baseOf = <T extends PackageSource>({ bases, assumed }: ClusterChange<T>): ClusterChange<T> => ({
+  apps: bases,
+  bases: [],
+  neighbours: [],
+  assumed,
+});
 
 /** Shows that a long task is under way. `what` is being counted, and is "objects" unless it is given. */
 export type Progress = <T>(

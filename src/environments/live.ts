@@ -6,7 +6,7 @@ import { indexBy, lazily } from '../model/collections.ts';
 import { resolveDesiredObjects } from '../plan/desired-objects.ts';
 import type { PackageSource } from '../plan/package-source.ts';
 import type { Package } from '../plan/rules.ts';
-import type { Environment } from './environment.ts';
+import { baseOf, type ClusterChange, type Environment, FULL_COVERAGE, type Prepared } from './environment.ts';
 
 export interface LiveEnvironment extends Environment {
   session(): Promise<Session>;
@@ -33,8 +33,23 @@ export function liveEnvironment(options: ConnectOptions): LiveEnvironment {
   const session = lazily(() => connect(options));
   const cluster = async (): Promise<Cluster> => (await session()).cluster;
   const lookup = lazily(async () => lookupIn(await cluster()));
+  async function prepare({ bases, assumed }: ClusterChange): Promise<Prepared> {
+    const [live, byName] = [await cluster(), indexBy(bases, ({ app }) => app.name)];
+    const finish: Prepared['finish'] = (actions) => actions;
+    return {
+      cluster: live,
+      coverage: FULL_COVERAGE,
+      finish,
+      surroundings: live,
+      notices: async () => [],
+      assumed,
+      unitFor: async (rendered) => ({
+        package: await packageIn(live, rendered, byName.get(rendered.app.name)),
+        finish,
+      }),
+    };
+  }
   return {
-    type: 'live',
     existing: {
       get: async (id) => (await lookup()).get(id),
       list: async (...args) => (await lookup()).list(...args),
@@ -45,19 +60,8 @@ export function liveEnvironment(options: ConnectOptions): LiveEnvironment {
     info: async () => (await cluster()).info,
     namespace: async () => (await cluster()).namespace,
     capabilities: async () => capabilitiesOf(await cluster()),
-    async prepare({ bases, assumed }) {
-      const [live, byName] = [await cluster(), indexBy(bases, ({ app }) => app.name)];
-      return {
-        cluster: live,
-        surroundings: live,
-        notices: async () => [],
-        assumed,
-        unitFor: async (rendered) => ({
-          package: await packageIn(live, rendered, byName.get(rendered.app.name)),
-          finish: (actions) => actions,
-        }),
-      };
-    },
+    prepare,
+    prepareBase: (change) => prepare(baseOf(change)),
     close: async () => undefined,
   };
 }

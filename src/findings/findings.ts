@@ -1,18 +1,17 @@
 import { lookupIn } from '../cluster/lookup.ts';
-import { withImpact } from './impact/impact.ts';
-import type { Coverage } from './impact/world.ts';
+import type { Prepared, Progress } from '../environments/environment.ts';
 import { withFindings } from '../model/action.ts';
 import type { Notice } from '../model/finding.ts';
 import type { Manifest } from '../model/object.ts';
 import type { Plan } from '../model/plan.ts';
 import type { Secrecy } from '../objects/secrets/secrecy.ts';
+import { withImpact } from './impact/impact.ts';
 import { noEndpoints } from './workloads/no-endpoints.ts';
 import { podChecks } from './workloads/pod-refused.ts';
-import type { Prepared, Progress } from '../environments/environment.ts';
 
 // What a cluster's plans do to the rest of it, and whether the changed workloads will run.
 
-export interface FindingSettings extends Secrecy, Coverage {
+export interface FindingSettings extends Secrecy {
   /** Also roll the change out with real controllers. It is told of what has to be installed for that. */
   readonly simulate?: { note(message: string): void };
   readonly progress: Progress;
@@ -20,15 +19,12 @@ export interface FindingSettings extends Secrecy, Coverage {
 
 export async function withAllFindings(
   plans: readonly Plan[],
-  { cluster, surroundings, binaries }: Prepared,
+  { cluster, surroundings, coverage, binaries }: Prepared,
   assumed: readonly Manifest[],
-  { isSandbox, isPartial, simulate, progress, ...secrecy }: FindingSettings,
+  { simulate, progress, ...secrecy }: FindingSettings,
 ): Promise<{ plans: readonly Plan[]; notices: readonly Notice[] }> {
   const pods = podChecks(cluster, secrecy);
-  const impact = await withImpact(plans, lookupIn(surroundings), { isSandbox, isPartial }, [
-    pods.rule,
-    noEndpoints,
-  ]);
+  const impact = await withImpact(plans, lookupIn(surroundings), coverage, [pods.rule, noEndpoints]);
   const notices = [...impact.notices, ...pods.notices()];
   if (!simulate || !binaries) return { plans: impact.plans, notices };
 
@@ -37,7 +33,7 @@ export async function withAllFindings(
   const simulated = await progress('Simulating the rollouts', () =>
     simulateRollouts(
       actions,
-      { cluster: surroundings, isSandbox, assumed },
+      { cluster: surroundings, hasLiveObjects: coverage.hasLiveObjects, assumed },
       { binaries, secrecy, note: simulate.note },
     ),
   );

@@ -116,7 +116,7 @@ export class AppTree {
     const hub = clusters.environment(node.hub);
     return siteIn({
       hub: {
-        type: hub.type,
+        existing: hub.existing,
         live: remember(this.#live, node.hub, () => liveObjectsOf(hub)),
         catalog: catalogIn(node.hub),
       },

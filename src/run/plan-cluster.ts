@@ -1,12 +1,10 @@
 // From rendered apps to their plans. Every command that plans goes through `planApps`.
 import type { Cluster } from '../cluster/cluster.ts';
 import { deniesWrite } from '../cluster/rejection.ts';
-import type { Config } from '../report/config/config.ts';
-import { kindsAmong, resolveKinds } from '../report/config/kind-spellings.ts';
 import type { App, RenderedApp, Site } from '../deployers/deployer.ts';
 import { deployerOf } from '../deployers/registry.ts';
-import { coversWhole } from '../objects/diff/field-rules.ts';
-import { pathsOf } from '../renderers/input.ts';
+import type { ClusterChange, Environment, Progress } from '../environments/environment.ts';
+import { type FindingSettings, withAllFindings } from '../findings/findings.ts';
 import type { Action } from '../model/action.ts';
 import { oncePer } from '../model/collections.ts';
 import { orUserError, UserError } from '../model/errors.ts';
@@ -14,13 +12,15 @@ import { type Notice, noticeIf } from '../model/finding.ts';
 import { idOf } from '../model/identity.ts';
 import { type Plan, withNotices } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
+import { coversWhole } from '../objects/diff/field-rules.ts';
 import type { PlanOptions } from '../plan/context.ts';
 import { withUnignored } from '../plan/ignore.ts';
 import type { PlanUnit } from '../plan/plan-unit.ts';
 import { makePlans, type PlanRequest } from '../plan/planner.ts';
 import type { Package } from '../plan/rules.ts';
-import type { ClusterChange, Environment, Progress } from '../environments/environment.ts';
-import { type FindingSettings, withAllFindings } from '../findings/findings.ts';
+import { pathsOf } from '../renderers/input.ts';
+import type { Config } from '../report/config/config.ts';
+import { kindsAmong, resolveKinds } from '../report/config/kind-spellings.ts';
 import { ASSUMED, assumedUnit, claimsOf, joinByApp } from './plan-units.ts';
 import { siteFor } from './site.ts';
 import { workTreeSources } from './sources.ts';
@@ -95,8 +95,6 @@ function optionsFor(
 }
 
 export interface AppsRequest extends ClusterChange<RenderedApp>, Pick<PlanRequest, 'precedes'> {
-  /** The run has more apps, which the branch leaves untouched. */
-  readonly hasUntouched?: boolean;
   /** The removals of the apps that these Deletes of an app take with them, as far as they are in the same cluster. */
   removedWith(app: string, deletes: readonly Action[]): Promise<readonly RenderedApp[]>;
 }
@@ -114,7 +112,7 @@ export interface PlannedApps {
 /** The apps of one cluster, judged together. */
 export async function planApps(
   request: AppsRequest,
-  environment: Pick<Environment, 'type' | 'prepare'>,
+  environment: Pick<Environment, 'prepare'>,
   settings: PlanSettings,
 ): Promise<PlannedApps> {
   const prepared = await environment.prepare(request);
@@ -148,7 +146,7 @@ export async function planApps(
       app: app.name,
       package: given,
       options: { ...options, destroy: true },
-      finish: environment.type === 'replica' ? made.finish : (actions) => actions,
+      finish: prepared.finish,
     });
     return [
       ...(wanted.predecessor ? [removal(wanted.predecessor)] : []),
@@ -194,12 +192,7 @@ export async function planApps(
           plans.map(({ plan }) => plan),
           prepared,
           request.assumed,
-          {
-            ...settings,
-            mask: config.mask,
-            isSandbox: environment.type === 'sandbox',
-            isPartial: environment.type === 'sandbox' && request.hasUntouched === true,
-          },
+          { ...settings, mask: config.mask },
         )
       : undefined;
     for (const [index, { name, plan }] of plans.entries()) outcomes.set(name, impact?.plans[index] ?? plan);
@@ -247,7 +240,7 @@ export async function planApps(
 /** One app by itself. Its refusal ends the run. */
 export async function planApp(
   rendered: RenderedApp,
-  environment: Pick<Environment, 'type' | 'prepare'>,
+  environment: Pick<Environment, 'prepare'>,
   settings: PlanSettings,
 ): Promise<PlannedApp & Pick<PlannedApps, 'cluster'>> {
   const request = {

@@ -11,13 +11,12 @@ import type { Config } from '../report/config/config.ts';
 import { withKindsOf } from '../report/config/kind-spellings.ts';
 import { type AppNode, AppTree, renderedOf } from './app-tree.ts';
 import { againstBase, toldAtBase } from './base.ts';
-import { withCauses } from './causes.ts';
+import { planAgainstBase } from './causes.ts';
 import { ClusterUnreached } from './clusters.ts';
 import { declaredApp } from './entries.ts';
 import { type AppResult, joinResults } from './join-results.ts';
 import {
   type AppsRequest,
-  planApps,
   type PlannedApp,
   type PlanSettings,
   refuseIncomplete,
@@ -143,28 +142,22 @@ class RunPlanner {
       : [];
     const common = { assumed: this.run.assumed, precedes: this.#order.precedes };
 
-    // A sandbox holds exactly the base, so it has no drift.
-    const driftRequest = { ...common, apps: bases, bases: [], neighbours: [], removedWith: async () => [] };
-    const drift =
-      base && environment.type !== 'sandbox'
-        ? await planApps(driftRequest, environment, { ...this.settings, impact: false })
-        : undefined;
     const removedWith: AppsRequest['removedWith'] = (name, deletes) => this.#removedWith(name, deletes, key);
-    const { outcomes, notices, config } = await planApps(
-      { ...common, apps, bases, neighbours, removedWith, hasUntouched: neighbourhood !== undefined },
+    const { outcomes, notices, config } = await planAgainstBase(
+      {
+        ...common,
+        apps,
+        bases,
+        neighbours,
+        removedWith,
+        hasUntouched: neighbourhood !== undefined,
+        hasBase: base !== undefined,
+      },
       environment,
       this.settings,
     );
 
-    for (const [name, outcome] of outcomes) {
-      const before = drift?.outcomes.get(name);
-      this.#settle(
-        name,
-        base && !(outcome instanceof UserError)
-          ? withCauses(outcome, before instanceof UserError ? undefined : before)
-          : outcome,
-      );
-    }
+    for (const [name, outcome] of outcomes) this.#settle(name, outcome);
     this.notices.first.push(...notices.first);
     this.notices.last.push(...notices.last);
     this.config = withKindsOf(this.config, config);
@@ -200,8 +193,7 @@ class RunPlanner {
     const node = tree.nodeFor(app, parent.entry, parent);
     await tree.read(node);
     // A sandbox knows what goes with an app only from rendering it at the base.
-    const unknown =
-      this.run.clusters.environment(cluster).type === 'sandbox' ? this.#baseErrorOf(app.name) : undefined;
+    const unknown = this.run.clusters.environment(cluster).existing ? undefined : this.#baseErrorOf(app.name);
     const fault =
       node.inputs instanceof UserError
         ? node.inputs

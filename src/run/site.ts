@@ -21,9 +21,9 @@ import type { SourceAccess } from '../sources/access.ts';
 const NOTHING: Site['live'] = { get: async () => ABSENT, list: async () => foundOrAbsent([]) };
 
 /** The cluster as it is now. A sandbox is filled only after the renders, so it has nothing to tell. */
-export function liveObjectsOf({ type, cluster }: Environment): Site['live'] {
+export function liveObjectsOf({ existing, cluster }: Environment): Site['live'] {
   const lookup = lazily(async () => lookupIn(await cluster()));
-  return type === 'sandbox'
+  return !existing
     ? NOTHING
     : {
         get: async (id) => (await lookup()).get(id),
@@ -39,7 +39,7 @@ export interface Catalog {
 
 export interface SiteOptions {
   /** The cluster that the app's declaration is in. */
-  readonly hub: Pick<Environment, 'type'> & { readonly live: Site['live']; readonly catalog: Catalog };
+  readonly hub: Pick<Environment, 'existing'> & { readonly live: Site['live']; readonly catalog: Catalog };
   readonly destination: () => { readonly environment: Environment; readonly catalog: Catalog };
   readonly assumed: Catalog;
   readonly sources: SourceAccess;
@@ -49,7 +49,7 @@ export interface SiteOptions {
 
 /** An object comes from this change first, then from the cluster, and then from --assume. */
 export function siteIn({ hub, destination, assumed, sources, isDeployed }: SiteOptions): Site {
-  const { type, live, catalog } = hub;
+  const { existing, live, catalog } = hub;
   const planned = {
     list: async (kind: GroupKind, namespace: string) =>
       foundOrAbsent(catalog.list(kind, namespace).map(({ object }) => object)),
@@ -72,8 +72,7 @@ export function siteIn({ hub, destination, assumed, sources, isDeployed }: SiteO
       const manifest = own ?? (found.state === 'found' ? asManifest(found.value) : assumed.get(id));
       if (manifest) return foundOrAbsent(manifest);
       if (found.state === 'unknown') return found;
-      if (type === 'sandbox')
-        return { state: 'unknown', why: 'a sandbox has only what the repository holds' };
+      if (!existing) return { state: 'unknown', why: 'a sandbox has only what the repository holds' };
       return (await mayArrive(id, { now: NOTHING, after: planned }))
         ? { state: 'unknown', why: 'a controller has yet to make it' }
         : ABSENT;
@@ -91,15 +90,15 @@ export function siteIn({ hub, destination, assumed, sources, isDeployed }: SiteO
     },
     live,
     sources,
-    deployed: type === 'sandbox' ? (isDeployed ? 'yes' : 'no') : 'record',
-    readOnly: type === 'replica',
+    deployed: !existing ? (isDeployed ? 'yes' : 'no') : 'record',
+    readOnly: existing?.isReadOnly === true,
   };
 }
 
 /** For an app by itself. */
 export function siteFor(environment: Environment, sources: SourceAccess): Site {
   const catalog: Catalog = { get: () => undefined, list: () => [] };
-  const hub = { type: environment.type, live: liveObjectsOf(environment), catalog };
+  const hub = { existing: environment.existing, live: liveObjectsOf(environment), catalog };
   return siteIn({
     hub,
     destination: () => ({ environment, catalog }),

@@ -1,12 +1,12 @@
 import type { Cluster } from '../../cluster/cluster.ts';
-import type { Reader } from '../../cluster/reader.ts';
+import { Reader } from '../../cluster/reader.ts';
 import type { RenderedApp } from '../../deployers/deployer.ts';
+import { FULL_COVERAGE, type Prepared } from '../../environments/environment.ts';
 import { keyOf, type ObjectId } from '../../model/identity.ts';
 import { PlanCache } from '../../plan/cache.ts';
 import { resolveDesiredObjects } from '../../plan/desired-objects.ts';
 import { pruneCandidates } from '../../plan/prune/candidates.ts';
 import type { Package } from '../../plan/rules.ts';
-import type { Prepared } from '../../environments/environment.ts';
 import { planApp, type PlannedApp, type PlanSettings } from '../../run/plan-cluster.ts';
 import { interestsIn } from './interests.ts';
 import type { Listener } from './observer.ts';
@@ -56,13 +56,15 @@ export class Replanner {
       this.#changed.clear();
       return {
         cluster,
+        coverage: FULL_COVERAGE,
+        finish: (actions) => actions,
         surroundings: cluster,
         notices: async () => [],
         assumed: [],
         unitFor: async () => ({ package: current, cache: this.#cache, finish: (actions) => actions }),
       };
     };
-    return planApp(rendered, { type: 'live', prepare }, settings);
+    return planApp(rendered, { prepare }, settings);
   }
 
   async #observe(rendered: RenderedApp, cluster: Cluster): Promise<Package> {

@@ -7,7 +7,7 @@ import { indexBy } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
 
 /** In base64, as the gateway has them. */
-export interface Entry {
+export interface KeyValue {
   readonly key: string;
   readonly value: string;
 }
@@ -43,15 +43,15 @@ export class Etcd {
   }
 
   /** `prefix` ends in a slash. */
-  async read(prefix: string): Promise<Entry[]> {
+  async read(prefix: string): Promise<KeyValue[]> {
     const range = { key: toBase64(prefix), range_end: toBase64(`${prefix.slice(0, -1)}0`) };
-    const { kvs = [] } = JSON.parse(await this.#call('range', range)) as { kvs?: Entry[] };
+    const { kvs = [] } = JSON.parse(await this.#call('range', range)) as { kvs?: KeyValue[] };
     return kvs.map(({ key, value }) => ({ key, value }));
   }
 
   /** Of two entries with one key, the last counts. */
-  async write(entries: readonly Entry[]): Promise<void> {
-    const batches: Entry[][] = [];
+  async write(entries: readonly KeyValue[]): Promise<void> {
+    const batches: KeyValue[][] = [];
     let bytes = Infinity;
     for (const entry of indexBy(entries, ({ key }) => key).values()) {
       bytes += entry.value.length;

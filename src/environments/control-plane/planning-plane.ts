@@ -5,7 +5,7 @@ import type { TransportOptions } from '../../cluster/http/transport.ts';
 import type { Binaries } from './binaries.ts';
 import { binaryCache } from './binary-cache.ts';
 import { type ControlPlane, type ControlPlaneOptions, startControlPlane } from './control-plane.ts';
-import type { Entry } from './etcd.ts';
+import type { KeyValue } from './etcd.ts';
 
 export interface PlanningPlane extends Session, Pick<ControlPlane, 'etcd' | 'run' | 'kubeconfig'> {
   stop(): Promise<void>;
@@ -36,8 +36,8 @@ export async function startPlanningPlane(
   }: Pick<TransportOptions, 'concurrency'> &
     Pick<ControlPlaneOptions, 'apiServerFlags' | 'fill' | 'holdsSecrets' | 'serviceRanges'>,
 ): Promise<PlanningPlane> {
-  const cache = binaryCache<Entry[]>(binaries, 'built-in');
-  const learn = async (): Promise<Entry[]> => {
+  const cache = binaryCache<KeyValue[]>(binaries, 'built-in');
+  const learn = async (): Promise<KeyValue[]> => {
     const { etcd, stop } = await startControlPlane(binaries);
     const lists = await Promise.all(BUILT_IN.map((plural) => etcd.read(`/registry/${plural}/`))).finally(
       stop,

@@ -30,7 +30,7 @@ import { uncheckedRights } from '../../plan/service-account.ts';
 import type { Binaries } from '../control-plane/binaries.ts';
 import { installerFor } from '../control-plane/installer.ts';
 import { binariesOfVersion, nearestBinaries } from '../control-plane/versions.ts';
-import type { Environment } from '../environment.ts';
+import { baseOf, type Environment, FULL_COVERAGE, type Prepared } from '../environment.ts';
 import { liveEnvironment, packageIn } from '../live.ts';
 import { excuseFor, withBlindSpots } from './blind-spots.ts';
 import { membersByMarks } from './members.ts';
@@ -145,10 +145,10 @@ export function replicaEnvironment(connection: ConnectOptions, options: ReplicaO
     running = undefined;
     await plane?.stop();
   }
-  return {
+  const environment: Environment = {
     ...source,
-    type: 'replica',
     close,
+    prepareBase: (change) => environment.prepare(baseOf(change)),
     // A plan installs Namespaces and CRDs in its replica, so each gets a new one.
     async prepare({ apps, bases, assumed }) {
       const [session, { binaries, minor }] = await Promise.all([source.session(), chosen(), close()]);
@@ -168,7 +168,10 @@ export function replicaEnvironment(connection: ConnectOptions, options: ReplicaO
       const dryRun = new DryRunner({
         send: async (request) => (await replica.plane).transport.send(request),
       });
+      const finish: Prepared['finish'] = (actions) => actions.map((action) => withBlindSpots(action, spots));
       return {
+        coverage: FULL_COVERAGE,
+        finish,
         cluster: {
           ...live,
           mapper: own ? mapperAcross(live.mapper, own.mapper) : live.mapper,
@@ -193,12 +196,10 @@ export function replicaEnvironment(connection: ConnectOptions, options: ReplicaO
         async unitFor(rendered) {
           const made = await packageOf(rendered);
           if (!apps.includes(rendered)) await replica.add(await contentsOf([made], live));
-          return {
-            package: forReplica(made, replica),
-            finish: (actions) => actions.map((action) => withBlindSpots(action, spots)),
-          };
+          return { package: forReplica(made, replica), finish };
         },
       };
     },
   };
+  return environment;
 }

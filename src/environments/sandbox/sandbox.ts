@@ -59,7 +59,7 @@ const isPackage = (given: Package | UserError | undefined): given is Package =>
   given !== undefined && !(given instanceof UserError);
 
 async function prepareSandbox(
-  { apps, bases, neighbours, assumed }: ClusterChange,
+  { apps, bases, neighbours, assumed, hasUntouched }: ClusterChange,
   crds: readonly Manifest[],
   session: Session,
 ): Promise<Prepared> {
@@ -159,6 +159,8 @@ async function prepareSandbox(
   const message = `This is a plan against a sandbox that ${bases.length > 0 ? 'holds the base revision' : 'is empty'}, not against the live cluster. Its drift, other objects, webhooks and controllers are not seen.`;
   return {
     cluster,
+    coverage: { hasLiveObjects: false, hasUntouchedApps: !hasUntouched },
+    finish: (actions) => actions,
     surroundings: cluster,
     notices: async () => [{ code: 'sandbox', message }],
     assumed: [],
@@ -177,7 +179,6 @@ export function sandboxEnvironment(options: SandboxOptions): Environment {
     return kept ?? keep(capabilitiesOf((await session()).cluster));
   });
   return {
-    type: 'sandbox',
     existing: undefined,
     cluster: async () => (await session()).cluster,
     info: async () => ({ context: 'sandbox', server: 'sandbox', version: (await builtIn()).version }),
@@ -199,6 +200,7 @@ export function sandboxEnvironment(options: SandboxOptions): Environment {
       );
       return { ...prepared, binaries: await options.binaries() };
     },
+    prepareBase: async () => undefined,
     async close() {
       const running = await started?.catch(() => undefined);
       started = undefined;

@@ -49,7 +49,7 @@ export const cascade: FindingRule = async (action, world) => {
       )}.`,
     unlisted.length > 0 &&
       `It takes with it any ${enumerate(unlisted, 3)} objects, which could not be listed.`,
-    world.isSandbox && 'In the live cluster it takes with it objects that a sandbox cannot see.',
+    !world.hasLiveObjects && 'In the live cluster it takes with it objects that a sandbox cannot see.',
   ].filter(Boolean);
   return sentences.length > 0 ? [finding('cascade', sentences.join(' '))] : [];
 };

@@ -1,3 +1,4 @@
+import type { Coverage } from '../../environments/environment.ts';
 import { type Action, isChange, withFindings } from '../../model/action.ts';
 import { type Finding, type Notice, noticeIf } from '../../model/finding.ts';
 import type { Lookup } from '../../model/lookup.ts';
@@ -12,7 +13,7 @@ import { rollout } from './rollout.ts';
 import { scaleDown } from './scale-down.ts';
 import { staleConfig } from './stale-config.ts';
 import { stillReferenced } from './still-referenced.ts';
-import { type Coverage, type FindingRule, worldOf } from './world.ts';
+import { type FindingRule, worldOf } from './world.ts';
 
 const RULES: readonly FindingRule[] = [
   dataLoss,

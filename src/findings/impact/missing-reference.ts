@@ -20,7 +20,7 @@ async function problemWith(
   const [{ id, place }] = uses;
   // A sandbox has none of the cluster's classes and roles, and nothing of other teams' namespaces.
   const isOutOfSight =
-    world.isSandbox &&
+    !world.hasLiveObjects &&
     (!id.namespace || (id.namespace !== user.namespace && world.actionsIn(id.namespace).length === 0));
   if (isEverywhere(id) || id.name === KNOWN_AFTER_APPLY || (isOutOfSight && !world.actionFor(id)))
     return undefined;
@@ -37,9 +37,9 @@ async function problemWith(
   const fate =
     world.actionFor(id)?.type === 'Delete'
       ? 'is deleted by this plan'
-      : world.isSandbox
-        ? 'is not in the package, so the live cluster has to have it'
-        : 'does not exist';
+      : world.hasLiveObjects
+        ? 'does not exist'
+        : 'is not in the package, so the live cluster has to have it';
   return `${describeId(id)}, which ${place} needs, ${fate}.`;
 }
 
@@ -49,13 +49,14 @@ export const missingReference: FindingRule = async (action, world) => {
   const fresh = new Set(newReferences(sidesOf(action).original, updated).map(({ id }) => keyOf(id)));
   // A sandbox leaves out the untouched apps that have what the base needed already.
   const required = referencesOf(updated).filter(
-    ({ id, optional }) => !optional && (!world.isPartial || fresh.has(keyOf(id)) || world.actionFor(id)),
+    ({ id, optional }) =>
+      !optional && (world.hasUntouchedApps || fresh.has(keyOf(id)) || world.actionFor(id)),
   );
   const direct = await Promise.all(
     [...groupBy(required, ({ id }) => keyOf(id)).values()].map((uses) => problemWith(action.id, uses, world)),
   );
   const chained =
-    !world.isSandbox && podTemplateOf(updated)
+    world.hasLiveObjects && podTemplateOf(updated)
       ? (await resolveVolumes(updated, world.after, true)).errors
       : [];
   const isTold = ({ object }: BrokenLink): boolean => required.some(({ id }) => keyOf(id) === keyOf(object));

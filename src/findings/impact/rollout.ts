@@ -56,11 +56,11 @@ function heldBackBy({ updated, replace }: Update): string | undefined {
 export const restartsPods = (action: Action): boolean =>
   action.type === 'Create' || (action.type === 'Update' && changesTemplate(action) && !heldBackBy(action));
 
-export const rollout: FindingRule = async (action, { now, isSandbox }) => {
+export const rollout: FindingRule = async (action, { now, hasLiveObjects }) => {
   if (action.type !== 'Update' || !action.live || !changesTemplate(action)) return [];
-  const pods = isSandbox
-    ? undefined
-    : foundValue(await podsOf(action.live, now))?.filter((pod) => !isFinished(pod));
+  const pods = hasLiveObjects
+    ? foundValue(await podsOf(action.live, now))?.filter((pod) => !isFinished(pod))
+    : undefined;
   if (pods?.length === 0) return [finding('rollout', 'The pod template changes. No pods are running now.')];
   const nodes = unique((pods ?? []).flatMap((pod) => textAt(pod, 'spec', 'nodeName') ?? [])).sort();
   const amount = pods?.length ?? numberAt(action.original, 'spec', 'replicas');

@@ -1,4 +1,5 @@
 // What a rule may look at: the cluster as it is, and as it will be after the plan.
+import type { Coverage } from '../../environments/environment.ts';
 import { type Action, type Create, type Delete, isChange, isWrite, type Update } from '../../model/action.ts';
 import { groupBy, indexBy, remember } from '../../model/collections.ts';
 import type { Finding } from '../../model/finding.ts';
@@ -8,13 +9,6 @@ import { NAMESPACE } from '../../model/kinds.ts';
 import { ABSENT, type Found, foundOrAbsent, foundValue, type Lookup } from '../../model/lookup.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { InventoryInfo, Plan } from '../../model/plan.ts';
-
-export interface Coverage {
-  /** The cluster is a sandbox, which has nothing but the package. */
-  readonly isSandbox: boolean;
-  /** It even lacks most objects of the apps that the branch leaves untouched. */
-  readonly isPartial: boolean;
-}
 
 export interface World extends Coverage {
   readonly now: Lookup;

@@ -1,4 +1,4 @@
-import type { Writer } from '../../cluster/changes.ts';
+import { Writer } from '../../cluster/changes.ts';
 import type { Failure } from '../../cluster/failure.ts';
 import {
   type Action,
@@ -15,7 +15,7 @@ import { type KubeObject, withMetadata } from '../../model/object.ts';
 import { podTemplateOf } from '../../model/workloads.ts';
 import { podOf } from '../workloads/controller-pod.ts';
 import { CLUSTER_KINDS, LASTING_KINDS, NAMESPACE_KINDS } from './kinds.ts';
-import type { Subject } from './settle.ts';
+import type { SimulatedWorkload } from './settle.ts';
 
 // Makes the plan's changes in a simulation, as far as they bear on scheduling.
 
@@ -33,7 +33,7 @@ export function whyNotSimulated({ updated }: WriteAction): string | undefined {
 }
 
 /** What stands for a workload. A Job or CronJob is one run of one pod, under a name that is free. */
-export function standIn({ id, updated }: WriteAction): Subject & { object: KubeObject } {
+export function standIn({ id, updated }: WriteAction): SimulatedWorkload & { object: KubeObject } {
   const resource = LASTING_KINDS.find((kind) => isKind(id, kind));
   if (resource) return { resource, id, object: updated };
   const pod = podOf(updated);

@@ -4,16 +4,16 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Writer } from '../../cluster/changes.ts';
 import type { Address } from '../../cluster/paths.ts';
 import { required } from '../../cluster/required.ts';
+import type { PlanningPlane } from '../../environments/control-plane/planning-plane.ts';
 import { groupBy, indexBy, unique } from '../../model/collections.ts';
 import { idOf, isKind, keyOf, type ObjectId, type Resource } from '../../model/identity.ts';
 import { numberAt, textAt } from '../../model/json.ts';
 import { DEPLOYMENT, EVENT, POD, REPLICA_SET } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { controllerOf } from '../../objects/references/workloads.ts';
-import type { PlanningPlane } from '../../environments/control-plane/planning-plane.ts';
 import type { Controllers } from './controllers.ts';
 import { LASTING_KINDS } from './kinds.ts';
-import { type Kubelet, touch } from './kubelet.ts';
+import { Kubelet, touch } from './kubelet.ts';
 import { isCaughtUp, isDone, isUnschedulable, type Rollout } from './rollout-state.ts';
 
 // Lets rollouts run until they finish or nothing moves. No pause can tell that: a busy machine is slow, and a controller
@@ -25,7 +25,7 @@ export interface Simulator {
   readonly controllers: Controllers;
 }
 
-export interface Subject {
+export interface SimulatedWorkload {
   readonly resource: Resource;
   readonly id: ObjectId;
 }
@@ -36,9 +36,9 @@ const POLL_MS = 100;
 
 async function readRollouts(
   { plane, kubelet }: Simulator,
-  subjects: readonly Subject[],
+  workloads: readonly SimulatedWorkload[],
 ): Promise<Map<string, Rollout>> {
-  const kinds = unique([REPLICA_SET, ...subjects.map(({ resource }) => resource)]).filter(
+  const kinds = unique([REPLICA_SET, ...workloads.map(({ resource }) => resource)]).filter(
     (resource) => resource !== POD,
   );
   const lists = await Promise.all(
@@ -54,7 +54,7 @@ async function readRollouts(
   ];
   const ownedBy = ({ metadata }: KubeObject): KubeObject[] => byOwner.get(metadata.uid ?? 'none') ?? [];
   return new Map(
-    subjects.flatMap(({ id }): [string, Rollout][] => {
+    workloads.flatMap(({ id }): [string, Rollout][] => {
       const workload = byKey.get(keyOf(id));
       if (!workload) return [];
       const sets = isKind(id, DEPLOYMENT) ? ownedBy(workload) : [];
@@ -75,7 +75,7 @@ async function readRollouts(
 }
 
 /** A change to its spec has a controller try again at once, and `observedGeneration` tells when it has. This one alters nothing else. */
-function nudge(writer: Writer, { resource, id }: Subject, { workload }: Rollout): Promise<unknown> {
+function nudge(writer: Writer, { resource, id }: SimulatedWorkload, { workload }: Rollout): Promise<unknown> {
   const minReadySeconds = (numberAt(workload, 'spec', 'minReadySeconds') ?? 0) ^ 1;
   if (LASTING_KINDS.includes(resource))
     return writer.patch(resource, id, { type: 'merge', body: { spec: { minReadySeconds } } });
@@ -96,10 +96,10 @@ async function createCanary(writer: Writer): Promise<Address> {
   return address;
 }
 
-/** Each subject's last state, by key. `isCutShort` means that things still moved when the time was up. */
+/** Each workload's last state, by key. `isCutShort` means that things still moved when the time was up. */
 export async function settle(
   simulator: Simulator,
-  subjects: readonly Subject[],
+  workloads: readonly SimulatedWorkload[],
 ): Promise<{ rollouts: Map<string, Rollout>; isCutShort: boolean }> {
   const { plane, kubelet, controllers } = simulator;
   const writer = new Writer(plane.transport);
@@ -107,12 +107,12 @@ export async function settle(
   for (const deadline = Date.now() + LONGEST_MS; ; await sleep(POLL_MS)) {
     controllers.check();
     const { moves } = kubelet;
-    const rollouts = await readRollouts(simulator, subjects);
-    const open = subjects.flatMap((subject) => {
-      const rollout = rollouts.get(keyOf(subject.id));
-      return rollout && !isDone(rollout) ? [{ subject, rollout }] : [];
+    const rollouts = await readRollouts(simulator, workloads);
+    const open = workloads.flatMap((workload) => {
+      const rollout = rollouts.get(keyOf(workload.id));
+      return rollout && !isDone(rollout) ? [{ workload, rollout }] : [];
     });
-    const isWhole = kubelet.isIdle && rollouts.size === subjects.length;
+    const isWhole = kubelet.isIdle && rollouts.size === workloads.length;
     if ((isWhole && open.length === 0) || Date.now() > deadline)
       return { rollouts, isCutShort: open.length > 0 };
 
@@ -126,7 +126,7 @@ export async function settle(
     )
       continue;
     if (probe?.moves === moves) return { rollouts, isCutShort: false };
-    await Promise.all(open.map(({ subject, rollout }) => nudge(writer, subject, rollout)));
+    await Promise.all(open.map(({ workload, rollout }) => nudge(writer, workload, rollout)));
     probe = { moves, canary: await createCanary(writer) };
   }
 }

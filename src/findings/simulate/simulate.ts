@@ -124,19 +124,19 @@ async function rollOut(
   if (await changeRules(writer, changes)) await untilQuotasCount(simulator);
   const written = await Promise.all(
     workloads.map(async (action) => {
-      const subject = standIn(action);
-      return { action, subject, failure: await put(writer, subject.resource, subject.object) };
+      const workload = standIn(action);
+      return { action, workload, failure: await put(writer, workload.resource, workload.object) };
     }),
   );
   const { rollouts, isCutShort } = await settle(
     simulator,
-    written.flatMap(({ subject, failure }) => (failure ? [] : [subject])),
+    written.flatMap(({ workload, failure }) => (failure ? [] : [workload])),
   );
   const events = await failedCreates(plane);
 
   return new Map(
-    written.map(({ action, subject, failure }) => {
-      const [rollout, previous] = [rollouts.get(keyOf(subject.id)), before.get(keyOf(subject.id))];
+    written.map(({ action, workload, failure }) => {
+      const [rollout, previous] = [rollouts.get(keyOf(workload.id)), before.get(keyOf(workload.id))];
       const sensitive = hasHiddenValues(secrecy, action);
       if (!rollout || failure)
         return [

@@ -2,6 +2,8 @@ import { randomUUID } from 'node:crypto';
 
 import type { Cluster } from '../../cluster/cluster.ts';
 import { required } from '../../cluster/required.ts';
+import { ReplicaSource } from '../../environments/replica/source.ts';
+import { type Copy, placeholder } from '../../environments/replica/storage.ts';
 import { type Action, deletesObject, sidesOf } from '../../model/action.ts';
 import { groupBy, indexBy, unique } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
@@ -25,8 +27,6 @@ import { enumerate } from '../../model/words.ts';
 import { podTemplateOf } from '../../model/workloads.ts';
 import { referencesOf } from '../../objects/references/references.ts';
 import { controllerOf, isFinished } from '../../objects/references/workloads.ts';
-import { ReplicaSource } from '../../environments/replica/source.ts';
-import { type Copy, placeholder } from '../../environments/replica/storage.ts';
 import { CLUSTER_KINDS, CONTROLLER_KINDS, NAMESPACE_KINDS } from './kinds.ts';
 
 // Reads what a simulation starts from. Only the workloads that change get a controller there: other pods just take up room.
@@ -34,7 +34,7 @@ import { CLUSTER_KINDS, CONTROLLER_KINDS, NAMESPACE_KINDS } from './kinds.ts';
 export interface SimulationSource {
   /** The live cluster, or a sandbox that holds the base. */
   readonly cluster: Cluster;
-  readonly isSandbox: boolean;
+  readonly hasLiveObjects: boolean;
   readonly assumed: readonly Manifest[];
 }
 
@@ -82,13 +82,13 @@ const STAND_INS: readonly (readonly [Resource, JsonObject])[] = [
 ];
 
 export async function readSnapshot(
-  { cluster, isSandbox, assumed }: SimulationSource,
+  { cluster, hasLiveObjects, assumed }: SimulationSource,
   changes: readonly Action[],
   workloads: readonly Action[],
 ): Promise<Snapshot> {
   const source = new ReplicaSource(cluster);
   // A sandbox has no pods, so all of its workloads have to make theirs.
-  const namespaces = isSandbox ? [''] : unique(workloads.map(({ id }) => id.namespace));
+  const namespaces = hasLiveObjects ? unique(workloads.map(({ id }) => id.namespace)) : [''];
   const lists = await Promise.all([
     ...CLUSTER_KINDS.map((resource) =>
       source.listed(resource, '', { keep: (object) => !isFinished(object) || resource !== POD }),
@@ -130,13 +130,13 @@ export async function readSnapshot(
     ({ resource, object: { metadata } }) =>
       !gone.has(metadata.uid) &&
       !goneNamespaces.has(metadata.namespace ?? '') &&
-      (isSandbox || !CONTROLLER_KINDS.includes(resource) || moving.has(metadata.uid)),
+      (!hasLiveObjects || !CONTROLLER_KINDS.includes(resource) || moving.has(metadata.uid)),
   );
 
   const liveNodes = new Set(
-    isSandbox
-      ? []
-      : kept.filter(({ resource }) => resource === NODE).map(({ object }) => object.metadata.name),
+    hasLiveObjects
+      ? kept.filter(({ resource }) => resource === NODE).map(({ object }) => object.metadata.name)
+      : [],
   );
   const nodes = assumed
     .map(({ object }) => object)
@@ -161,7 +161,7 @@ export async function readSnapshot(
     [...kept.map(({ object }) => idOf(object)), ...changes.map(({ id }) => id)].map(keyOf),
   );
   const users = [
-    ...kept.filter(({ resource }) => resource === POD || isSandbox).map(({ object }) => object),
+    ...kept.filter(({ resource }) => resource === POD || !hasLiveObjects).map(({ object }) => object),
     ...workloads.flatMap((action) => sidesOf(action).updated ?? []),
   ];
   const wanted = users.flatMap((user) => [
@@ -170,7 +170,7 @@ export async function readSnapshot(
   ]);
   const standIns = [...indexBy(wanted, keyOf).values()].flatMap((id) => {
     const [resource, content] = STAND_INS.find(([kind]) => isKind(id, kind)) ?? [];
-    const isOutOfSight = isSandbox || source.hidden.has(id.kind);
+    const isOutOfSight = !hasLiveObjects || source.hidden.has(id.kind);
     return resource &&
       id.name &&
       isOutOfSight &&

@@ -1,9 +1,7 @@
-import type { DryRunner } from '../../cluster/changes.ts';
+import { DryRunner } from '../../cluster/changes.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import type { Failure } from '../../cluster/failure.ts';
 import { isQuotaUncounted, isTransient, rejectionOf } from '../../cluster/rejection.ts';
-import { isEverywhere } from '../impact/pending.ts';
-import type { World } from '../impact/world.ts';
 import { type GroupKind, idOf, isKind, named } from '../../model/identity.ts';
 import { at, isEqual, recordAt, setAt, without } from '../../model/json.ts';
 import {
@@ -20,6 +18,8 @@ import { foundValue } from '../../model/lookup.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { asksWho } from '../../plan/admission-match.ts';
 import { ADMISSION_KINDS } from '../../plan/checks/admission.ts';
+import { isEverywhere } from '../impact/pending.ts';
+import type { World } from '../impact/world.ts';
 
 // Asks the server about a controller's pod. It judges by today's cluster, so an answer that the plan outdates is set aside.
 
@@ -75,7 +75,7 @@ export async function admitPod(pod: KubeObject, world: World, dryRun: DryRunner)
       const id = named(kind, isKind(kind, SERVICE_ACCOUNT) ? namespace : '', name);
       if (isEverywhere(id)) return OUTDATED;
       const action = world.actionFor(id);
-      if (action ? action.type === 'Delete' : !world.isSandbox) return refusedUnless(false);
+      if (action ? action.type === 'Delete' : world.hasLiveObjects) return refusedUnless(false);
       const bare = { ...pod, spec: without(recordAt(pod, 'spec'), ...(NAMING_FIELDS[kind.kind] ?? [])) };
       const again = isEqual(bare, pod) ? OUTDATED : await admitPod(bare, world, dryRun);
       // A policy or a quota's scope may be about the very field that was left out.
