@@ -2,61 +2,78 @@ name: kubeplan
 description: Show on a pull request what applying its Kubernetes manifests will do.
 
 inputs:
+  # generated: inputs
   path:
-    description: Files or directories of manifests, one a line.
+    description: 'Files or directories of manifests, one a line.'
   recursive:
-    description: Read directories recursively.
+    description: 'Read directories recursively.'
     default: 'true'
   kustomize:
-    description: A kustomization directory.
+    description: 'A kustomization.'
   chart:
-    description: A Helm chart directory.
+    description: 'A Helm chart: a directory, an archive, REPO/NAME or oci://….'
   values:
-    description: Values files for the chart, one a line.
+    description: 'Values for the chart. One a line.'
   set:
-    description: Values for the chart, one key=value a line.
+    description: 'A value for the chart. One a line.'
   release:
-    description: The chart's release name.
-  follow:
-    description: Also plan what the input's Flux and Argo CD objects deploy.
-    default: 'false'
+    description: "The release's name (default: the chart directory's)."
   app:
-    description: Patterns for the apps to plan, one a line. With no input at all, the apps of .kubeplan.yaml are planned.
+    description: "Only these of the config's or the followed apps; * is any text. One a line."
+  follow:
+    description: "Also plan what the input's Flux and Argo CD objects deploy, to any depth."
+    default: 'false'
   source:
-    description: Local directories that stand for sources, one URL=PATH a line.
+    description: 'A local directory for a git repository, chart repository or chart. One a line.'
   assume:
-    description: Files or directories with objects to take as existing, one a line.
+    description: 'Objects to take as existing where the cluster lacks them. One a line.'
   offline:
-    description: Fetch no source.
+    description: 'Fetch no source: use only this repository, --source and the cache.'
     default: 'false'
-  sandbox:
-    description: Plan against a throwaway control plane, which needs no credentials.
-    default: 'false'
+  field-manager:
+    description: "Who owns the applied fields (default: kubectl, or the inventory's own tool)."
+  inventory:
+    description: '[TYPE:][NAMESPACE/]NAME of the record of what was applied; TYPE is configmap, resourcegroup, applyset, flux, argocd or helm.'
+  context:
+    description: 'The kubeconfig context.'
+  namespace:
+    description: 'The namespace of objects that name none.'
   read-only:
-    description: Only read the cluster, and plan against a local replica of it.
-    default: 'false'
-  simulate:
-    description: Also roll the change out locally, with the real controllers and scheduler.
+    description: 'Only read the cluster: copy what matters into a local replica, and ask that.'
     default: 'false'
   kube-version:
-    description: The Kubernetes version of the sandbox or replica, such as 1.34.
+    description: "The version of the sandbox or replica (default for a replica: the cluster's)."
+  sandbox:
+    description: 'Plan against a throwaway control plane, with no cluster.'
+    default: 'false'
   crds:
-    description: Files or directories with CRDs for the sandbox, one a line.
-  namespace:
-    description: The namespace of objects that name none.
-  context:
-    description: The kubeconfig context.
-  inventory:
-    description: The inventory, as [TYPE:][NAMESPACE/]NAME.
-  field-manager:
-    description: The field manager that deploys.
-  base:
-    description: The revision to compare with; empty for none. By default, what the pull request is merged into.
-    default: ':auto'
-  fail-on:
-    description: Actions, severities and findings that fail the check, separated by commas.
+    description: 'CRDs to load into the sandbox. One a line.'
+  schemas:
+    description: 'A catalogue of schemas for kinds whose CRD the sandbox lacks, or none. One a line.'
+  feature-gates:
+    description: "The cluster's feature gates, as kube-apiserver takes them. One a line."
+  runtime-config:
+    description: 'The APIs that the cluster turns on or off, as kube-apiserver takes them. One a line.'
+  api-versions:
+    description: "More APIs for a chart's .Capabilities, as helm takes them. One a line."
+  simulate:
+    description: 'Also roll the change out locally, with the real controllers and scheduler.'
+    default: 'false'
   config:
-    description: The config file, if it is not .kubeplan.yaml.
+    description: 'Defaults, gates, ignore rules and masks (default: .kubeplan.yaml).'
+  fail-on:
+    description: 'Exit 4 on these actions, severities or findings, such as delete,danger. One a line.'
+  accept:
+    description: 'Let this object (KIND/NAME) or app pass --fail-on, or stay unplanned; * is any text. One a line.'
+  allow-incomplete:
+    description: 'Do not exit 5 when something could not be planned.'
+    default: 'false'
+  base:
+    description: 'The revision to compare with; empty for none. By default, what the pull request is merged into.'
+    default: ':auto'
+  target-branch:
+    description: 'A branch that the change is merged into or promoted to (default: the one that --base names). One a line.'
+  # end
   comment:
     description: Keep a comment on the pull request up to date.
     default: 'true'
@@ -147,6 +164,7 @@ runs:
       shell: bash
       run: exec node "$GITHUB_ACTION_PATH/dist/action.js" # so that a cancel reaches it, and not the shell
       env:
+        # generated: variables
         INPUT_PATH: ${{ inputs.path }}
         INPUT_RECURSIVE: ${{ inputs.recursive }}
         INPUT_KUSTOMIZE: ${{ inputs.kustomize }}
@@ -154,23 +172,31 @@ runs:
         INPUT_VALUES: ${{ inputs.values }}
         INPUT_SET: ${{ inputs.set }}
         INPUT_RELEASE: ${{ inputs.release }}
-        INPUT_FOLLOW: ${{ inputs.follow }}
         INPUT_APP: ${{ inputs.app }}
+        INPUT_FOLLOW: ${{ inputs.follow }}
         INPUT_SOURCE: ${{ inputs.source }}
         INPUT_ASSUME: ${{ inputs.assume }}
         INPUT_OFFLINE: ${{ inputs.offline }}
-        INPUT_SANDBOX: ${{ inputs.sandbox }}
-        INPUT_READ_ONLY: ${{ inputs.read-only }}
-        INPUT_SIMULATE: ${{ inputs.simulate }}
-        INPUT_KUBE_VERSION: ${{ inputs.kube-version }}
-        INPUT_CRDS: ${{ inputs.crds }}
-        INPUT_NAMESPACE: ${{ inputs.namespace }}
-        INPUT_CONTEXT: ${{ inputs.context }}
-        INPUT_INVENTORY: ${{ inputs.inventory }}
         INPUT_FIELD_MANAGER: ${{ inputs.field-manager }}
-        INPUT_BASE: ${{ inputs.base }}
-        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_INVENTORY: ${{ inputs.inventory }}
+        INPUT_CONTEXT: ${{ inputs.context }}
+        INPUT_NAMESPACE: ${{ inputs.namespace }}
+        INPUT_READ_ONLY: ${{ inputs.read-only }}
+        INPUT_KUBE_VERSION: ${{ inputs.kube-version }}
+        INPUT_SANDBOX: ${{ inputs.sandbox }}
+        INPUT_CRDS: ${{ inputs.crds }}
+        INPUT_SCHEMAS: ${{ inputs.schemas }}
+        INPUT_FEATURE_GATES: ${{ inputs.feature-gates }}
+        INPUT_RUNTIME_CONFIG: ${{ inputs.runtime-config }}
+        INPUT_API_VERSIONS: ${{ inputs.api-versions }}
+        INPUT_SIMULATE: ${{ inputs.simulate }}
         INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_ACCEPT: ${{ inputs.accept }}
+        INPUT_ALLOW_INCOMPLETE: ${{ inputs.allow-incomplete }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_TARGET_BRANCH: ${{ inputs.target-branch }}
+        # end
         INPUT_COMMENT_ID: ${{ inputs.comment-id }}
         INPUT_TOKEN: ${{ inputs.token }}
         MATRIX: ${{ toJSON(matrix) }}

@@ -1,10 +1,12 @@
 // Completion scripts, made from the commands and flags themselves.
-import type { Command } from 'commander';
+import type { Command, Option } from 'commander';
 
 export const SHELLS = ['bash', 'zsh', 'fish'] as const;
 
+const listedOptions = ({ options }: Command): Option[] => options.filter(({ hidden }) => !hidden);
+
 const flagsOf = (command: Command): string[] => [
-  ...command.options.flatMap(({ long }) => long ?? []),
+  ...listedOptions(command).flatMap(({ long }) => long ?? []),
   '--help',
 ];
 const choicesOf = (program: Command): (readonly [string, string])[] => [
@@ -47,7 +49,7 @@ complete -o default -F _kubeplan kubeplan kubectl-plan
 function forFish(program: Command): string {
   const lines = program.commands.flatMap((command) => [
     `-n __fish_use_subcommand -f -a ${command.name()}`,
-    ...command.options.map(
+    ...listedOptions(command).map(
       ({ long = '', required, argChoices }) =>
         `-n '__fish_seen_subcommand_from ${command.name()}' -l ${long.slice(2)}${argChoices ? ` -x -a '${argChoices.join(' ')}'` : required ? ' -r' : ''}`,
     ),

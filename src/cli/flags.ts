@@ -1,269 +1,197 @@
-// The flags that commands share, in groups, with the types of their values.
-import { type Command, InvalidArgumentError, Option } from 'commander';
+// The table of flags. A row gives a flag its parser, its help and its type. `npm run generate` writes the config's
+// schema, the Action's inputs and the manual's tables from it.
+import { POLICIES } from '../deployers/deployer.ts';
+import { FORMATS, WATCH_FORMATS } from '../report/formats/render.ts';
+import { type ConfigKey, type Flag, type FlagGroup, group, type ValuesOf } from './flag.ts';
 
-import type { AccessOptions } from '../cluster/access.ts';
-import { POLICIES, type Policy } from '../deployers/deployer.ts';
-import { type Format, FORMATS } from '../report/formats/render.ts';
+export { flagName } from './flag.ts';
 
-export const collect = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value];
+const BOTH = ['defaults', 'apps'] as const;
+const INPUT_PATH: ConfigKey = { in: BOTH, onBranch: 'input', form: 'path' };
+const OF_THE_BASE: ConfigKey = { in: BOTH, onBranch: 'base' };
+const OF_THE_BRANCH: ConfigKey = { in: ['defaults'], onBranch: 'branch' };
 
-/** An unset shell variable gives an empty value, which must not quietly mean "the default". */
-export function nonEmpty(value: string): string {
-  if (value === '') throw new InvalidArgumentError('It is empty.');
-  return value;
-}
+// prettier-ignore
+export const FLAGS = {
+  files: group('Input', {
+    filename: { type: 'list', short: 'f', value: 'path', help: 'a file, directory, pattern or URL, or - for stdin', config: INPUT_PATH, action: { name: 'path', description: 'Files or directories of manifests, one a line.' } },
+    recursive: { type: 'switch', short: 'R', help: 'read directories recursively', config: { in: BOTH, onBranch: 'input' }, action: { default: 'true' } },
+    kustomize: { type: 'single', short: 'k', value: 'directory', help: 'a kustomization', config: INPUT_PATH, action: {} },
+    selector: { type: 'single', short: 'l', value: 'labels', mayBeEmpty: true, help: 'only objects with these labels, such as tier=web' },
+  }),
+  chart: group('Input', {
+    chart: { type: 'single', value: 'chart', help: 'a Helm chart: a directory, an archive, REPO/NAME or oci://…', config: INPUT_PATH, action: {} },
+    chartVersion: { type: 'single', value: 'version', help: 'the version or range of a chart that is pulled' },
+    repo: { type: 'single', value: 'url', help: 'the repository to pull the chart from' },
+    values: { type: 'list', value: 'file', help: 'values for the chart', config: INPUT_PATH, action: {} },
+    set: { type: 'list', value: 'key=value', help: 'a value for the chart', action: {} },
+    setString: { type: 'list', value: 'key=value', help: 'a value for the chart, always as a string' },
+    setJson: { type: 'list', value: 'key=json', help: 'a value for the chart, as JSON' },
+    setFile: { type: 'list', value: 'key=path', help: "a value for the chart, from a file's content" },
+    reuseValues: { type: 'switch', help: "merge the values into the release's, as helm upgrade does" },
+    release: { type: 'single', value: 'name', help: "the release's name (default: the chart directory's)", config: OF_THE_BASE, action: {} },
+    allowEmpty: { type: 'switch', help: 'accept input that has no objects' },
+  }),
 
-/** For an input that takes one value. If a second replaced the first, the first one's objects would be pruned. */
-function single(value: string, earlier: string | undefined): string {
-  if (earlier !== undefined && earlier !== value)
-    throw new InvalidArgumentError(`The flag takes one value, and has "${earlier}" already.`);
-  return value;
-}
+  app: group('Apps', {
+    app: { type: 'list', value: 'pattern', help: "only these of the config's or the followed apps; * is any text", action: {} },
+  }),
+  follow: group('Apps', {
+    follow: { type: 'switch', help: "also plan what the input's Flux and Argo CD objects deploy, to any depth", config: { in: ['apps'], onBranch: 'either' }, action: { default: 'false' } },
+    allApps: { type: 'switch', help: 'with --base, also plan the apps that the branch leaves untouched' },
+    source: { type: 'list', value: 'url=path', help: 'a local directory for a git repository, chart repository or chart', config: { in: BOTH, onBranch: 'base-only', key: 'sources', form: 'url-to-path' }, action: {} },
+    assume: { type: 'list', value: 'path', help: 'objects to take as existing where the cluster lacks them', config: { ...OF_THE_BASE, form: 'path' }, action: {} },
+    offline: { type: 'switch', help: 'fetch no source: use only this repository, --source and the cache', action: { default: 'false' } },
+  }),
 
-const singleName = (value: string, earlier: string | undefined): string => single(nonEmpty(value), earlier);
+  manager: group('Apply and prune', {
+    fieldManager: { type: 'text', value: 'name', help: "who owns the applied fields (default: kubectl, or the inventory's own tool)", config: OF_THE_BASE, action: {} },
+    forceConflicts: { type: 'switch', help: 'take over fields that another manager owns' },
+    serverSide: { type: 'switch', help: 'the default; --server-side=false predicts a client-side kubectl apply', config: OF_THE_BASE },
+    prune: { type: 'switch', help: "as kubectl's: delete client-side applied objects that are not in the input", helpWhenOff: 'do not delete objects that have left the package' },
+    pruneAllowlist: { type: 'list', value: 'group/version/kind', help: 'the kinds for --prune' },
+    // kubectl asks for --all beside --prune. It changes nothing here.
+    all: { type: 'switch' },
+  }),
+  inventory: group('Apply and prune', {
+    allowReplace: { type: 'switch', help: 'delete and create again an object whose immutable fields change' },
+    inventory: { type: 'text', value: 'name', help: '[TYPE:][NAMESPACE/]NAME of the record of what was applied; TYPE is configmap, resourcegroup, applyset, flux, argocd or helm', config: OF_THE_BASE, action: {} },
+    applyset: { type: 'text', value: 'name', help: 'the same as --inventory applyset:NAME', conflicts: 'inventory' },
+    inventoryPolicy: { type: POLICIES, value: 'policy', help: 'which live objects may be taken over (default: strict)' },
+    verify: { type: ['all', 'changed'], value: 'which', help: 'changed skips the dry-run of provably unchanged objects (default: all)', config: { in: ['defaults'], onBranch: 'base' } },
+  }),
 
-function positiveInteger(value: string): number {
-  if (!/^[1-9]\d{0,5}$/.test(value)) throw new InvalidArgumentError('Give a whole number above 0.');
-  return Number(value);
-}
+  format: group('Output', {
+    output: { type: FORMATS, short: 'o', value: 'format', help: 'the format (default: table)', config: OF_THE_BRANCH },
+  }),
+  watchFormat: group('Output', {
+    output: { type: WATCH_FORMATS, short: 'o', value: 'format', help: 'the format (default: table)' },
+  }),
+  output: group('Output', {
+    summary: { type: 'switch', help: 'show the table alone', conflicts: 'full' },
+    full: { type: 'switch', help: 'show everything, with nothing folded' },
+    showUnchanged: { type: 'switch', help: 'list unchanged objects too', config: OF_THE_BRANCH },
+    showSecrets: { type: 'switch', help: "print Secrets' values" },
+    color: { type: 'switch', helpWhenOff: 'never use colour' },
+  }),
+  // `apply` has no --only, which would read as "apply only these".
+  only: group('Output', {
+    only: { type: 'list', value: 'kind/name', help: 'list only these objects; * is any text' },
+  }),
 
-export interface InputFlags {
-  readonly filename?: readonly string[];
-  readonly recursive?: boolean;
-  readonly kustomize?: string;
-  readonly chart?: string;
-  readonly values?: readonly string[];
-  readonly chartVersion?: string;
-  readonly repo?: string;
-  readonly set?: readonly string[];
-  readonly setString?: readonly string[];
-  readonly setJson?: readonly string[];
-  readonly setFile?: readonly string[];
-  readonly reuseValues?: boolean;
-  readonly release?: string;
-  readonly selector?: string;
-  readonly allowEmpty?: boolean;
+  cluster: group('Cluster', {
+    kubeconfig: { type: 'text', value: 'file', help: 'the kubeconfig (default: $KUBECONFIG, or ~/.kube/config)' },
+    context: { type: 'text', value: 'name', help: 'the kubeconfig context', config: { in: ['apps'], onBranch: 'base' }, action: {} },
+    namespace: { type: 'text', short: 'n', value: 'name', help: 'the namespace of objects that name none', config: OF_THE_BASE, action: {} },
+    as: { type: 'text', value: 'user', help: 'impersonate this user' },
+    asGroup: { type: 'list', value: 'group', help: 'impersonate this group' },
+    server: { type: 'text', short: 's', value: 'url', help: "the API server's address" },
+    token: { type: 'text', value: 'token', help: 'a bearer token' },
+    certificateAuthority: { type: 'text', value: 'file', help: 'the certificate that signed the server' },
+    insecureSkipTlsVerify: { type: 'switch', help: "do not check the server's certificate" },
+    requestTimeout: { type: 'text', value: 'duration', help: 'give up on a request after this, such as 30s; 0 is never' },
+    concurrency: { type: 'count', value: 'n', help: 'the most requests in flight (default: 64)', config: OF_THE_BRANCH },
+  }),
+
+  replica: group('Where to plan', {
+    readOnly: { type: 'switch', help: 'only read the cluster: copy what matters into a local replica, and ask that', config: { in: ['defaults'], onBranch: 'either' }, action: { default: 'false' } },
+    kubeVersion: { type: 'text', value: 'x.y', help: "the version of the sandbox or replica (default for a replica: the cluster's)", config: { ...OF_THE_BASE, form: 'version' }, action: {} },
+  }),
+  sandbox: group('Where to plan', {
+    sandbox: { type: 'switch', help: 'plan against a throwaway control plane, with no cluster', action: { default: 'false' } },
+    crds: { type: 'list', value: 'path', help: 'CRDs to load into the sandbox', config: { ...OF_THE_BASE, form: 'path' }, action: {} },
+    schemas: { type: 'list', value: 'url|directory', help: 'a catalogue of schemas for kinds whose CRD the sandbox lacks, or none', config: { in: BOTH, onBranch: 'base-only', form: 'path-or-url' }, action: {} },
+    featureGates: { type: 'list', value: 'name=bool', help: "the cluster's feature gates, as kube-apiserver takes them", config: OF_THE_BASE, action: {} },
+    runtimeConfig: { type: 'list', value: 'group/version=bool', help: 'the APIs that the cluster turns on or off, as kube-apiserver takes them', config: OF_THE_BASE, action: {} },
+    apiVersions: { type: 'list', value: 'group/version', help: "more APIs for a chart's .Capabilities, as helm takes them", config: OF_THE_BASE, action: {} },
+    simulate: { type: 'switch', help: 'also roll the change out locally, with the real controllers and scheduler', action: { default: 'false' } },
+  }),
+
+  config: group('Check', {
+    config: { type: 'text', value: 'file', help: 'defaults, gates, ignore rules and masks (default: .kubeplan.yaml)', action: {} },
+  }),
+  gates: group('Check', {
+    failOn: { type: 'list', value: 'list', help: 'exit 4 on these actions, severities or findings, such as delete,danger', action: {} },
+    accept: { type: 'list', value: 'pattern', help: 'let this object (KIND/NAME) or app pass --fail-on, or stay unplanned; * is any text', action: {} },
+  }),
+  exitCode: group('Check', {
+    exitCode: { type: 'switch', help: 'exit 1 if there are changes' },
+    allowIncomplete: { type: 'switch', help: 'do not exit 5 when something could not be planned', action: { default: 'false' } },
+  }),
+  base: group('Check', {
+    base: { type: 'text', value: 'ref', help: 'tell what differs from this git revision apart from drift', action: { default: ':auto', description: 'The revision to compare with; empty for none. By default, what the pull request is merged into.' } },
+    targetBranch: { type: 'list', value: 'name', help: 'a branch that the change is merged into or promoted to (default: the one that --base names)', config: { in: BOTH, onBranch: 'base-only' }, action: {} },
+    untrusted: { type: 'switch', help: 'read no file outside the repository, as with --base' },
+  }),
+
+  plan: group('Plan', {
+    out: { type: 'text', value: 'file', help: 'also save the plan, for apply --plan' },
+    destroy: { type: 'switch', help: 'show what destroy would do' },
+  }),
+  execution: group('Carrying out', {
+    yes: { type: 'switch', short: 'y', help: 'do not ask' },
+    wait: { type: 'switch', help: 'wait until applied objects are ready and pruned ones are gone' },
+    timeout: { type: 'text', value: 'duration', help: 'how long a wait may last; 0 is for ever (default: 5m)' },
+  }),
+  apply: group('Carrying out', {
+    plan: { type: 'text', value: 'file', help: 'carry out a saved plan, without asking' },
+  }),
+  watch: group('Hooks', {
+    hooks: { type: 'text', value: 'directory', help: 'run the shell-operator hooks in this directory' },
+    dump: { type: 'text', value: 'file', help: "where SIGUSR2 writes the hooks' snapshots" },
+  }),
+  diff: group('Diff', {
+    showManagedFields: { type: 'switch', help: 'include managedFields' },
+    showSecrets: { type: 'switch', help: "print Secrets' values" },
+  }),
+  rbac: group('Identity', {
+    readOnly: { type: 'switch', help: 'grant only the reads that plan --read-only needs' },
+    impact: { type: 'switch', help: 'also grant what the findings about workloads need' },
+    simulate: { type: 'switch', help: 'with --read-only, also grant the reads of plan --simulate' },
+    user: { type: 'text', value: 'name', help: 'the user who will plan' },
+    serviceAccount: { type: 'text', value: 'namespace/name', help: 'the ServiceAccount that will plan' },
+  }),
+  inspect: group('Output', {
+    output: { type: ['tree', 'json'], short: 'o', value: 'format', help: 'the format (default: tree)' },
+    clusterDomain: { type: 'text', value: 'domain', help: "the cluster's DNS domain (default: cluster.local)" },
+  }),
+  init: group('Inventory', {
+    namespace: { type: 'text', short: 'n', value: 'name', help: "the inventory's namespace (default: the manifests', else the kubeconfig's)" },
+    name: { type: 'text', value: 'name', help: "the inventory's name (default: a random one)" },
+    inventoryId: { type: 'text', value: 'id', help: "the inventory's id (default: a random one)" },
+    kubeconfig: { type: 'text', value: 'file', help: 'the kubeconfig to take the namespace from' },
+    context: { type: 'text', value: 'name', help: 'the context to take the namespace from' },
+  }),
+};
+
+export type GroupName = keyof typeof FLAGS;
+export type FlagsOf<Name extends GroupName> = ValuesOf<(typeof FLAGS)[Name]>;
+
+export interface InputFlags extends FlagsOf<'files'>, FlagsOf<'chart'> {
   readonly untrusted?: boolean;
   /** The input is the config file's. */
   readonly fromConfig?: boolean;
-
   /** Nothing is wanted; the input only says which inventory is meant. */
   readonly destroy?: boolean;
 }
+export type AppFlags = FlagsOf<'app'>;
+export type FollowFlags = AppFlags & FlagsOf<'follow'>;
+export type ClusterFlags = FlagsOf<'cluster'>;
+export type PlanningFlags = FlagsOf<'manager'> & FlagsOf<'inventory'>;
+export type OutputFlags = FlagsOf<'format'> & FlagsOf<'output'> & FlagsOf<'only'>;
+export type CheckFlags = FlagsOf<'config'> & FlagsOf<'gates'> & FlagsOf<'exitCode'>;
+export type ReviewFlags = FlagsOf<'base'> & FlagsOf<'sandbox'>;
+export type ReplicaFlags = FlagsOf<'replica'>;
 
-export const kubectlInputFlags = (command: Command): Command =>
-  command
-    .optionsGroup('Input:')
-    .option(
-      '-f, --filename <path>',
-      'a file, directory, pattern or URL, or - for stdin (repeatable)',
-      collect,
-    )
-    .option('-R, --recursive', 'read directories recursively')
-    .option('-k, --kustomize <directory>', 'a kustomization', singleName)
-    .option('-l, --selector <labels>', 'only objects with these labels, such as tier=web', single);
+/** Every row, with its key. */
+export const ROWS: readonly (readonly [string, Flag])[] = Object.values<FlagGroup>(FLAGS).flatMap(
+  ({ flags }) => Object.entries(flags),
+);
 
-export const inputFlags = (command: Command): Command =>
-  kubectlInputFlags(command)
-    .option('--chart <chart>', 'a Helm chart: a directory, an archive, REPO/NAME or oci://…', singleName)
-    .option('--chart-version <version>', 'the version or range of a chart that is pulled', singleName)
-    .option('--repo <url>', 'the repository to pull the chart from', singleName)
-    .option('--values <file>', 'values for the chart (repeatable)', collect)
-    .option('--set <key=value>', 'a value for the chart (repeatable)', collect)
-    .option('--set-string <key=value>', 'the same, always as a string (repeatable)', collect)
-    .option('--set-json <key=json>', 'the same, as JSON (repeatable)', collect)
-    .option('--set-file <key=path>', "the same, with a file's content (repeatable)", collect)
-    .option('--reuse-values', "merge the values into the release's, as helm upgrade does")
-    .option('--release <name>', "the release's name (default: the chart directory's)", singleName)
-    .option('--allow-empty', 'accept input that has no objects');
-
-export interface AppFlags {
-  readonly app?: readonly string[];
-}
-
-export const appFlag = (command: Command): Command =>
-  command
-    .optionsGroup('Apps:')
-    .option(
-      '--app <pattern>',
-      "only these of the config's or the followed apps; * is any text (repeatable)",
-      collect,
-    );
-
-export interface FollowFlags extends AppFlags {
-  readonly follow?: boolean;
-  readonly allApps?: boolean;
-  readonly source?: readonly string[];
-  readonly assume?: readonly string[];
-  readonly offline?: boolean;
-}
-
-export const followFlags = (command: Command): Command =>
-  appFlag(command)
-    .option('--follow', "also plan what the input's Flux and Argo CD objects deploy, to any depth")
-    .option('--all-apps', 'with --base, also plan the apps that the branch leaves untouched')
-    .option(
-      '--source <url=path>',
-      'a local directory for a git repository, chart repository or chart (repeatable)',
-      collect,
-    )
-    .option(
-      '--assume <path>',
-      'objects to take as existing where the cluster lacks them (repeatable)',
-      collect,
-    )
-    .option('--offline', 'fetch no source: use only this repository, --source and the cache');
-
-export interface ClusterFlags extends AccessOptions {
-  readonly requestTimeout?: string;
-  readonly concurrency?: number;
-}
-
-export const clusterFlags = (command: Command): Command =>
-  command
-    .optionsGroup('Cluster:')
-    .option('--kubeconfig <file>', 'the kubeconfig (default: $KUBECONFIG, or ~/.kube/config)', nonEmpty)
-    .option('--context <name>', 'the kubeconfig context', nonEmpty)
-    .option('-n, --namespace <name>', 'the namespace of objects that name none', nonEmpty)
-    .option('--as <user>', 'impersonate this user', nonEmpty)
-    .option('--as-group <group>', 'impersonate this group (repeatable)', collect)
-    .option('-s, --server <url>', "the API server's address", nonEmpty)
-    .option('--token <token>', 'a bearer token', nonEmpty)
-    .option('--certificate-authority <file>', 'the certificate that signed the server', nonEmpty)
-    .option('--insecure-skip-tls-verify', "do not check the server's certificate")
-    .option('--request-timeout <duration>', 'give up on a request after this, such as 30s; 0 is never')
-    .option('--concurrency <n>', 'the most requests in flight (default: 64)', positiveInteger);
-
-export interface PlanningFlags {
-  readonly fieldManager?: string;
-  readonly forceConflicts?: boolean;
-
-  readonly verify?: 'all' | 'changed';
-  readonly allowReplace?: boolean;
-  readonly serverSide?: boolean;
-  readonly prune?: boolean;
-  readonly pruneAllowlist?: readonly string[];
-  readonly inventory?: string;
-  readonly applyset?: string;
-  readonly inventoryPolicy?: Policy;
-}
-
-export const managerFlags = (command: Command): Command =>
-  command
-    .optionsGroup('Apply and prune:')
-    .option(
-      '--field-manager <name>',
-      "who owns the applied fields (default: kubectl, or the inventory's own tool)",
-      nonEmpty,
-    )
-    .option('--force-conflicts', 'take over fields that another manager owns')
-    .option('--server-side', 'the default; --server-side=false predicts a client-side kubectl apply')
-    .addOption(new Option('--no-server-side').hideHelp())
-    .option('--prune', "as kubectl's: delete client-side applied objects that are not in the input")
-    .option('--prune-allowlist <group/version/kind>', 'the kinds for --prune (repeatable)', collect)
-    .addOption(new Option('--all').hideHelp());
-
-export const planningFlags = (command: Command): Command =>
-  managerFlags(command)
-    .option('--allow-replace', 'delete and create again an object whose immutable fields change')
-    .option(
-      '--inventory <name>',
-      '[TYPE:][NAMESPACE/]NAME of the record of what was applied; TYPE is configmap, resourcegroup, applyset, flux, argocd or helm',
-      nonEmpty,
-    )
-    .addOption(
-      new Option('--applyset <name>', 'the same as --inventory applyset:NAME')
-        .argParser(nonEmpty)
-        .conflicts('inventory'),
-    )
-    .addOption(
-      new Option(
-        '--inventory-policy <policy>',
-        'which live objects may be taken over (default: strict)',
-      ).choices(POLICIES),
-    )
-    .addOption(
-      new Option(
-        '--verify <which>',
-        'changed skips the dry-run of provably unchanged objects (default: all)',
-      ).choices(['all', 'changed']),
-    )
-    .option('--no-prune', 'do not delete objects that have left the package');
-
-export interface OutputFlags {
-  readonly output?: Format;
-  readonly showUnchanged?: boolean;
-  readonly showSecrets?: boolean;
-  readonly color: boolean;
-  readonly summary?: boolean;
-  readonly full?: boolean;
-  readonly only?: readonly string[];
-}
-
-export const outputFlags = (command: Command, formats: readonly Format[] = FORMATS): Command =>
-  command
-    .optionsGroup('Output:')
-    .addOption(new Option('-o, --output <format>', 'the format (default: table)').choices(formats))
-    .addOption(new Option('--summary', 'show the table alone').conflicts('full'))
-    .option('--full', 'show everything, with nothing folded')
-    .option('--show-unchanged', 'list unchanged objects too')
-    .option('--show-secrets', "print Secrets' values")
-    .option('--no-color', 'never use colour');
-
-/** `apply` has no `--only`, which would read as "apply only these". */
-export const onlyFlag = (command: Command): Command =>
-  command.option('--only <kind/name>', 'list only these objects; * is any text (repeatable)', collect);
-
-export interface CheckFlags {
-  readonly exitCode?: boolean;
-  readonly failOn?: readonly string[];
-  readonly config?: string;
-}
-
-export interface ReviewFlags {
-  readonly base?: string;
-  readonly sandbox?: boolean;
-  readonly simulate?: boolean;
-  readonly crds?: readonly string[];
-}
-
-export interface ReplicaFlags {
-  readonly readOnly?: boolean;
-  readonly kubeVersion?: string;
-}
-
-export const replicaFlags = (command: Command): Command =>
-  command
-    .optionsGroup('Where to plan:')
-    .option('--read-only', 'only read the cluster: copy what matters into a local replica, and ask that')
-    .addOption(new Option('--no-read-only').hideHelp())
-    .option(
-      '--kube-version <x.y>',
-      "the version of the sandbox or replica (default for a replica: the cluster's)",
-      nonEmpty,
-    );
-
-export const configFlag = (command: Command): Command =>
-  command
-    .optionsGroup('Check:')
-    .option('--config <file>', 'defaults, gates, ignore rules and masks (default: .kubeplan.yaml)', nonEmpty);
-
-export const gateFlags = (command: Command): Command =>
-  configFlag(command).option(
-    '--fail-on <list>',
-    'exit 4 on these actions, severities or findings, such as delete,danger',
-    collect,
+/** The keys that the config's `defaults` and `apps` take, each with the flag that it stands for. */
+export const CONFIG_KEYS: ReadonlyMap<string, ConfigKey & { readonly flag: string; readonly row: Flag }> =
+  new Map(
+    ROWS.flatMap(([flag, row]) =>
+      row.config ? [[row.config.key ?? flag, { ...row.config, flag, row }]] : [],
+    ),
   );
-
-/** `--field-manager` for `fieldManager`. */
-export const flagName = (key: string): string => `--${key.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
-
-export const exitCodeFlag = (command: Command): Command =>
-  gateFlags(command).option('--exit-code', 'exit 1 if there are changes');
-
-export const executionFlags = (command: Command): Command =>
-  command
-    .optionsGroup('Carrying out:')
-    .option('-y, --yes', 'do not ask')
-    .option('--wait', 'wait until applied objects are ready and pruned ones are gone')
-    .option('--timeout <duration>', 'how long a wait may last; 0 is for ever (default: 5m)');

@@ -2,7 +2,7 @@ import { CommanderError } from 'commander';
 import { messageOf, UserError } from '../model/errors.ts';
 import { EXIT } from './exit-codes.ts';
 import { buildProgram } from './program.ts';
-import { withPlainSwitches } from './switches.ts';
+import { withPlainSwitches } from './parse-flags.ts';
 import { note, print } from './terminal.ts';
 
 let showSecrets = false;

@@ -2,30 +2,58 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
+import { UserError } from '../model/errors.ts';
+import { entriesOf, type Json, type JsonObject, mapLeaves, recordAt, without } from '../model/json.ts';
+import { enumerate } from '../model/words.ts';
+import { isLike } from '../objects/diff/field-rules.ts';
+import { CONFIG_NAME } from '../renderers/files/find.ts';
 import { type Config, NO_CONFIG } from '../report/config/config.ts';
 import { readConfig } from '../report/config/file.ts';
 import { parseFailOn } from '../report/config/gates.ts';
-import { isLike } from '../objects/diff/field-rules.ts';
-import { CONFIG_NAME } from '../renderers/files/find.ts';
-import { UserError } from '../model/errors.ts';
-import { type JsonObject, mapLeaves, mapValues, without } from '../model/json.ts';
-import { enumerate } from '../model/words.ts';
 import type { PlanSettings } from '../run/plan-cluster.ts';
-import type { AppFlags, CheckFlags, OutputFlags, PlanningFlags, ReviewFlags } from './flags.ts';
+import type { ConfigKey } from './flag.ts';
+import {
+  type AppFlags,
+  type CheckFlags,
+  CONFIG_KEYS,
+  type OutputFlags,
+  type PlanningFlags,
+  type ReviewFlags,
+} from './flags.ts';
 import { note, withProgress } from './terminal.ts';
 
-const PATH_KEYS = ['filename', 'kustomize', 'chart', 'values'];
+const INPUT_KEYS = ['filename', 'kustomize', 'chart', 'values'];
 
 export const namesInput = (flags: object): boolean =>
   ['filename', 'kustomize', 'chart'].some((key) => key in flags);
 
-/** Paths are relative to the config. */
-const asFlags = (settings: JsonObject, file: string): JsonObject => ({
-  ...mapValues(settings, (value, key) =>
-    !PATH_KEYS.includes(key) ? value : mapLeaves(value, (path) => join(dirname(file), String(path))),
-  ),
-  fromConfig: true,
-});
+function flagValueOf(value: Json, form: ConfigKey['form'], file: string): Json {
+  const resolved = (path: Json): string => join(dirname(file), String(path));
+  switch (form) {
+    case 'path':
+      return mapLeaves(value, resolved);
+    case 'path-or-url':
+      return mapLeaves(value, (text) =>
+        /^(?:https?:\/\/|none$)/.test(String(text)) ? text : resolved(text),
+      );
+    case 'url-to-path':
+      return entriesOf(recordAt(value)).map(([url, path]) => `${url}=${resolved(path)}`);
+    case 'version':
+      // YAML reads 1.30 as the number 1.3.
+      return typeof value === 'number' ? value.toFixed(2) : value;
+    case undefined:
+      return value;
+  }
+}
+
+/** The config's `defaults`, or one of its `apps`, as the flags that the keys stand for. */
+export const configAsFlags = (settings: JsonObject, file: string): JsonObject =>
+  Object.fromEntries(
+    Object.entries(settings).map(([key, value]) => {
+      const { flag = key, form } = CONFIG_KEYS.get(key) ?? {};
+      return [flag, value === undefined ? value : flagValueOf(value, form, file)];
+    }),
+  );
 
 export interface Settings<T> {
   readonly flags: T;
@@ -38,8 +66,9 @@ export type GivenFlags = CheckFlags & Partial<OutputFlags> & PlanningFlags & App
 export function flagsWith<T extends GivenFlags>(given: T, { defaults }: Config, entry?: JsonObject): T {
   const file = given.config ?? CONFIG_NAME;
   return {
-    ...(namesInput(given) || entry ? without(defaults, ...PATH_KEYS) : asFlags(defaults, file)),
-    ...(entry && asFlags(entry, file)),
+    ...configAsFlags(namesInput(given) || entry ? without(defaults, ...INPUT_KEYS) : defaults, file),
+    ...(entry && configAsFlags(entry, file)),
+    ...((entry || !namesInput(given)) && { fromConfig: true }),
     ...given,
     ...(given.applyset && { inventory: `applyset:${given.applyset}` }),
   };

@@ -9,8 +9,8 @@ const CLEAR_LINE = '\r\x1b[K';
 export const isInteractive = (stream: NodeJS.WriteStream): boolean =>
   stream.isTTY === true && process.env.TERM !== 'dumb';
 
-export const wantsColour = (flag: boolean, stream: NodeJS.WriteStream): boolean =>
-  flag && isInteractive(stream) && !process.env.NO_COLOR;
+export const wantsColour = (flag: boolean | undefined, stream: NodeJS.WriteStream): boolean =>
+  flag !== false && isInteractive(stream) && !process.env.NO_COLOR;
 
 export const terminalWidth = (): number => Math.max(40, Math.min(160, process.stdout.columns || 80));
 

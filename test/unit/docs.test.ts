@@ -3,7 +3,6 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { marked } from 'marked';
 import { expect, it } from 'vitest';
-import { buildProgram } from '../../src/cli/program.ts';
 import { ERROR_REASONS, SKIP_REASONS } from '../../src/model/action.ts';
 import { FINDING_SEVERITY, NOTICE_CODES } from '../../src/model/finding.ts';
 import { ROOT } from '../support/process.ts';
@@ -21,17 +20,6 @@ it('has one table of every reason, finding and notice', () => {
       ...NOTICE_CODES.map((code) => `notice ${code}`),
     ].sort(),
   );
-});
-
-it('names every flag', () => {
-  const manual = PAGES.map(read).join('\n');
-  const flags = buildProgram(() => undefined).commands.flatMap(({ options }) =>
-    options.filter(({ hidden }) => !hidden),
-  );
-  const isNamed = (flag) => flag && new RegExp(`[\` ]${flag}(?![\\w-])`).test(manual);
-  expect(
-    flags.filter(({ long, short }) => !isNamed(long) && !isNamed(short)).map(({ long }) => long),
-  ).toEqual([]);
 });
 
 it('has no broken link', () => {

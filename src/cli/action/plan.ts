@@ -3,15 +3,18 @@ import { mkdtempSync, writeFileSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+
+import { pathOf } from '../../environments/control-plane/binaries.ts';
 import { messageOf } from '../../model/errors.ts';
 import { renderGithub } from '../../report/formats/github.ts';
 import { renderHtml } from '../../report/formats/html.ts';
 import { parseStored } from '../../report/stored.ts';
-import { pathOf } from '../../environments/control-plane/binaries.ts';
 import { scratchDirectory, SIGNALS } from '../../system/cleanup.ts';
 import { type Finished, runProgram } from '../../system/program.ts';
 import { nearestDirectory } from '../../system/repository.ts';
 import { EXIT } from '../exit-codes.ts';
+import { flagName } from '../flag.ts';
+import { ROWS } from '../flags.ts';
 import { repositoryFilesOf } from '../output.ts';
 import { note, print } from '../terminal.ts';
 import { prepareBase } from './base.ts';
@@ -23,31 +26,14 @@ const { env } = process;
 /** The files in the step's directory. */
 export const FILES = { report: 'report.json', html: 'plan.html', stderr: 'stderr.txt' };
 
-const VALUE_INPUTS = [
-  'kustomize',
-  'chart',
-  'values',
-  'set',
-  'release',
-  'crds',
-  'namespace',
-  'context',
-  'inventory',
-  'field-manager',
-  'fail-on',
-  'config',
-  'app',
-  'source',
-  'assume',
-  'kube-version',
-];
-const SWITCH_INPUTS = ['recursive', 'sandbox', 'follow', 'offline', 'read-only', 'simulate'];
-
 /** Each value is one argument that starts with its flag, so no input can pass for another flag. */
 const planArguments = (base: string): string[] => [
-  ...linesOf('path').map((path) => `--filename=${path}`),
-  ...VALUE_INPUTS.flatMap((name) => linesOf(name).map((value) => `--${name}=${value}`)),
-  ...SWITCH_INPUTS.filter((name) => input(name) === 'true').map((name) => `--${name}`),
+  ...ROWS.flatMap(([key, { type, action }]) => {
+    if (!action || key === 'base') return [];
+    const [flag, name] = [flagName(key), action.name ?? flagName(key).slice(2)];
+    if (type === 'switch') return input(name) === 'true' ? [flag] : [];
+    return linesOf(name).map((value) => `${flag}=${value}`);
+  }),
   ...(base ? [`--base=${base}`] : []),
 ];
 

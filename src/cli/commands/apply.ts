@@ -3,35 +3,31 @@ import { refreshPlan } from '../../apply/freshness.ts';
 import type { ApplyEvent } from '../../apply/stages.ts';
 import { resolveAccess } from '../../cluster/access.ts';
 import { Writer } from '../../cluster/changes.ts';
-import type { Config } from '../../report/config/config.ts';
 import { refuseUnwritable } from '../../deployers/registry.ts';
+import type { Environment } from '../../environments/environment.ts';
+import { liveEnvironment } from '../../environments/live.ts';
 import { blocksApply, isChange, leavesInventory, needsWrite } from '../../model/action.ts';
 import { parseDurationMs } from '../../model/duration.ts';
 import { UserError } from '../../model/errors.ts';
 import { describeId } from '../../model/identity.ts';
 import { enumerate } from '../../model/words.ts';
+import type { Config } from '../../report/config/config.ts';
 import { outcomeLine, progressLine } from '../../report/formats/outcomes.ts';
 import { toReport } from '../../report/report.ts';
-import type { Environment } from '../../environments/environment.ts';
-import { liveEnvironment } from '../../environments/live.ts';
 import { loadApp, planApp, type PlannedApp } from '../../run/plan-cluster.ts';
 import { configForStored, reportingOf } from '../../run/report.ts';
 import { appOf, connectOptionsOf, type PlanFlags } from '../app.ts';
 import { confirm, requireTerminal } from '../confirm.ts';
 import { EXIT, exitCodeOf } from '../exit-codes.ts';
-import { type AppFlags, type CheckFlags, flagName, type OutputFlags } from '../flags.ts';
+import { flagName } from '../flag.ts';
+import type { AppFlags, CheckFlags, FlagsOf, OutputFlags } from '../flags.ts';
 import { CHART_FLAGS } from '../input.ts';
 import { printReport } from '../output.ts';
 import { planSettingsOf, type Settings, settle, settleOneApp } from '../settings.ts';
 import { readStored } from '../stored-file.ts';
 import { note, print } from '../terminal.ts';
 
-export interface Flags extends PlanFlags, OutputFlags, CheckFlags, AppFlags {
-  readonly plan?: string;
-  readonly yes?: boolean;
-  readonly wait?: boolean;
-  readonly timeout?: string;
-}
+export type Flags = PlanFlags & OutputFlags & CheckFlags & AppFlags & FlagsOf<'execution'> & FlagsOf<'apply'>;
 
 const CLIENT_SIDE_REFUSAL =
   "kubeplan applies server-side only, and --server-side=false or the config's serverSide says that this is deployed client-side. Use kubectl apply.";
@@ -61,7 +57,7 @@ async function fromFile(
   environment: Environment,
 ): Promise<PlannedApp> {
   const extra =
-    DECIDED_BY_THE_PLAN.find((name) => flags[name] !== undefined) ??
+    DECIDED_BY_THE_PLAN.find((name) => flags[name] !== undefined && flags[name] !== false) ??
     (flags.prune === false ? 'noPrune' : undefined);
   if (extra)
     throw new UserError(`${flagName(extra)} cannot be used with --plan: the saved plan decides that.`);

@@ -4,30 +4,27 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import type { Cluster } from '../../cluster/cluster.ts';
-import { NO_CONFIG } from '../../report/config/config.ts';
-import { normalise } from '../../objects/diff/normalise.ts';
 import { type Action, blocksApply, hasReason, sidesOf } from '../../model/action.ts';
 import { UserError } from '../../model/errors.ts';
 import { describeId } from '../../model/identity.ts';
 import type { Json } from '../../model/json.ts';
 import { type KubeObject, withMetadata } from '../../model/object.ts';
+import { normalise } from '../../objects/diff/normalise.ts';
+import { maskSpots, type Pair, secretSpots } from '../../objects/secrets/mask.ts';
 import { sendWrite } from '../../plan/write.ts';
+import { NO_CONFIG } from '../../report/config/config.ts';
 import { diffFileName } from '../../report/formats/unified.ts';
 import { toYaml } from '../../report/formats/yaml.ts';
 import { loadApp, planApp } from '../../run/plan-cluster.ts';
-import { maskSpots, type Pair, secretSpots } from '../../objects/secrets/mask.ts';
 import { scratchDirectory } from '../../system/cleanup.ts';
 import { appOf, connectOptionsOf, type PlanFlags } from '../app.ts';
 import { openerFor } from '../environment.ts';
 import { EXIT } from '../exit-codes.ts';
-import type { ReplicaFlags } from '../flags.ts';
+import type { FlagsOf, ReplicaFlags } from '../flags.ts';
 import { planSettingsOf } from '../settings.ts';
 import { note } from '../terminal.ts';
 
-export interface Flags extends PlanFlags, ReplicaFlags {
-  readonly showManagedFields?: boolean;
-  readonly showSecrets?: boolean;
-}
+export type Flags = PlanFlags & ReplicaFlags & FlagsOf<'diff'>;
 
 /** kubectl prints whole objects, so what a plan leaves out is put back, the same on both sides. */
 function whole(

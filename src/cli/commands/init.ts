@@ -1,26 +1,22 @@
 import { randomInt, randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+
 import { resolveAccess } from '../../cluster/access.ts';
 import { KPT_READING } from '../../deployers/kpt/files.ts';
 import { findTemplate } from '../../deployers/native/template.ts';
-import { findFiles } from '../../renderers/files/find.ts';
-import { loadFiles } from '../../renderers/files/load.ts';
 import { unique } from '../../model/collections.ts';
 import { fileError, UserError } from '../../model/errors.ts';
 import { DNS_LABEL, DNS_NAME } from '../../model/identity.ts';
 import { describeSource, ID_LABEL, type Manifest } from '../../model/object.ts';
+import { findFiles } from '../../renderers/files/find.ts';
+import { loadFiles } from '../../renderers/files/load.ts';
 import { toYaml } from '../../report/formats/yaml.ts';
 import { EXIT } from '../exit-codes.ts';
+import type { FlagsOf } from '../flags.ts';
 import { note } from '../terminal.ts';
 
-export interface Flags {
-  readonly namespace?: string;
-  readonly name?: string;
-  readonly inventoryId?: string;
-  readonly kubeconfig?: string;
-  readonly context?: string;
-}
+export type Flags = FlagsOf<'init'>;
 
 const HEADER = `# The inventory of this package. kubeplan records in it what was applied, and prunes what has left.
 # Keep this file in version control. Changing its namespace or id loses track of the objects.

@@ -11,13 +11,10 @@ import { renderJson } from '../../report/formats/json.ts';
 import { renderTree } from '../../report/formats/tree.ts';
 import { connectOptionsOf } from '../app.ts';
 import { EXIT } from '../exit-codes.ts';
-import type { ClusterFlags } from '../flags.ts';
+import type { ClusterFlags, FlagsOf } from '../flags.ts';
 import { print } from '../terminal.ts';
 
-export interface Flags extends ClusterFlags {
-  readonly output?: 'tree' | 'json';
-  readonly clusterDomain: string;
-}
+export type Flags = ClusterFlags & FlagsOf<'inspect'>;
 
 function existing<T>(found: Found<T>, what: string): T {
   if (found.state === 'found') return found.value;
@@ -43,7 +40,7 @@ export async function run(argument: string, flags: Flags): Promise<number> {
   const running = existing(await podsOf(target, lookup), `the pods of ${describeId(id)}`);
   const pods = await Promise.all(
     (running.length > 0 ? running : [target]).map((pod) =>
-      resolvePod(pod, lookup, flags.clusterDomain.replace(/\.$/, '')),
+      resolvePod(pod, lookup, (flags.clusterDomain ?? 'cluster.local').replace(/\.$/, '')),
     ),
   );
   await print(

@@ -1,26 +1,20 @@
+import { liveEnvironment } from '../../environments/live.ts';
 import { UserError } from '../../model/errors.ts';
 import { DNS_LABEL, DNS_NAME } from '../../model/identity.ts';
 import { POLICY } from '../../model/kinds.ts';
 import { enumerate } from '../../model/words.ts';
+import { toYaml } from '../../report/formats/yaml.ts';
+import { loadApp } from '../../run/plan-cluster.ts';
 import { type Grantee, identityObjects, rightsFor } from '../../run/rbac/ci-identity.ts';
 import { needsOfPlanning } from '../../run/rbac/needs.ts';
 import { readRights } from '../../run/rbac/reader.ts';
-import { toYaml } from '../../report/formats/yaml.ts';
-import { liveEnvironment } from '../../environments/live.ts';
-import { loadApp } from '../../run/plan-cluster.ts';
 import { appOf, connectOptionsOf, type PlanFlags } from '../app.ts';
 import { EXIT } from '../exit-codes.ts';
-import type { AppFlags, CheckFlags } from '../flags.ts';
+import type { AppFlags, CheckFlags, FlagsOf } from '../flags.ts';
 import { settleOneApp } from '../settings.ts';
 import { note, print } from '../terminal.ts';
 
-export interface Flags extends PlanFlags, CheckFlags, AppFlags {
-  readonly impact?: boolean;
-  readonly readOnly?: boolean;
-  readonly simulate?: boolean;
-  readonly user?: string;
-  readonly serviceAccount?: string;
-}
+export type Flags = PlanFlags & CheckFlags & AppFlags & FlagsOf<'rbac'>;
 
 function granteeOf({ user, serviceAccount }: Flags, defaultNamespace: string): Grantee {
   if (user && !serviceAccount) return { kind: 'User', name: user };

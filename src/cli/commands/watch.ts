@@ -15,7 +15,7 @@ import { pollFiles } from '../../system/poll.ts';
 import { writePrivateFile } from '../../system/private-file.ts';
 import { appOf, connectOptionsOf, type PlanFlags } from '../app.ts';
 import { EXIT } from '../exit-codes.ts';
-import type { AppFlags, CheckFlags, OutputFlags } from '../flags.ts';
+import type { AppFlags, CheckFlags, FlagsOf, OutputFlags } from '../flags.ts';
 import { inputOf } from '../input.ts';
 import { type View, viewFor } from '../live-view.ts';
 import { planSettingsOf, type Settings, settleOneApp } from '../settings.ts';
@@ -24,10 +24,7 @@ import { Operator } from '../watch/hooks/operator.ts';
 import { LivePlan } from '../watch/live-plan.ts';
 import type { WatchedApp } from '../watch/replanner.ts';
 
-export interface Flags extends PlanFlags, OutputFlags, CheckFlags, AppFlags {
-  readonly hooks?: string;
-  readonly dump?: string;
-}
+export type Flags = PlanFlags & OutputFlags & CheckFlags & AppFlags & FlagsOf<'watch'>;
 
 /** Resolves on a signal, or when the reader of the output has gone. */
 const stopRequest = (): Promise<void> =>

@@ -12,6 +12,8 @@ export interface Config extends Gates {
   readonly apps: readonly JsonObject[];
   readonly ignore: readonly FieldRule[];
   readonly mask: readonly FieldRule[];
+  /** `check` takes `kubeplan-accept:` lines from the pull request's description. Only the base's value counts. */
+  readonly acceptInDescription: boolean;
   /** What the plan has to say about the config itself. */
   readonly notices: readonly Notice[];
 }
@@ -23,6 +25,7 @@ export const NO_CONFIG: Config = {
   deny: [],
   ignore: [],
   mask: [],
+  acceptInDescription: false,
   notices: [],
 };
 
@@ -45,5 +48,6 @@ export const withBaseRules = (config: Config, base: Config): Config => ({
   deny: [...config.deny, ...base.deny],
   mask: [...config.mask, ...base.mask],
   ignore: base.ignore,
+  acceptInDescription: base.acceptInDescription,
   notices: [...config.notices, ...(spell(config.ignore) === spell(base.ignore) ? [] : [IGNORE_DIFFERS])],
 });

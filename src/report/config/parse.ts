@@ -23,6 +23,7 @@ interface Written {
   readonly defaults?: JsonObject;
   readonly apps?: readonly JsonObject[];
   readonly failOn?: Words;
+  readonly acceptInDescription?: boolean;
   readonly deny?: readonly WrittenRule[];
   readonly ignore?: readonly WrittenRule[];
   readonly mask?: readonly WrittenRule[];
@@ -69,6 +70,7 @@ export function parseConfig(document: Json, file: string): Config {
     deny: rules('deny'),
     ignore: rules('ignore'),
     mask: rules('mask'),
+    acceptInDescription: written.acceptInDescription === true,
     notices: [],
   };
 }
