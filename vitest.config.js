@@ -8,6 +8,9 @@ const page = {
   load: (id) => (id === '\0page' ? pageModule() : undefined),
 };
 
+// No test may ask the public catalogue of schemas. Workers and the programs that tests start inherit this.
+process.env.KUBEPLAN_SCHEMAS = 'none';
+
 export default defineConfig({
   test: {
     maxWorkers: 2,
