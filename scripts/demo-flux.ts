@@ -5,7 +5,7 @@ import { delimiter, resolve } from 'node:path';
 
 import { installedRenderers, installRenderer, RENDERERS } from '../src/cli/action/renderers.ts';
 import { messageOf } from '../src/model/errors.ts';
-import { findProgram, pathOf } from '../src/environments/control-plane/binaries.ts';
+import { findProgram, pathOf } from '../src/system/program.ts';
 import { mustGit } from '../src/sources/git.ts';
 import { scratchDirectory } from '../src/system/cleanup.ts';
 

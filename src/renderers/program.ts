@@ -1,7 +1,7 @@
 import { isAbsolute, sep } from 'node:path';
 
 import { decodeText } from '../model/encoding.ts';
-import { codeOf, MachineError, messageOf, UserError } from '../model/errors.ts';
+import { hasCode, MachineError, UserError } from '../model/errors.ts';
 import { InputBudget } from '../model/limits.ts';
 import { asSentence } from '../model/words.ts';
 import { WITHHELD } from '../objects/secrets/secrecy.ts';
@@ -34,8 +34,8 @@ export async function renderWith(
         onOutput: (bytes) => budget.spendBytes(bytes, what),
       }),
     ).catch((error: unknown) => {
-      if (codeOf(error) === 'ENOENT') return undefined;
-      throw error instanceof UserError ? error : new UserError(`cannot run ${program}: ${messageOf(error)}`);
+      if (hasCode(error, 'missing-program')) return undefined;
+      throw error;
     });
     if (!finished) continue;
     if (finished.code === 0) return decodeText(finished.stdout);

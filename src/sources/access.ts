@@ -1,13 +1,14 @@
 // What may be fetched, as whom, and where it is kept.
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import pLimit from 'p-limit';
+
 import { remember, unique } from '../model/collections.ts';
 import { digestOf } from '../model/digest.ts';
 import { Unrendered } from '../model/errors.ts';
 import { shorten, withoutCredentials } from '../model/words.ts';
 import { cacheDirectory, moveIntoPlace } from '../system/cache.ts';
 import { scratchDirectory } from '../system/cleanup.ts';
-import { limitTo } from '../system/cores.ts';
 import { writePrivateFile } from '../system/private-file.ts';
 import { canonicalUrl, refuseUndialable } from './url.ts';
 
@@ -52,6 +53,7 @@ export const mappingOf = ({ mappings }: SourceAccess, url: string): SourceMappin
 export const notAvailable = (url: string, why: string): Unrendered =>
   new Unrendered(
     `${withoutCredentials(url)} ${why}. Pass --source ${withoutCredentials(url)}=PATH to use a local copy.`,
+    { code: 'source-unavailable' },
   );
 
 export interface Fetching {
@@ -69,7 +71,7 @@ export interface Fetched {
   readonly digest: string;
 }
 
-const onNetwork = limitTo(8);
+const onNetwork = pLimit(8);
 const running = new Map<string, Promise<Fetched>>();
 
 /**

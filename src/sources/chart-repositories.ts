@@ -1,8 +1,7 @@
 // Pulls charts from HTTP repositories and OCI registries with the user's own `helm`, so that its logins and proxies work.
 import { existsSync, readdirSync, readFileSync, renameSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import { helmVersion } from '../renderers/helm/helm.ts';
-import { fromTop } from './tree.ts';
+
 import { lazily, remember } from '../model/collections.ts';
 import { digestOf } from '../model/digest.ts';
 import { Unrendered, UserError } from '../model/errors.ts';
@@ -12,6 +11,7 @@ import { withoutCredentials } from '../model/words.ts';
 import { scratchDirectory } from '../system/cleanup.ts';
 import { type Finished, runProgram } from '../system/program.ts';
 import { fetchCached, FetchFailed, mappingOf, notAvailable, type SourceAccess } from './access.ts';
+import { fromTop } from './tree.ts';
 import { isOnLoopback } from './url.ts';
 
 export interface ChartReference {
@@ -36,7 +36,6 @@ export interface PulledChart {
 }
 
 async function helm(args: readonly string[], env: NodeJS.ProcessEnv): Promise<Finished> {
-  await helmVersion();
   // Helm takes a chart's name for a directory if there is one.
   return runProgram('helm', args, { cwd: emptyDirectory(), env: { ...process.env, ...env } });
 }
@@ -154,6 +153,7 @@ export function mappedChart(
   if (found) return { path: found, root };
   throw new Unrendered(
     `--source gives ${directory} for ${withoutCredentials(parent)}, and that has no chart "${chart}".`,
+    { code: 'source-unavailable' },
   );
 }
 

@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { join, sep } from 'node:path';
 
-import { MachineError, messageOf, UserError } from '../model/errors.ts';
+import { UserError } from '../model/errors.ts';
 import { scratchDirectory } from '../system/cleanup.ts';
 import { runProgram } from '../system/program.ts';
 
@@ -11,15 +11,7 @@ export async function git(
   args: readonly string[],
   env?: NodeJS.ProcessEnv,
 ): Promise<{ ok: boolean; output: string }> {
-  const { code, stdout, stderr } = await runProgram('git', args, {
-    cwd,
-    env: { ...process.env, ...env },
-  }).catch((cause: unknown) => {
-    throw new MachineError(`this needs git on PATH: ${messageOf(cause)}. Install it.`, {
-      cause,
-      code: 'missing-program',
-    });
-  });
+  const { code, stdout, stderr } = await runProgram('git', args, { cwd, env: { ...process.env, ...env } });
   return { ok: code === 0, output: code === 0 ? stdout.toString().replace(/\n$/, '') : stderr };
 }
 

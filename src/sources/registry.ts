@@ -3,8 +3,8 @@ import { createHash } from 'node:crypto';
 
 import { tryParseJson } from '../model/json-text.ts';
 import { listAt, textAt, textsAt } from '../model/json.ts';
-import { InputBudget, readStream } from '../model/limits.ts';
 import { withoutCredentials } from '../model/words.ts';
+import { request } from '../system/download.ts';
 import { type Checkout, fetchCached, FetchFailed, mappingOf, type SourceAccess } from './access.ts';
 import { unpack } from './archive.ts';
 import { directoryCheckout } from './checkouts.ts';
@@ -30,23 +30,22 @@ function clientFor({ url, plainHttp }: OciReference): (path: string) => Promise<
   const base = `${plainHttp ? 'http' : 'https'}://${host === 'docker.io' ? 'registry-1.docker.io' : host}/v2/${repository}/`;
   let authorization: string | undefined;
   return async (path) => {
-    const { request } = await import('../system/download.ts');
     const get = (): ReturnType<typeof request> =>
-      request(base + path, { accept: MANIFESTS, ...(authorization && { authorization }) });
+      request(base + path, { headers: { accept: MANIFESTS, ...(authorization && { authorization }) } });
     let response = await get();
-    const challenge = response.status === 401 ? (response.headers.get('www-authenticate') ?? '') : '';
+    const challenge = response.status === 401 ? (response.header('www-authenticate') ?? '') : '';
     const { realm, ...query } = Object.fromEntries(
       [...challenge.matchAll(/(\w+)="([^"]*)"/g)].map(([, key = '', value = '']) => [key, value]),
     );
     if (/^Bearer/i.test(challenge) && realm && /^https?:/.test(realm)) {
       const answer = tryParseJson(
-        await (await request(withoutTrailingQuery(realm) + String(new URLSearchParams(query)))).text(),
+        (await request(withoutTrailingQuery(realm) + String(new URLSearchParams(query)))).body.toString(),
       );
       authorization = `Bearer ${textAt(answer, 'token') ?? textAt(answer, 'access_token')}`;
       response = await get();
     }
-    if (!response.ok || !response.body) throw new FetchFailed(`the registry answered ${response.status}`);
-    return readStream(response.body as AsyncIterable<Buffer>, url, new InputBudget());
+    if (!response.ok) throw new FetchFailed(`the registry answered ${response.status}`);
+    return response.body;
   };
 }
 

@@ -3,8 +3,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 
 import { digestOf } from '../model/digest.ts';
-import { InputBudget, readStream } from '../model/limits.ts';
 import { withoutCredentials } from '../model/words.ts';
+import { download } from '../system/download.ts';
 import { fetchCached, mappingOf, type SourceAccess } from './access.ts';
 import { checkoutOf } from './checkouts.ts';
 import { directoryTree, filesTree, fromTop, type Tree } from './tree.ts';
@@ -36,11 +36,7 @@ const FILE = 'file.yaml';
 export async function fetchFile(url: string, access: SourceAccess): Promise<{ tree: Tree; path: string }> {
   const mapped = mappingOf(access, url)?.path;
   const fetch = async (directory: string): Promise<string> => {
-    const content = await readStream(
-      await (await import('../system/download.ts')).download(url),
-      withoutCredentials(url),
-      new InputBudget(),
-    );
+    const content = await download(url);
     writeFileSync(join(directory, FILE), content);
     return digestOf(FILE, content);
   };

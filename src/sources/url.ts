@@ -27,6 +27,7 @@ export function refuseUndialable(url: string): void {
   if (!WITH_SCHEME.test(url) && !LIKE_SCP.test(url))
     throw new Unrendered(
       `"${withoutCredentials(url)}" is no http(s), ssh or oci URL, so it is not fetched. Pass --source URL=PATH.`,
+      { code: 'source-unavailable' },
     );
 }
 

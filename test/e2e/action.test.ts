@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { findProgram, pathOf } from '../../src/environments/control-plane/binaries.ts';
+import { findProgram, pathOf } from '../../src/system/program.ts';
 import { ACTION, emptyStore, runAction, startGitHub } from '../support/github.ts';
 import { eventually, openLab } from '../support/lab.ts';
 import { configMap } from '../support/objects.ts';

@@ -6,8 +6,7 @@ import { pathToFileURL } from 'node:url';
 import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { toReport } from '../../src/report/report.ts';
-import { findProgram, pathOf } from '../../src/environments/control-plane/binaries.ts';
-import { runProgram } from '../../src/system/program.ts';
+import { findProgram, pathOf, runProgram } from '../../src/system/program.ts';
 import { configMap, deployment, podSpec, secret } from '../support/objects.ts';
 import { action, planOf } from '../support/plans.ts';
 

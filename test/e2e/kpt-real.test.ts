@@ -2,7 +2,7 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { toYaml } from '../../src/report/formats/yaml.ts';
-import { findProgram, pathOf } from '../../src/environments/control-plane/binaries.ts';
+import { findProgram, pathOf } from '../../src/system/program.ts';
 import { openLab, ownPlane } from '../support/lab.ts';
 import { annotated, configMap, DEPENDS_ON, ID_LABEL, object, role, withMeta } from '../support/objects.ts';
 import { mustRun, run } from '../support/process.ts';

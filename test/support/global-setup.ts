@@ -1,16 +1,11 @@
 // One real control plane for all end-to-end tests. Each test works in a namespace of its own.
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import {
-  findBinaries,
-  findConda,
-  findProgram,
-  pathOf,
-} from '../../src/environments/control-plane/binaries.ts';
+import { findBinaries, findConda } from '../../src/environments/control-plane/binaries.ts';
 import { installWithConda } from '../../src/environments/control-plane/conda.ts';
 import { startControlPlane } from '../../src/environments/control-plane/control-plane.ts';
 import { cacheDirectory } from '../../src/system/cache.ts';
-import { runProgram } from '../../src/system/program.ts';
+import { findProgram, pathOf, runProgram } from '../../src/system/program.ts';
 
 /** The directory with these conda-forge packages' programs, installed once. Empty without conda: tests that need them skip. */
 async function installed(name, ...packages) {

@@ -7,7 +7,7 @@ import { normalise } from '../../src/objects/diff/normalise.ts';
 import { decodeKey, encodeKey } from '../../src/cluster/inventory/keys.ts';
 import { idOf } from '../../src/model/identity.ts';
 import { parseJson } from '../../src/model/json-text.ts';
-import { findProgram } from '../../src/environments/control-plane/binaries.ts';
+import { findProgram } from '../../src/system/program.ts';
 import { startControlPlane } from '../../src/environments/control-plane/control-plane.ts';
 import {
   annotated,

@@ -4,13 +4,12 @@ import { constants, tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-import { pathOf } from '../../environments/control-plane/binaries.ts';
 import { messageOf } from '../../model/errors.ts';
 import { renderGithub } from '../../report/formats/github.ts';
 import { renderHtml } from '../../report/formats/html.ts';
 import { parseStored } from '../../report/stored.ts';
 import { scratchDirectory, SIGNALS } from '../../system/cleanup.ts';
-import { type Finished, runProgram } from '../../system/program.ts';
+import { type Finished, pathOf, runProgram } from '../../system/program.ts';
 import { nearestDirectory } from '../../system/repository.ts';
 import { EXIT } from '../exit-codes.ts';
 import { flagName } from '../flag.ts';

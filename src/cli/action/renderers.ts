@@ -1,9 +1,12 @@
 // Installs helm or kustomize for a runner that lacks it.
 import { join, posix } from 'node:path';
-import { below, findConda, findProgram } from '../../environments/control-plane/binaries.ts';
+
+import { below, findConda } from '../../environments/control-plane/binaries.ts';
 import { installWithConda } from '../../environments/control-plane/conda.ts';
-import { download, installArchive } from '../../environments/control-plane/download.ts';
+import { installArchive } from '../../environments/control-plane/download.ts';
 import { cacheDirectory } from '../../system/cache.ts';
+import { download } from '../../system/download.ts';
+import { findProgram } from '../../system/program.ts';
 
 export interface Renderer {
   readonly name: string;

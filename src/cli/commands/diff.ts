@@ -1,5 +1,4 @@
 // Stands in for `kubectl diff`: two directories of YAML files, and a diff program run on them.
-import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
@@ -17,6 +16,7 @@ import { diffFileName } from '../../report/formats/unified.ts';
 import { toYaml } from '../../report/formats/yaml.ts';
 import { loadApp, planApp } from '../../run/plan-cluster.ts';
 import { scratchDirectory } from '../../system/cleanup.ts';
+import { runProgram } from '../../system/program.ts';
 import { appOf, connectOptionsOf, type PlanFlags } from '../app.ts';
 import { openerFor } from '../environment.ts';
 import { EXIT } from '../exit-codes.ts';
@@ -59,19 +59,19 @@ async function filesOf(action: Action, cluster: Cluster, flags: Flags): Promise<
   return { original: whole(masked.original, live, before), updated: whole(masked.updated, live, after) };
 }
 
-function runDiff(directories: readonly string[]): number {
+async function runDiff(directories: readonly string[]): Promise<number> {
   // As in kubectl: no shell, and only plain words as arguments.
   const [external, ...words] = (process.env.KUBECTL_EXTERNAL_DIFF ?? '').split(' ').filter(Boolean);
   const args = external
     ? [...directories, ...words.filter((word) => /^[a-zA-Z0-9=-]+$/.test(word))]
     : ['-u', '-N', ...directories];
-  const { status, signal, error } = spawnSync(external ?? 'diff', args, {
-    stdio: ['ignore', 'inherit', 'inherit'],
+  const { code: status, signal } = await runProgram(external ?? 'diff', args, {
+    inherit: ['stdout', 'stderr'],
+  }).catch((cause: unknown) => {
+    throw new UserError(`cannot run ${external ?? 'diff'}. Install it, or use "kubeplan plan -o diff".`, {
+      cause,
+    });
   });
-  if (error)
-    throw new UserError(
-      `cannot run ${external ?? 'diff'}: ${error.message}. Install it, or use "kubeplan plan -o diff".`,
-    );
   return signal === 'SIGPIPE'
     ? EXIT.changes
     : status === EXIT.fine || status === EXIT.changes
@@ -113,7 +113,7 @@ export async function run(flags: Flags): Promise<number> {
       note(`Error: ${describeId(id)}: ${action.message}`);
   }
   for (const { code, message } of plan.notices) if (/^replica-|^try-read-only$/.test(code)) note(message);
-  const code = runDiff([live, merged]);
+  const code = await runDiff([live, merged]);
   return code !== EXIT.noPlan &&
     actions.some((action) => blocksApply(action) || hasReason(action, 'unreadable'))
     ? EXIT.failed

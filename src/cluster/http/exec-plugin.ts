@@ -1,9 +1,10 @@
 // client-go's credential plugin protocol: https://kubernetes.io/docs/reference/access-authn-authz/authentication/
-import { spawn } from 'node:child_process';
 import yaml from 'js-yaml';
-import { codeOf, messageOf, UserError } from '../../model/errors.ts';
+
+import { hasCode, messageOf, UserError } from '../../model/errors.ts';
 import { stringifyJson } from '../../model/json-text.ts';
 import { at, type Json, type JsonObject, listAt, textAt } from '../../model/json.ts';
+import { runProgram } from '../../system/program.ts';
 
 export interface PluginCredential {
   readonly token?: string;
@@ -78,29 +79,18 @@ export async function runExecPlugin(
     ),
     KUBERNETES_EXEC_INFO: stringifyJson({ apiVersion: exec.apiVersion, kind: 'ExecCredential', spec }),
   };
-  const output = await new Promise<string>((resolve, reject) => {
-    const child = spawn(command, listAt(exec, 'args').map(String), {
-      env,
-      stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'],
-    });
-    const chunks: Buffer[] = [];
-    child.stdout.on('data', (chunk: Buffer) => chunks.push(chunk));
-    child.on('error', (error) => {
-      const why =
-        codeOf(error) === 'ENOENT'
-          ? `was not found. ${textAt(exec, 'installHint') ?? 'Install it.'}`
-          : `could not start: ${messageOf(error)}`;
-      reject(new UserError(`the credential plugin ${command} ${why}`));
-    });
-    child.on('close', (code, signal) => {
-      if (code === 0) resolve(Buffer.concat(chunks).toString());
-      else
-        reject(
-          new UserError(
-            `the credential plugin ${command} failed (${signal ?? `exit ${code}`}). Log in again.`,
-          ),
-        );
-    });
+  const { code, signal, stdout } = await runProgram(command, listAt(exec, 'args').map(String), {
+    env,
+    inherit: interactive ? ['stdin', 'stderr'] : ['stderr'],
+  }).catch((error: unknown) => {
+    const why = hasCode(error, 'missing-program')
+      ? `was not found. ${textAt(exec, 'installHint') ?? 'Install it.'}`
+      : `could not start: ${messageOf((error as Error).cause ?? error)}`;
+    throw new UserError(`the credential plugin ${command} ${why}`);
   });
-  return readReply(parseReply(output), exec, command);
+  if (code !== 0)
+    throw new UserError(
+      `the credential plugin ${command} failed (${signal ?? `exit ${code}`}). Log in again.`,
+    );
+  return readReply(parseReply(stdout.toString()), exec, command);
 }

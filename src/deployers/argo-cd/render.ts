@@ -1,9 +1,6 @@
 // From an Application's sources to the objects that it syncs.
 import { posix } from 'node:path';
 
-import { kustomizationFileIn } from '../../renderers/kustomize/gather.ts';
-import type { Manifests } from '../../renderers/files/load.ts';
-import { Variant } from '../../renderers/variants.ts';
 import { indexBy, unique } from '../../model/collections.ts';
 import { digestOf } from '../../model/digest.ts';
 import { Unrendered, UserError } from '../../model/errors.ts';
@@ -14,6 +11,9 @@ import { at, type Json, type JsonObject, leavesIn, recordAt, textAt, without } f
 import { NAMESPACE } from '../../model/kinds.ts';
 import { annotationOf, describeSource, type KubeObject, type Manifest } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
+import type { Manifests } from '../../renderers/files/load.ts';
+import { kustomizationFileIn } from '../../renderers/kustomize/gather.ts';
+import { Variant } from '../../renderers/variants.ts';
 import type { Checkout } from '../../sources/access.ts';
 import type { App, Site } from '../deployer.ts';
 import { directoryOfInput, placeOf } from '../reading.ts';

@@ -1,9 +1,6 @@
 // An Application's sources, each with its files.
 import { posix } from 'node:path';
 
-import { documentsIn } from '../../renderers/kustomize/gather.ts';
-import { directoryTree, type Files, filesTree, fromTop, type Tree } from '../../sources/tree.ts';
-import { Variant } from '../../renderers/variants.ts';
 import { oncePer } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
 import { idOf, isKind } from '../../model/identity.ts';
@@ -18,11 +15,14 @@ import {
   without,
 } from '../../model/json.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
+import { withoutNulls } from '../../objects/ssa/last-applied.ts';
+import { documentsIn } from '../../renderers/kustomize/gather.ts';
+import { Variant } from '../../renderers/variants.ts';
 import { type Checkout, mappingOf } from '../../sources/access.ts';
 import { checkoutOf, isOwnRepository, ownCheckout } from '../../sources/checkouts.ts';
 import { artifactInRegistry } from '../../sources/registry.ts';
+import { directoryTree, type Files, filesTree, fromTop, type Tree } from '../../sources/tree.ts';
 import { canonicalUrl } from '../../sources/url.ts';
-import { withoutNulls } from '../../objects/ssa/last-applied.ts';
 import type { App, Site } from '../deployer.ts';
 import { APPLICATION } from './kinds.ts';
 import type { ArgoSettings } from './settings.ts';

@@ -1,9 +1,10 @@
 // Finds etcd and kube-apiserver, or installs them into the cache.
-import { accessSync, constants, readdirSync, statSync } from 'node:fs';
-import { delimiter, dirname, join } from 'node:path';
+import { readdirSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 
 import { messageOf, UserError } from '../../model/errors.ts';
 import { cacheDirectory } from '../../system/cache.ts';
+import { findProgram, pathOf } from '../../system/program.ts';
 import { installWithConda } from './conda.ts';
 import { installArchive } from './download.ts';
 import { envtestArchive } from './envtest.ts';
@@ -16,22 +17,6 @@ export interface Binaries {
   /** Where to look for programs that often come with them, such as kubectl and kube-controller-manager. */
   readonly directory: string;
 }
-
-const executable = (name: string): string => (process.platform === 'win32' ? `${name}.exe` : name);
-
-function isProgram(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
-}
-
-export const findProgram = (name: string, directories: readonly string[]): string | undefined =>
-  directories.map((directory) => join(directory, executable(name))).find(isProgram);
-
-export const pathOf = (env: NodeJS.ProcessEnv): string[] => (env.PATH ?? '').split(delimiter).filter(Boolean);
 
 function findIn(directories: readonly string[]): Binaries | undefined {
   const [etcd, apiServer] = [findProgram('etcd', directories), findProgram('kube-apiserver', directories)];

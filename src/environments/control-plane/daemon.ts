@@ -1,7 +1,8 @@
-import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, openSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { onExit } from '../../system/cleanup.ts';
+
+import { messageOf } from '../../model/errors.ts';
+import { startServer } from '../../system/program.ts';
 
 /** A Go server's start is mostly garbage collection. This trades a third of that time for about 100 MB. */
 const LESS_COLLECTING = { GOGC: '300', GOMEMLIMIT: '700MiB' };
@@ -10,7 +11,6 @@ const LESS_COLLECTING = { GOGC: '300', GOMEMLIMIT: '700MiB' };
 export class Daemon {
   readonly name: string;
   readonly #log: string;
-  readonly #child: ChildProcess;
   readonly #ended: Promise<void>;
   readonly #kill: () => void;
   #problem: string | undefined;
@@ -20,21 +20,19 @@ export class Daemon {
     this.#log = join(directory, `${this.name}.log`);
     const log = openSync(this.#log, 'a');
     // A bare environment: ETCD_* and proxy variables are meant for other servers.
-    this.#child = spawn(program, args, {
+    const { exited, kill } = startServer(program, args, {
       cwd: directory,
       env: { PATH: process.env.PATH, SystemRoot: process.env.SystemRoot, ...LESS_COLLECTING },
       stdio: ['ignore', log, log],
     });
     closeSync(log);
-    this.#kill = onExit(() => this.#child.kill('SIGKILL'));
-    this.#ended = new Promise((resolve) => {
-      const end = (problem: string): void => {
-        this.#problem = problem;
-        resolve();
-      };
-      this.#child.on('error', (error) => end(`could not start: ${error.message}`));
-      this.#child.on('exit', (code, signal) => end(`ended (${signal ?? `exit ${code}`})`));
-    });
+    this.#kill = kill;
+    this.#ended = exited
+      .then(
+        ({ code, signal }) => `ended (${signal ?? `exit ${code}`})`,
+        (error: Error) => `could not start: ${messageOf(error.cause)}`,
+      )
+      .then((problem) => void (this.#problem = problem));
   }
 
   /** Why it is not running, with the end of its log; undefined while it runs. */

@@ -1,6 +1,8 @@
 // Installs programs from their makers' archives.
 import { createHash } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
+
+import { download } from '../../system/download.ts';
 import { installAtomically } from './install.ts';
 
 export interface Archive {
@@ -9,16 +11,10 @@ export interface Archive {
   readonly hash: string;
 }
 
-export async function download(url: string): Promise<Buffer> {
-  const response = await fetch(url, { signal: AbortSignal.timeout(600_000) });
-  if (!response.ok) throw new Error(`the server answered ${response.status}`);
-  return Buffer.from(await response.arrayBuffer());
-}
-
 /** Nothing is unpacked before the hash has been checked. */
 export const installArchive = ({ url, algorithm, hash }: Archive, destination: string): Promise<void> =>
   installAtomically(destination, async (staging) => {
-    const bytes = await download(url);
+    const bytes = await download(url, { timeLimitMs: 1_800_000 });
     if (createHash(algorithm).update(bytes).digest('hex') !== hash)
       throw new Error(`the archive does not have the expected ${algorithm.replace('sha', 'SHA-')} hash`);
     mkdirSync(staging);

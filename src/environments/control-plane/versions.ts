@@ -6,8 +6,8 @@ import { unique } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
 import { minorOf } from '../../model/version.ts';
 import { cacheDirectory } from '../../system/cache.ts';
-import { runProgram } from '../../system/program.ts';
-import { type Binaries, findBinaries, findConda, findProgram, pathOf } from './binaries.ts';
+import { findProgram, pathOf, runProgram } from '../../system/program.ts';
+import { type Binaries, findBinaries, findConda } from './binaries.ts';
 import { binaryCache } from './binary-cache.ts';
 import { installWithConda } from './conda.ts';
 

@@ -9,6 +9,7 @@ import { InputBudget, readStream } from '../../model/limits.ts';
 import type { Manifest } from '../../model/object.ts';
 import { withoutCredentials } from '../../model/words.ts';
 import { parseDocuments } from '../../model/yaml/documents.ts';
+import { download } from '../../system/download.ts';
 import { type FileList, findFiles } from './find.ts';
 import { type LeavesOut, manifestsOf } from './objects.ts';
 
@@ -49,9 +50,11 @@ function openFile(file: string, budget: InputBudget): () => Promise<Buffer> {
     return () => remember(drained, file, () => readStream(process.stdin, '<stdin>', budget));
   if (isUrl(file))
     return () =>
-      remember(drained, file, async () =>
-        readStream(await (await import('../../system/download.ts')).download(file), nameOfFile(file), budget),
-      );
+      remember(drained, file, async () => {
+        const content = await download(file);
+        budget.spendBytes(content.length, nameOfFile(file));
+        return content;
+      });
   const stats = statSync(file);
   if (!stats.isFile())
     return () => remember(drained, file, () => readStream(createReadStream(file), file, budget));

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { create } from 'tar';
 import { expect, it } from 'vitest';
 import { installRenderer } from '../../../src/cli/action/renderers.ts';
-import { download } from '../../../src/environments/control-plane/download.ts';
+import { download } from '../../../src/system/download.ts';
 import { findBinaries } from '../../../src/environments/control-plane/binaries.ts';
 import { tempDir, writeFiles } from '../../support/process.ts';
 import { listen } from '../../support/proxy.ts';

@@ -1,11 +1,9 @@
 // Starts hooks, each in a process group of its own, so that whatever a hook has started stops with it.
 
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, messageOf } from '../../../model/errors.ts';
-import { onExit } from '../../../system/cleanup.ts';
+import { type RunningProgram, startProgram } from '../../../system/program.ts';
 
 export interface Launch {
   readonly file: string;
@@ -20,21 +18,11 @@ const GRACE_MS = 2000;
 /** A background child may hold a hook's output open for ever. */
 const LAST_WORDS_MS = 200;
 
-/** False if no process is left in the group. */
-function signalGroup(leader: number, signal: NodeJS.Signals | 0): boolean {
-  try {
-    return process.kill(-leader, signal);
-  } catch {
-    return false;
-  }
-}
-
 export class Processes {
-  readonly #groups = new Set<number>();
+  readonly #groups = new Set<RunningProgram>();
   #stopping = false;
 
   constructor() {
-    onExit(() => this.#signalAll('SIGKILL'));
     // An empty group is forgotten soon, because its id may be given to another process.
     setInterval(() => this.#signalAll(0), 1000).unref();
   }
@@ -45,23 +33,27 @@ export class Processes {
       ? undefined
       : await this.#spawn(launch).catch(
           (error: unknown) =>
-            `it cannot be started (${codeOf(error) ?? messageOf(error)}). Check its #! line and its line endings`,
+            `it cannot be started (${codeOf((error as Error).cause) ?? messageOf(error)}). Check its #! line and its line endings`,
         );
     return this.#stopping ? new Promise(() => undefined) : fault;
   }
 
   async #spawn({ file, args = [], cwd, env, timeoutMs, onLine }: Launch): Promise<string | undefined> {
-    const child = spawn(file, args, { cwd, env, detached: true, stdio: ['ignore', 'pipe', 'pipe'] });
-    await once(child, 'spawn');
-    const leader = child.pid ?? NaN;
-    this.#groups.add(leader);
-    for (const stream of ['stdout', 'stderr'] as const)
-      createInterface({ input: child[stream] }).on('line', (line) => onLine(line, stream));
+    const group = startProgram(file, args, {
+      cwd,
+      env,
+      hasOwnGroup: true,
+      stdio: ['ignore', 'pipe', 'pipe'],
+    });
+    this.#groups.add(group);
+    for (const stream of ['stdout', 'stderr'] as const) {
+      const input = group.child[stream];
+      if (input) createInterface({ input }).on('line', (line) => onLine(line, stream));
+    }
     let overdue = false;
-    const timer = timeoutMs && setTimeout(() => (overdue = signalGroup(leader, 'SIGKILL')), timeoutMs);
-    const closed = once(child, 'close');
-    const [code, signal] = (await once(child, 'exit')) as [number | null, string | null];
-    clearTimeout(timer);
+    const timer = timeoutMs && setTimeout(() => (overdue = group.signal('SIGKILL')), timeoutMs);
+    const closed = new Promise((done) => group.child.on('close', done));
+    const { code, signal } = await group.exited.finally(() => clearTimeout(timer));
     await Promise.race([closed, sleep(LAST_WORDS_MS)]);
     this.#signalAll(0);
     if (overdue) return 'it did not end in time';
@@ -81,6 +73,6 @@ export class Processes {
   }
 
   #signalAll(signal: NodeJS.Signals | 0): void {
-    for (const leader of this.#groups) if (!signalGroup(leader, signal)) this.#groups.delete(leader);
+    for (const group of this.#groups) if (!group.signal(signal) && this.#groups.delete(group)) group.kill();
   }
 }
