@@ -174,8 +174,8 @@ const QUOTABLE = [
 export const quotablePart = (message: string): string | undefined =>
   QUOTABLE.map((pattern) => pattern.exec(message)?.[1]).find(Boolean);
 
-/** Whether a message says that the identity lacks the right to a write. */
-export const deniesWrite = (message: string): boolean =>
+/** Whether the identity lacks the right to a write. */
+export const deniesWrite = ({ message }: Failure): boolean =>
   /cannot (?:patch|create|update|delete) resource/.test(RBAC.exec(message)?.[1] ?? '');
 
 /** A quota refuses everything until its controller has counted what is in use, which takes a moment. */

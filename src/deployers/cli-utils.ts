@@ -4,7 +4,7 @@ import type { InventoryObject } from '../cluster/inventory/inventory-object.ts';
 import { type Skip, skipResult } from '../model/action.ts';
 import { named, type ObjectId } from '../model/identity.ts';
 import { annotationOf, type KubeObject, OWNER_ANNOTATION, withMarks } from '../model/object.ts';
-import type { DeployerRules, Inventory, Owner } from '../plan/rules.ts';
+import { type DeployerRules, type Inventory, type Owner, withRules } from '../plan/rules.ts';
 import { serverSideRules } from '../plan/server-side.ts';
 import { mayTakeOver, pruneGuardsFor, replacesImmutable } from './common-rules.ts';
 import type { Overrides, Policy } from './deployer.ts';
@@ -41,14 +41,13 @@ export function cliUtilsRules(id: string | undefined, overrides: Overrides): Dep
   };
   const foreign = (live: KubeObject, aim: string): Skip | undefined =>
     ownershipSkip(ownerOf(live), policy, aim, id !== undefined);
-  return {
-    ...base,
-    isNative: true,
+  return withRules(base, {
+    traits: { isNative: true },
     mark: (object) =>
       id === undefined ? object : withMarks(object, 'annotations', { [OWNER_ANNOTATION]: id }),
     ownerOf,
     request: (desired, live) => (live && foreign(live, 'take it over')) ?? base.request(desired, live),
-    onRejection: replacesImmutable(overrides),
+    update: { replaces: replacesImmutable(overrides) },
     pruneGuards: pruneGuardsFor(
       {
         foreign: (live) => foreign(live, 'delete it anyway'),
@@ -56,7 +55,7 @@ export function cliUtilsRules(id: string | undefined, overrides: Overrides): Dep
       },
       overrides,
     ),
-  };
+  });
 }
 
 export function inventoryIn(

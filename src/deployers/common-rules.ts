@@ -4,16 +4,14 @@ import { type Skip, skipResult } from '../model/action.ts';
 import { idOf } from '../model/identity.ts';
 import type { KubeObject } from '../model/object.ts';
 import { isIrreplaceable } from '../plan/dry-run/immutable.ts';
-import type { DeployerRules, Owner, PruneGuard } from '../plan/rules.ts';
+import type { Owner, PruneGuard, UpdateRules } from '../plan/rules.ts';
 import type { Overrides, Policy } from './deployer.ts';
 
 /** What --allow-replace asks for. */
 export const replacesImmutable =
-  ({ allowReplace }: Overrides): DeployerRules['onRejection'] =>
+  ({ allowReplace }: Overrides): UpdateRules['replaces'] =>
   (failure, desired) =>
-    allowReplace && rejectionOf(failure).type === 'immutable' && !isIrreplaceable(idOf(desired))
-      ? 'replace'
-      : 'fail';
+    allowReplace === true && rejectionOf(failure).type === 'immutable' && !isIrreplaceable(idOf(desired));
 
 export const mayTakeOver = (owner: Owner, policy: Policy): boolean =>
   owner.is === 'us' || policy === 'force-adopt' || (owner.is === 'nobody' && policy === 'adopt');

@@ -5,8 +5,8 @@ import type { Lookup } from '../model/lookup.ts';
 import type { Manifest } from '../model/object.ts';
 import type { ClusterInfo } from '../model/plan.ts';
 import type { Installer } from '../plan/context.ts';
+import type { PreparedPackage } from '../plan/draft.ts';
 import type { PackageSource } from '../plan/package-source.ts';
-import type { PlanUnit } from '../plan/plan-unit.ts';
 import type { Binaries } from './control-plane/binaries.ts';
 
 /** What is to be planned in one cluster. */
@@ -37,7 +37,7 @@ export interface Prepared {
   readonly cluster: Cluster;
   readonly coverage: Coverage;
   /** Adds what the environment knows beyond the cluster's answers. An app's own `finish` includes this. */
-  readonly finish: PlanUnit['finish'];
+  readonly finish: PreparedPackage['finish'];
   /** Where the rest of the cluster is read, for a change's impact. */
   readonly surroundings: Cluster;
   /** What the environment has to say about the plan's limits, once that is made. */
@@ -48,7 +48,7 @@ export interface Prepared {
   /** Those of a local API server. */
   readonly binaries?: Binaries;
   /** For one of the change's apps, or for one that is removed. */
-  unitFor(rendered: PackageSource): Promise<Pick<PlanUnit, 'package' | 'cache' | 'finish'>>;
+  unitFor(rendered: PackageSource): Promise<PreparedPackage>;
 }
 
 /** Where the dry-runs go. */

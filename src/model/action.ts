@@ -95,6 +95,8 @@ export interface Failed extends Checked, Difference {
   readonly reason: ErrorReason;
   readonly message: string;
   readonly conflicts?: readonly Conflict[];
+  /** RBAC denies the write itself, which a plan with `--read-only` would not need. */
+  readonly lacksWriteAccess?: true;
 }
 
 export type ActionResult = Create | Update | Unchanged | Delete | Skip | Failed;

@@ -54,6 +54,8 @@ export interface Manifest {
    * created on demand, or `if-unclaimed` by another app, like a chart's CRD.
    */
   readonly implied?: 'if-absent' | 'if-unclaimed';
+  /** For a hook, when it runs, such as `PreSync` or `post-upgrade`. */
+  readonly phases?: readonly string[];
   /** What the renderer has to say about it. */
   readonly findings?: readonly Finding[];
 }

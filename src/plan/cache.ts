@@ -29,6 +29,8 @@ export interface PlannedAction {
   readonly action: Action;
   /** The rejection behind an Error. Another object of the change may turn out to remove its cause. */
   readonly rejection?: Rejection;
+  /** The same with the live values of ignored fields, if the deployer knows nothing of the ignore rules. */
+  readonly ignoring?: Action;
 }
 
 interface Entry {
@@ -125,7 +127,10 @@ export class PlanCache {
 
   recall(key: string): PlannedAction | undefined {
     const { desiredObject, planned } = this.#entries.get(key) ?? {};
-    return planned && { action: { ...planned.action, source: desiredObject?.source } };
+    const moved = (action: Action): Action => ({ ...action, source: desiredObject?.source });
+    return (
+      planned && { action: moved(planned.action), ignoring: planned.ignoring && moved(planned.ignoring) }
+    );
   }
 
   note(key: string, planned: PlannedAction): void {

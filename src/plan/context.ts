@@ -1,10 +1,10 @@
 import type { Cluster } from '../cluster/cluster.ts';
-import type { FieldRule } from '../objects/diff/field-rules.ts';
 import type { Action, WriteAction } from '../model/action.ts';
 import type { ObjectId } from '../model/identity.ts';
 import type { Selector } from '../model/selector.ts';
+import type { FieldRule } from '../objects/diff/field-rules.ts';
 import type { Secrecy } from '../objects/secrets/secrecy.ts';
-import type { PlanCache } from './cache.ts';
+import { PlanCache } from './cache.ts';
 import type { Facts } from './facts.ts';
 import type { PendingWrites } from './pending-writes.ts';
 import type { Package } from './rules.ts';
@@ -33,6 +33,8 @@ export interface Installer {
 export interface AppContext extends Package {
   readonly cluster: Cluster;
   readonly options: PlanOptions;
+  /** The ignore rules, if the deployer knows nothing of them. They then change what is shown, and `options.ignore` is empty. */
+  readonly displayIgnore: readonly FieldRule[];
   readonly facts: Facts;
   readonly cache: PlanCache;
   /** Only a throwaway cluster has this. It really makes a planned write, so that the server can judge what needs that. */

@@ -28,7 +28,7 @@ export const needsOf = (
 ): string[] => [
   ...(id.namespace ? [namespaceKey(id.namespace)] : []),
   ...(crd ? [keyOf(crd)] : []),
-  ...(rules.isNative ? declaredDependencies(object).ids.map(keyOf) : []),
+  ...(rules.traits.isNative ? declaredDependencies(object).ids.map(keyOf) : []),
 ];
 
 export const needsFailed = (need: ObjectId): Skip =>
@@ -105,7 +105,7 @@ export function orderApplies(
         action,
         errorResult('invalid', `Its dependencies form a cycle: ${cycle}. Remove one ${DEPENDS_ON}.`),
       );
-    const problem = rules.isNative && declarationProblem(action, known);
+    const problem = rules.traits.isNative && declarationProblem(action, known);
     if (problem) return withResult(action, errorResult('invalid', `${DEPENDS_ON}: ${problem}.`));
     if (!isWrite(action)) return action;
     const late = action.needs.map((key) => settled.get(key)).find((need) => comesTooLate(need, action));

@@ -1,12 +1,11 @@
 // Turns manifests into desired objects: each with its identity, its namespace filled in and its resource found.
-import type { Mapper, Mapping } from '../cluster/mapper.ts';
+import { Mapper, type Mapping } from '../cluster/mapper.ts';
 import { isPathSegment } from '../cluster/paths.ts';
-import { BOOKKEEPING } from '../objects/diff/normalise.ts';
 import { errorResult, type Failed } from '../model/action.ts';
 import { indexBy, remember } from '../model/collections.ts';
 import { kindDefinedBy, resourceDefinedBy, servedVersion } from '../model/crd.ts';
 import { UserError } from '../model/errors.ts';
-import { type Finding, finding } from '../model/finding.ts';
+import { finding, type Finding } from '../model/finding.ts';
 import {
   apiVersionOf,
   describeId,
@@ -22,7 +21,8 @@ import { isEqual, without } from '../model/json.ts';
 import { CRD } from '../model/kinds.ts';
 import { describeSource, type KubeObject, type Manifest } from '../model/object.ts';
 import { enumerate } from '../model/words.ts';
-import type { Package } from './rules.ts';
+import { BOOKKEEPING } from '../objects/diff/normalise.ts';
+import { awaitsCrd, type Package } from './rules.ts';
 
 export interface DesiredObject extends Manifest {
   readonly id: ObjectId;
@@ -83,7 +83,7 @@ function toDesiredObject(
         ? written.metadata.namespace || defaultNamespace
         : undefined;
   const exported = EXPORTED.filter(
-    (field) => !rules.sendsBookkeeping && (written.metadata[field] ?? null) !== null,
+    (field) => !rules.traits.sendsBookkeeping && (written.metadata[field] ?? null) !== null,
   );
   const object = {
     ...written,
@@ -91,7 +91,7 @@ function toDesiredObject(
       ...without(
         written.metadata,
         'namespace',
-        ...(rules.sendsBookkeeping ? ['creationTimestamp'] : EXPORTED),
+        ...(rules.traits.sendsBookkeeping ? ['creationTimestamp'] : EXPORTED),
       ),
       ...(namespace && { namespace }),
     },
@@ -108,7 +108,7 @@ function toDesiredObject(
         : unknownKind(object, servedAs);
   const crdId = crd && idOf({ ...crd, metadata: { name: crd.metadata.name } });
   const orderProblem =
-    crdId && isOwnCrd && mapping.state === 'unknown' && !rules.awaitsCrd(crdId)
+    crdId && isOwnCrd && mapping.state === 'unknown' && !awaitsCrd(rules, crdId)
       ? errorResult(
           'unknown-kind',
           `Its CRD comes in the same change, and ${rules.name} looks up every kind before it applies anything. Deploy the CRD first.`,

@@ -1,15 +1,23 @@
 // An ignored field gets its live value in the manifest itself. So the apply sends just what the plan showed.
-import { type FieldPath, spotsOf } from '../objects/diff/field-path.ts';
-import { normalise } from '../objects/diff/normalise.ts';
-import { flatten, skipResult } from '../model/action.ts';
-import { indexBy } from '../model/collections.ts';
-import { keyOf } from '../model/identity.ts';
+import {
+  type Action,
+  type ActionResult,
+  flatten,
+  isChange,
+  skipResult,
+  withFindings,
+  withResult,
+} from '../model/action.ts';
 import { stringifyJson } from '../model/json-text.ts';
 import { entriesOf, isEqual, type Json, listAt, recordAt, setAt, toPointer, valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Plan } from '../model/plan.ts';
+import { type FieldPath, spotsOf } from '../objects/diff/field-path.ts';
+import { coversWhole, type FieldRule } from '../objects/diff/field-rules.ts';
+import { normalise } from '../objects/diff/normalise.ts';
 import { isCoreSecret, SECRET_FIELDS } from '../objects/secrets/secret-values.ts';
 import { applyLocally } from '../objects/ssa/local-apply.ts';
+import type { PlannedAction } from './cache.ts';
 
 export const IGNORED = skipResult('ignored', 'An ignore rule in the config leaves this object alone.');
 
@@ -69,16 +77,52 @@ export function withLiveValues(
   return { manifest: result, hidden };
 }
 
-/** Notes on each action what `unignored`, the same plan without ignore rules, says of its object, where that differs. */
-export function withUnignored(plan: Plan, unignored: Plan): Plan {
-  const real = indexBy(unignored.actions, ({ id }) => keyOf(id));
+/** `checked` is the real action after the checks across objects. What those have found holds whatever is ignored. */
+export function withFieldsIgnored(checked: Action, tried: PlannedAction | undefined): Action {
+  if (!tried?.ignoring || checked.type !== tried.action.type) return checked;
+  const added = checked.findings.filter((each) => !tried.action.findings.includes(each));
+  return withFindings({ ...tried.ignoring, stage: checked.stage }, isChange(tried.ignoring) ? added : []);
+}
+
+const isSameResult = (a: ActionResult, b: ActionResult): boolean =>
+  a === b || stringifyJson(flatten(a)) === stringifyJson(flatten(b));
+
+/**
+ * The actions as the ignore rules show them, each with what the deployer really does where that differs. `ignoring` are
+ * the `real` actions, in the same order, with the live values of ignored fields.
+ */
+export function asDisplayed(
+  real: readonly Action[],
+  ignoring: readonly Action[],
+  rules: readonly FieldRule[],
+): Action[] {
+  return real.map((action, index) => {
+    const other = ignoring[index] ?? action;
+    const shown = coversWhole(rules, action.id) ? withResult(action, IGNORED) : other;
+    if (shown === other && !other.ignoredFields) return action;
+    return isSameResult(shown, action) ? shown : { ...shown, unignored: action };
+  });
+}
+
+/** Gates judge what the deployer really does, so `addFindings` sees that, and then what is shown where that is another change. */
+export async function withFindingsBothWays<T extends { readonly plans: readonly Plan[] }>(
+  plans: readonly Plan[],
+  addFindings: (plans: readonly Plan[]) => Promise<T>,
+): Promise<T> {
+  const differing = plans.flatMap(({ actions }) => actions.filter(({ unignored }) => unignored));
+  if (differing.length === 0) return addFindings(plans);
+  const asDeployed = (action: Action): Action =>
+    action.unignored ? { ...withResult(action, IGNORED), ...action.unignored } : action;
+  const real = await addFindings(plans.map((plan) => ({ ...plan, actions: plan.actions.map(asDeployed) })));
+  const shown = differing.some(isChange) ? (await addFindings(plans)).plans : plans;
   return {
-    ...plan,
-    actions: plan.actions.map((action) => {
-      const other = real.get(keyOf(action.id)) ?? action;
-      return stringifyJson(flatten(other)) === stringifyJson(flatten(action))
-        ? action
-        : { ...action, unignored: other };
-    }),
+    ...real,
+    plans: real.plans.map((plan, index) => ({
+      ...plan,
+      actions: plan.actions.map((unignored, place) => {
+        const action = shown[index]?.actions[place];
+        return action?.unignored ? { ...action, unignored } : unignored;
+      }),
+    })),
   };
 }

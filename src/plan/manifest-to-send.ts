@@ -1,8 +1,8 @@
 // What is sent for a manifest, and how sure that is.
-import { counterpartIn } from '../objects/diff/field-path.ts';
-import { pathsFor } from '../objects/diff/field-rules.ts';
 import { isEqual, type Step, valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
+import { counterpartIn } from '../objects/diff/field-path.ts';
+import { pathsFor } from '../objects/diff/field-rules.ts';
 import type { PlanContext } from './context.ts';
 import type { DesiredObject } from './desired-objects.ts';
 import { withLiveValues } from './ignore.ts';
@@ -21,7 +21,7 @@ export async function manifestToSend(
 ): Promise<ManifestToSend> {
   const { rules, options } = context;
   const paths = pathsFor(options.ignore, id);
-  const marked = live ? rules.keepLive(rules.mark(object), live) : rules.mark(object);
+  const marked = live ? rules.update.keepLive(rules.mark(object), live) : rules.mark(object);
   const ignoring = live && paths.length > 0 ? withLiveValues(marked, live, paths, rules.manager) : undefined;
   const desired = ignoring ? rules.mark(ignoring.manifest) : marked;
   const unknownIn = (result: KubeObject): Step[][] =>
@@ -35,7 +35,7 @@ export async function manifestToSend(
       .map(([after]) => after);
   return {
     ignoredFields: ignoring?.hidden,
-    ...(rules.mutates && !problem
+    ...(rules.traits.mutates && !problem
       ? await mutate(desired, context)
       : { desired, problem, unverifiedReason, unknownIn }),
   };

@@ -2,47 +2,38 @@
 // change brings.
 import { succeeded } from '../cluster/failure.ts';
 import { type LiveRead, readMany } from '../cluster/read-many.ts';
-import { type Action, errorResult, isWrite } from '../model/action.ts';
+import { errorResult, isWrite } from '../model/action.ts';
 import { groupBy, indexBy, lazily, oncePer, remember } from '../model/collections.ts';
 import { keyOf } from '../model/identity.ts';
 import { MUTATION } from '../model/object.ts';
 import type { PlannedAction } from './cache.ts';
 import { readObjectsUnder } from './checks/crd-impact.ts';
-import type { AppContext, PlanContext } from './context.ts';
+import type { PlanContext } from './context.ts';
 import type { DesiredObject } from './desired-objects.ts';
+import type { DraftPlan } from './draft.ts';
 import { prerequisiteOf } from './dry-run/prerequisites.ts';
 import { mutationCycles } from './mutations/resolve.ts';
 import { NO_PENDING_WRITES, type PendingWrites, pendingWritesOf } from './pending-writes.ts';
 import { planObject } from './plan-object.ts';
 
-/** One app's share of the work. */
-export interface Applying {
-  readonly context: AppContext;
-  readonly selected: ReadonlyMap<string, DesiredObject>;
-  /** Whether that app's objects may be there by the time that this one's are applied. */
-  sees(other: Applying): boolean;
-}
-
-interface PlannedEntry {
-  readonly app: Applying;
+/** One object of one app. */
+interface AppObject {
+  readonly draft: DraftPlan;
   readonly key: string;
   readonly desiredObject: DesiredObject;
 }
 
 /** Starts to read the live objects. An object that several apps have at one version is read once. */
-function startReads(entries: readonly PlannedEntry[]): (entry: PlannedEntry) => Promise<LiveRead> {
-  const readable = entries.flatMap((entry) => {
-    const { id, servedAs, problem } = entry.desiredObject;
-    return servedAs && !problem && !entry.app.context.cache.recall(entry.key)
-      ? [{ ...entry, id, resource: servedAs }]
-      : [];
-  });
-  for (const { id, app } of readable)
-    if (id.namespace) app.context.facts.namespace(id.namespace).catch(() => undefined);
+function startReads(objects: readonly AppObject[]): (object: AppObject) => Promise<LiveRead> {
+  const readable = objects.flatMap(({ draft, key, desiredObject: { id, servedAs, problem } }) =>
+    servedAs && !problem && !draft.context.cache.recall(key) ? [{ draft, key, id, resource: servedAs }] : [],
+  );
+  for (const { id, draft } of readable)
+    if (id.namespace) draft.context.facts.namespace(id.namespace).catch(() => undefined);
   const byVersion = new Map(
     [...groupBy(readable, ({ resource }) => resource.version)].map(([version, group]) => [
       version,
-      readMany(group[0].app.context.cluster.reader, [...indexBy(group, ({ key }) => key).values()]),
+      readMany(group[0].draft.context.cluster.reader, [...indexBy(group, ({ key }) => key).values()]),
     ]),
   );
   return async ({ key, desiredObject }) =>
@@ -54,107 +45,116 @@ const CYCLIC = errorResult(
   `${MUTATION}: its value depends on itself. Remove one substitution of the cycle.`,
 );
 
-function entriesOfApp(app: Applying): PlannedEntry[] {
-  const cyclic = app.context.rules.mutates ? mutationCycles([...app.selected.values()]) : undefined;
-  return [...app.selected].map(([key, desiredObject]) => ({
-    app,
+function objectsOf(draft: DraftPlan): AppObject[] {
+  const cyclic = draft.context.rules.traits.mutates
+    ? mutationCycles([...draft.selected.values()])
+    : undefined;
+  return [...draft.selected].map(([key, desiredObject]) => ({
+    draft,
     key,
     desiredObject: cyclic?.has(key) ? { ...desiredObject, problem: CYCLIC } : desiredObject,
   }));
 }
 
-/** The result has each app's actions, in the order of its input. `whenRead` is awaited before anything is installed. */
+/**
+ * Fills in each draft's applies, in the order of its input. `sees` tells whether the other app's objects may be there by
+ * the time that this one's are applied.
+ */
 export async function planApplies(
-  apps: readonly Applying[],
-  whenRead: Promise<unknown>,
+  drafts: readonly DraftPlan[],
+  sees: (draft: DraftPlan, other: DraftPlan) => boolean,
   onProgress?: (done: number, total: number) => void,
-): Promise<Action[][]> {
-  const byApp = apps.map(entriesOfApp);
-  const entries = byApp.flat();
-  const byKey = groupBy(entries, ({ key }) => key);
-  const read = startReads(entries);
-  const allRead = lazily(() => Promise.all([whenRead, ...entries.map(read)]));
-  const [plannedActions, installs] = [
-    new Map<PlannedEntry, Promise<PlannedAction>>(),
-    new Map<string, Promise<boolean>>(),
-  ];
+): Promise<void> {
+  const objects = drafts.flatMap(objectsOf);
+  const byKey = groupBy(objects, ({ key }) => key);
+  const read = startReads(objects);
+  const allRead = lazily(() =>
+    Promise.all([...drafts.map((draft) => draft.pruneCandidates), ...objects.map(read)]),
+  );
+  const plannedActions = new Map<AppObject, Promise<PlannedAction>>();
+  const installs = new Map<string, Promise<boolean>>();
   let done = 0;
 
-  const providerOf = (app: Applying, key: string): PlannedEntry | undefined =>
-    byKey.get(key)?.find((entry) => entry.app === app) ??
-    byKey.get(key)?.find((entry) => app.sees(entry.app));
+  const providerOf = (draft: DraftPlan, key: string): AppObject | undefined =>
+    byKey.get(key)?.find((object) => object.draft === draft) ??
+    byKey.get(key)?.find((object) => sees(draft, object.draft));
 
-  async function install(provider: PlannedEntry): Promise<boolean> {
-    // Every app that has the object is planned against the cluster without it.
+  async function install(provider: AppObject): Promise<boolean> {
+    // An install changes the cluster, so every read, and every dry-run of this object, has to be over by then.
     const [{ action }] = await Promise.all([
-      firstRound(provider),
-      ...(byKey.get(provider.key) ?? []).map(firstRound),
+      planned(provider),
+      ...(byKey.get(provider.key) ?? []).map(planned),
       allRead(),
     ]);
-    const { facts, install: installer } = provider.app.context;
+    const { facts, install: installer } = provider.draft.context;
     if (!isWrite(action) || !installer) return false;
     await readObjectsUnder(action, facts);
     return installer.install(action, (id) => byKey.has(keyOf(id)));
   }
 
-  const contextOf = (app: Applying, pendingWrites: PendingWrites): PlanContext => ({
-    ...app.context,
+  const contextOf = (draft: DraftPlan, pendingWrites: PendingWrites): PlanContext => ({
+    ...draft.context,
     pendingWrites,
     plannedAction(key) {
-      const provider = providerOf(app, key);
-      return provider && firstRound(provider).then(({ action }) => action);
+      const provider = providerOf(draft, key);
+      return provider && planned(provider).then(({ action }) => action);
     },
     async isInstalled(key) {
-      const provider = providerOf(app, key);
+      const provider = providerOf(draft, key);
       return (
         provider !== undefined &&
-        app.context.install?.takes(provider.desiredObject.id) === true &&
+        draft.context.install?.takes(provider.desiredObject.id) === true &&
         remember(installs, key, () => install(provider))
       );
     },
   });
 
-  const alone = oncePer((app: Applying) => contextOf(app, NO_PENDING_WRITES));
-  const firstRound = (entry: PlannedEntry): Promise<PlannedAction> =>
-    remember(plannedActions, entry, async () => {
-      const { cache } = entry.app.context;
-      const planned =
-        cache.recall(entry.key) ??
-        (await planObject(entry.desiredObject, await read(entry), alone(entry.app)));
-      cache.note(entry.key, planned);
-      onProgress?.(++done, entries.length);
-      return planned;
+  const firstContext = oncePer((draft: DraftPlan) => contextOf(draft, NO_PENDING_WRITES));
+  const planned = (object: AppObject): Promise<PlannedAction> =>
+    remember(plannedActions, object, async () => {
+      const { draft, key, desiredObject } = object;
+      const result =
+        draft.context.cache.recall(key) ??
+        (await planObject(desiredObject, await read(object), firstContext(draft)));
+      draft.context.cache.note(key, result);
+      onProgress?.(++done, objects.length);
+      return result;
     });
 
-  const tried = new Set<string>();
+  /** For each object, the sets of prerequisites that it has been tried with. */
+  const tried = new Map<AppObject, Set<string>>();
   for (;;) {
-    const rounds = await Promise.all(
-      byApp.map((own) => Promise.all(own.map(async (entry) => ({ entry, ...(await firstRound(entry)) })))),
-    );
+    const round = await Promise.all(objects.map(async (object) => ({ object, ...(await planned(object)) })));
     const writesSeenBy = lazily(() =>
-      pendingWritesOf(rounds.flat().map(({ entry, action }) => ({ owner: entry.app, action }))),
+      pendingWritesOf(round.map(({ object, action }) => ({ owner: object.draft, action }))),
     );
-    const informed = oncePer((app: Applying) =>
+    const informed = oncePer((draft: DraftPlan) =>
       contextOf(
-        app,
-        writesSeenBy()((owner) => owner === app || app.sees(owner)),
+        draft,
+        writesSeenBy()((owner) => owner === draft || sees(draft, owner)),
       ),
     );
-    const retriable = rounds.flatMap((own, index) =>
-      own.filter(({ entry, rejection, action }) => {
-        const prerequisite =
-          rejection &&
-          action.desired &&
-          prerequisiteOf(rejection, action.desired, action.live, informed(entry.app).pendingWrites);
-        const attempt = `${index} ${entry.key} ${prerequisite?.providers.map(({ id }) => keyOf(id)).join()}`;
-        return prerequisite && !tried.has(attempt) && tried.add(attempt);
-      }),
-    );
-    if (retriable.length === 0) return rounds.map((own) => own.map(({ action }) => action));
-    for (const { entry } of retriable)
+    const retriable = round.filter(({ object, rejection, action: { desired, live } }) => {
+      const prerequisite =
+        rejection &&
+        desired &&
+        prerequisiteOf(rejection, desired, live, informed(object.draft).pendingWrites);
+      if (!prerequisite) return false;
+      const attempts = remember(tried, object, () => new Set());
+      const attempt = prerequisite.providers.map(({ id }) => keyOf(id)).join();
+      return !attempts.has(attempt) && attempts.add(attempt);
+    });
+    for (const { object } of retriable)
       plannedActions.set(
-        entry,
-        read(entry).then((live) => planObject(entry.desiredObject, live, informed(entry.app))),
+        object,
+        read(object).then((live) => planObject(object.desiredObject, live, informed(object.draft))),
       );
+    if (retriable.length > 0) continue;
+
+    for (const { object, ...result } of round) {
+      object.draft.applies.push(result.action);
+      if (result.ignoring) object.draft.triedBothWays.set(object.key, result);
+    }
+    return;
   }
 }

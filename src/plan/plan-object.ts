@@ -1,6 +1,6 @@
 // Works out what applying one manifest does.
+import { succeeded } from '../cluster/failure.ts';
 import type { LiveRead } from '../cluster/read-many.ts';
-import { coversWhole } from '../objects/diff/field-rules.ts';
 import {
   type ActionResult,
   asUnverified,
@@ -10,9 +10,10 @@ import {
   withFindings,
   type WriteRequest,
 } from '../model/action.ts';
-import { type Finding, finding } from '../model/finding.ts';
+import { finding, type Finding } from '../model/finding.ts';
 import { keyOf, type ObjectId } from '../model/identity.ts';
 import type { KubeObject } from '../model/object.ts';
+import { coversWhole, pathsFor } from '../objects/diff/field-rules.ts';
 import { isSensitive } from '../objects/secrets/secrecy.ts';
 import { managedEntries } from '../objects/ssa/managed-fields.ts';
 import { provesUnchanged } from '../objects/ssa/proof.ts';
@@ -61,8 +62,8 @@ function isProvenUnchanged({ desired, live, request, context, unverifiedReason }
     options.verify === 'changed' &&
     !unverifiedReason &&
     provesUnchanged(desired, live, request.manager) &&
-    rules.absorbedManagers(managedEntries(live), live).length === 0 &&
-    rules.cleanUp(live) === live
+    rules.update.absorbedManagers(managedEntries(live), live).length === 0 &&
+    rules.update.cleanUp(live) === live
   );
 }
 
@@ -101,7 +102,7 @@ function takeoverFindings(
   { type }: ActionResult,
   { rules }: PlanContext,
 ): Finding[] {
-  const owner = live && type === 'Update' && !rules.isNative ? rules.ownerOf(live) : undefined;
+  const owner = live && type === 'Update' && !rules.traits.isNative ? rules.ownerOf(live) : undefined;
   return owner?.is === 'other'
     ? [finding('other-manager', `It belongs to ${owner.name}, and is taken over.`)]
     : [];
@@ -113,7 +114,7 @@ const TOO_BUSY = errorResult(
   'none',
 );
 
-export async function planObject(
+async function planOneWay(
   desiredObject: DesiredObject,
   first: LiveRead,
   context: PlanContext,
@@ -139,7 +140,7 @@ export async function planObject(
         ignoredFields,
         needs: [
           ...needsOf(id, desired, crd, rules),
-          ...(rules.mutates ? sourceKeysOf(desired) : []),
+          ...(rules.traits.mutates ? sourceKeysOf(desired) : []),
           ...needs,
         ],
         stage: 0,
@@ -180,4 +181,19 @@ export async function planObject(
       read = error.read;
     }
   }
+}
+
+/** If ignore rules hide a difference that the deployer is going to write all the same, the object is dry-run both ways. */
+export async function planObject(
+  desiredObject: DesiredObject,
+  read: LiveRead,
+  context: PlanContext,
+): Promise<PlannedAction> {
+  const planned = await planOneWay(desiredObject, read, context);
+  const { displayIgnore: ignore, options } = context;
+  const { id, live } = planned.action;
+  if (!live || pathsFor(ignore, id).length === 0 || coversWhole(ignore, id)) return planned;
+  const ignoring = { ...context, options: { ...options, ignore } };
+  if (!(await manifestToSend(desiredObject, live, ignoring)).ignoredFields) return planned;
+  return { ...planned, ignoring: (await planOneWay(desiredObject, succeeded(live), ignoring)).action };
 }

@@ -1,7 +1,7 @@
 // What a rejected request means for its object.
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Failure } from '../cluster/failure.ts';
-import { isTransient, type Rejection, rejectionOf } from '../cluster/rejection.ts';
+import { deniesWrite, isTransient, type Rejection, rejectionOf } from '../cluster/rejection.ts';
 import { serverWords } from '../cluster/server-words.ts';
 import {
   type Conflict,
@@ -71,11 +71,9 @@ export const describeConflicts = (conflicts: readonly Conflict[]): string =>
 
 export function rejectedResult(failure: Failure, sensitive: boolean): Failed {
   const [reason, advice] = meaningOf(failure);
-  return errorResult(
-    reason,
-    `${serverWords(failure, sensitive)} ${advice}`.trim(),
-    reason === 'unavailable' ? 'none' : 'server',
-  );
+  const message = `${serverWords(failure, sensitive)} ${advice}`.trim();
+  const result = errorResult(reason, message, reason === 'unavailable' ? 'none' : 'server');
+  return deniesWrite(failure) ? { ...result, lacksWriteAccess: true } : result;
 }
 
 /** A failed read says nothing about the object, least of all that it is absent. */

@@ -1,38 +1,34 @@
 import type { ObjectId } from '../model/identity.ts';
-import { wasAppliedClientSide } from '../objects/ssa/last-applied.ts';
 import { clientSideEntries } from '../objects/ssa/managed-fields.ts';
 import type { DesiredObject } from './desired-objects.ts';
 import { order } from './order.ts';
-import type { DeployerRules, Package } from './rules.ts';
+import { type DeployerRules, type Package, type RuleDifferences, withRules } from './rules.ts';
 
-/** A plain `kubectl apply --server-side`: it marks nothing, takes over anything, and prunes whatever it is given. */
-export function serverSideRules(name: string, manager: string, force: boolean): DeployerRules {
-  return {
+/** The rules of a plain `kubectl apply --server-side`, which marks nothing, takes over anything and prunes whatever it is given. */
+export function serverSideRules(
+  name: string,
+  manager: string,
+  force: boolean,
+  differences: RuleDifferences = {},
+): DeployerRules {
+  const plain: DeployerRules = {
     name,
-    isNative: false,
-    mutates: false,
-    skipsUsersOfPrunes: false,
-    sendsBookkeeping: false,
-    retries: false,
     manager,
     force,
+    traits: {},
+    update: {
+      keepLive: (desired) => desired,
+      replaces: () => false,
+      absorbedManagers: clientSideEntries,
+      cleanUp: (result) => result,
+    },
     mark: (object) => object,
-    keepLive: (desired) => desired,
     ownerOf: () => ({ is: 'us' }),
     request: () => ({ type: 'apply', manager, force }),
-    onRejection: () => 'fail',
-    adviceOnConflict: (live) =>
-      manager === 'kubectl' && wasAppliedClientSide(live)
-        ? 'It was last applied client-side. If plain "kubectl apply" deploys it, pass --server-side=false.'
-        : undefined,
-    awaitsCrd: () => true,
-    absorbedManagers: clientSideEntries,
-    cleanUp: (result) => result,
     order,
     pruneGuards: [],
-    unverifiedPrune: () => undefined,
-    conclude: (actions) => actions,
   };
+  return withRules(plain, differences);
 }
 
 /** With no inventory, what the base revision had stands for one. */

@@ -47,7 +47,7 @@ export async function planAgainstBase(
   const base =
     prepared &&
     (await planApps(
-      { ...baseOf(request), precedes: request.precedes, removedWith: async () => [] },
+      { ...baseOf(request), precedes: request.precedes, removals: [] },
       { prepare: async () => prepared },
       { ...settings, impact: false },
     ));

@@ -1,27 +1,27 @@
 // From rendered apps to their plans. Every command that plans goes through `planApps`.
 import type { Cluster } from '../cluster/cluster.ts';
-import { deniesWrite } from '../cluster/rejection.ts';
 import type { App, RenderedApp, Site } from '../deployers/deployer.ts';
 import { deployerOf } from '../deployers/registry.ts';
-import type { ClusterChange, Environment, Progress } from '../environments/environment.ts';
+import type { ClusterChange, Environment, Prepared, Progress } from '../environments/environment.ts';
 import { type FindingSettings, withAllFindings } from '../findings/findings.ts';
-import type { Action } from '../model/action.ts';
-import { oncePer } from '../model/collections.ts';
 import { orUserError, UserError } from '../model/errors.ts';
 import { type Notice, noticeIf } from '../model/finding.ts';
-import { idOf } from '../model/identity.ts';
+import { idOf, type ObjectId } from '../model/identity.ts';
+import type { Manifest } from '../model/object.ts';
 import { type Plan, withNotices } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
-import { coversWhole } from '../objects/diff/field-rules.ts';
+import type { Claim } from '../plan/checks/across-apps.ts';
+import { classify } from '../plan/classify.ts';
 import type { PlanOptions } from '../plan/context.ts';
-import { withUnignored } from '../plan/ignore.ts';
-import type { PlanUnit } from '../plan/plan-unit.ts';
-import { makePlans, type PlanRequest } from '../plan/planner.ts';
+import { resolveDesiredObjects } from '../plan/desired-objects.ts';
+import type { AppPackage } from '../plan/draft.ts';
+import { withFindingsBothWays } from '../plan/ignore.ts';
+import { deletesId, makePlans, type PlanRequest } from '../plan/planner.ts';
 import type { Package } from '../plan/rules.ts';
+import { serverSideRules, withoutInventory } from '../plan/server-side.ts';
 import { pathsOf } from '../renderers/input.ts';
 import type { Config } from '../report/config/config.ts';
 import { kindsAmong, resolveKinds } from '../report/config/kind-spellings.ts';
-import { ASSUMED, assumedUnit, claimsOf, joinByApp } from './plan-units.ts';
 import { siteFor } from './site.ts';
 import { workTreeSources } from './sources.ts';
 
@@ -77,8 +77,7 @@ export async function loadApp(app: App, environment: Environment): Promise<Rende
 function optionsFor(
   { intent, overrides, destination, input, inventory, declaration }: App,
   { rules }: Package,
-  config: Config,
-  settings: PlanSettings,
+  { config, ...settings }: PlanSettings,
 ): PlanOptions {
   return {
     destroy: intent === 'destroy',
@@ -90,13 +89,24 @@ function optionsFor(
     selector: overrides.selector ?? [],
     // The namespace of a chart or of another tool's inventory says where that is, and its objects may be elsewhere.
     enforceNamespace:
-      destination.namespace !== undefined && !input.chart && !declaration && (rules.isNative || !inventory),
+      destination.namespace !== undefined &&
+      !input.chart &&
+      !declaration &&
+      (rules.traits.isNative || !inventory),
   };
 }
 
+/** An app that is removed if the plan of `parent`, which may be a removal too, deletes `declaration`. */
+export interface Removal {
+  /** With the intent `destroy`. */
+  readonly rendered: RenderedApp;
+  readonly parent: string;
+  readonly declaration: ObjectId;
+}
+
 export interface AppsRequest extends ClusterChange<RenderedApp>, Pick<PlanRequest, 'precedes'> {
-  /** The removals of the apps that these Deletes of an app take with them, as far as they are in the same cluster. */
-  removedWith(app: string, deletes: readonly Action[]): Promise<readonly RenderedApp[]>;
+  /** The apps of this cluster that may be removed, to any depth. */
+  readonly removals: readonly Removal[];
 }
 
 export interface PlannedApps {
@@ -109,132 +119,146 @@ export interface PlannedApps {
   readonly cluster: Cluster;
 }
 
-/** The apps of one cluster, judged together. */
+/** No app can have this name. */
+const ASSUMED = '';
+
+/** Assumed objects count as if an earlier app had just created those that the cluster lacks. */
+function assumedPackage({ assumed, cluster }: Prepared, options: PlanOptions): AppPackage {
+  const rules = serverSideRules('--assume', 'kubeplan', false, {
+    request: (desired, live) => classify(live, live ?? desired, 'local'),
+  });
+  const manifests = assumed.map((manifest): Manifest => ({ ...manifest, implied: 'if-absent' }));
+  return {
+    app: ASSUMED,
+    package: { manifests, namespace: cluster.namespace, rules, ...withoutInventory() },
+    options: { ...options, destroy: false, selector: [], enforceNamespace: false },
+    finish: (actions) => actions,
+  };
+}
+
+/** What the untouched apps write. */
+async function claimsOf({ neighbours }: ClusterChange, cluster: Cluster): Promise<Claim[]> {
+  const claims = neighbours.map(async ({ rendered }) => {
+    const whole = await rendered.assumeInventory(undefined, cluster);
+    return (await resolveDesiredObjects(whole, cluster.mapper))
+      .filter(({ object }) => !('verified' in whole.rules.request(object, object)))
+      .map((desiredObject) => ({ app: rendered.app.name, manager: whole.rules.manager, desiredObject }));
+  });
+  return (await Promise.all(claims.map(orUserError))).flatMap((each) =>
+    each instanceof UserError ? [] : each,
+  );
+}
+
+/** The app's package, after that of what its deployer removes first. */
+async function packagesOf(
+  rendered: RenderedApp,
+  prepared: Prepared,
+  settings: PlanSettings,
+): Promise<AppPackage[]> {
+  const { app, leftOut, notices } = rendered;
+  const made = await prepared.unitFor(rendered);
+  const options = optionsFor(app, made.package, settings);
+  const unread = noticeIf(
+    leftOut.length > 0 && !options.destroy,
+    'not-recursive',
+    `Not read, because -R was not given: ${enumerate(leftOut, 3)}.`,
+  );
+  const wanted = {
+    ...made.package,
+    notices: [...made.package.notices, ...notices, ...unread],
+    ...(options.destroy && { manifests: [] }),
+  };
+  made.cache?.assume([options, wanted.inventory.info, wanted.inventory.revision, app.overrides]);
+  const removal = (given: Package): AppPackage => ({
+    app: app.name,
+    package: given,
+    options: { ...options, destroy: true },
+    finish: prepared.finish,
+  });
+  return [
+    ...(wanted.predecessor ? [removal(wanted.predecessor)] : []),
+    { ...made, app: app.name, package: wanted, options },
+  ];
+}
+
+const lacksWriteAccess = (plan: Plan | UserError): boolean =>
+  !(plan instanceof UserError) &&
+  plan.actions.some((action) => action.type === 'Error' && action.lacksWriteAccess);
+
+/** The apps of one cluster, planned together. */
 export async function planApps(
   request: AppsRequest,
   environment: Pick<Environment, 'prepare'>,
-  settings: PlanSettings,
+  given: PlanSettings,
 ): Promise<PlannedApps> {
   const prepared = await environment.prepare(request);
   const { cluster } = prepared;
   const objects = [...request.apps, ...request.bases].flatMap(({ manifests }) =>
     manifests.map(({ object }) => object),
   );
-  const config = resolveKinds(settings.config, () => [
+  const config = resolveKinds(given.config, () => [
     ...cluster.mapper.kinds,
     ...kindsAmong(objects, objects.map(idOf)),
   ]);
-  const refused = new Map<string, UserError>();
+  const settings = { ...given, config };
 
-  const unitsFor = oncePer(async (rendered: RenderedApp): Promise<PlanUnit[]> => {
-    const { app, leftOut, notices } = rendered;
-    const made = await orUserError(prepared.unitFor(rendered));
-    if (made instanceof UserError) return (refused.set(app.name, made), []);
-    const options = optionsFor(app, made.package, config, settings);
-    const unread = noticeIf(
-      leftOut.length > 0 && !options.destroy,
-      'not-recursive',
-      `Not read, because -R was not given: ${enumerate(leftOut, 3)}.`,
-    );
-    const wanted = {
-      ...made.package,
-      notices: [...made.package.notices, ...notices, ...unread],
-      ...(options.destroy && { manifests: [] }),
-    };
-    made.cache?.assume([options, wanted.inventory.info, wanted.inventory.revision, app.overrides]);
-    const removal = (given: Package): PlanUnit => ({
-      app: app.name,
-      package: given,
-      options: { ...options, destroy: true },
-      finish: prepared.finish,
-    });
-    return [
-      ...(wanted.predecessor ? [removal(wanted.predecessor)] : []),
-      { ...made, app: app.name, package: wanted, options },
-    ];
-  });
-  const unitsOf = async (apps: readonly RenderedApp[]): Promise<PlanUnit[]> =>
-    (await Promise.all(apps.map(unitsFor))).flat();
-
-  const own = await unitsOf(request.apps);
-  const units =
-    own[0] && prepared.assumed.length > 0
-      ? [assumedUnit(prepared.assumed, own[0], cluster.namespace), ...own]
-      : own;
+  const refused: { app: string; error: UserError; removedWith?: Removal }[] = [];
+  const load = async (rendered: RenderedApp, removedWith?: Removal): Promise<AppPackage[]> => {
+    const made = await orUserError(packagesOf(rendered, prepared, settings));
+    if (!(made instanceof UserError)) return made.map((each) => ({ ...each, removedWith }));
+    refused.push({ app: rendered.app.name, error: made, removedWith });
+    return [];
+  };
+  const own = (await Promise.all(request.apps.map((rendered) => load(rendered)))).flat();
+  const removals = (await Promise.all(request.removals.map((each) => load(each.rendered, each)))).flat();
+  const assumed = own[0] && prepared.assumed.length > 0 ? [assumedPackage(prepared, own[0].options)] : [];
   const bystanders = await claimsOf(request, cluster);
-
-  // Another tool makes a change whatever the ignore rules say, so its gates may need a second plan without them.
-  const mayReplan =
-    config.ignore.length > 0 && units.some((unit) => !unit.package.rules.isNative && !unit.cache);
-
-  async function planWith(
-    adapt: (unit: PlanUnit) => PlanUnit,
-  ): Promise<{ outcomes: Map<string, Plan | UserError>; notices: readonly Notice[] }> {
-    const planned = await settings.progress('Planning', (onProgress) =>
-      makePlans({
-        units: units.map(adapt),
-        cluster,
-        bystanders,
-        precedes: (first, second) =>
-          first === ASSUMED || (second !== ASSUMED && request.precedes(first, second)),
-        removedWith: async (app, deletes) =>
-          (await unitsOf(await request.removedWith(app, deletes))).map(adapt),
-        install: mayReplan ? undefined : prepared.install,
-        onProgress,
-      }),
-    );
-    const outcomes = joinByApp(planned);
-    const plans = [...outcomes].flatMap(([name, plan]) =>
-      plan instanceof UserError ? [] : [{ name, plan }],
-    );
-    const impact = settings.impact
-      ? await withAllFindings(
-          plans.map(({ plan }) => plan),
-          prepared,
-          request.assumed,
-          { ...settings, mask: config.mask },
-        )
-      : undefined;
-    for (const [index, { name, plan }] of plans.entries()) outcomes.set(name, impact?.plans[index] ?? plan);
-    outcomes.delete(ASSUMED);
-    return { outcomes, notices: impact?.notices ?? [] };
-  }
-
-  const { outcomes, notices } = await planWith((unit) => unit);
-  const isIgnoring = (plan: Plan | UserError | undefined): boolean =>
-    plan !== undefined &&
-    !(plan instanceof UserError) &&
-    plan.actions.some(({ id, ignoredFields }) => ignoredFields || coversWhole(config.ignore, id));
-  if (mayReplan && [...outcomes.values()].some(isIgnoring)) {
-    const real = await planWith((unit) =>
-      unit.package.rules.isNative ? unit : { ...unit, options: { ...unit.options, ignore: [] } },
-    );
-    for (const [name, unignored] of real.outcomes) {
-      const shown = outcomes.get(name) ?? unignored;
-      outcomes.set(
-        name,
-        shown instanceof UserError || unignored instanceof UserError
-          ? shown
-          : withUnignored(shown, unignored),
-      );
-    }
-  }
-  const isDenied = [...outcomes.values()].some(
-    (plan) =>
-      !(plan instanceof UserError) &&
-      plan.actions.some((action) => action.type === 'Error' && deniesWrite(action.message)),
+  const outcomes = await settings.progress('Planning', (onProgress) =>
+    makePlans({
+      packages: [...assumed, ...own, ...removals],
+      cluster,
+      bystanders,
+      precedes: (first, second) =>
+        first === ASSUMED || (second !== ASSUMED && request.precedes(first, second)),
+      install: prepared.install,
+      onProgress,
+    }),
   );
+
+  const planned = [...outcomes].flatMap(([name, plan]) =>
+    plan instanceof UserError ? [] : [{ name, plan }],
+  );
+  const impact = settings.impact
+    ? await withFindingsBothWays(
+        planned.map(({ plan }) => plan),
+        (plans) => withAllFindings(plans, prepared, request.assumed, { ...settings, mask: config.mask }),
+      )
+    : undefined;
+  for (const [index, { name, plan }] of planned.entries()) outcomes.set(name, impact?.plans[index] ?? plan);
+  outcomes.delete(ASSUMED);
+  for (const { app, error, removedWith } of refused)
+    if (!removedWith || isRemoved(removedWith, outcomes)) outcomes.set(app, error);
+
   const advice = noticeIf(
-    isDenied && !settings.applying,
+    !settings.applying && [...outcomes.values()].some(lacksWriteAccess),
     'try-read-only',
     'A dry-run needs the right to write. To plan with only the right to read, use "kubeplan plan --read-only".',
   );
   return {
-    outcomes: new Map([...outcomes, ...refused]),
-    notices: { first: await prepared.notices(), last: [...notices, ...advice] },
+    outcomes,
+    notices: { first: await prepared.notices(), last: [...(impact?.notices ?? []), ...advice] },
     config,
     cluster,
   };
+}
+
+/** Whether the parent's plan deletes the declaration. It is for a removal that the planner cannot take, as one in another cluster. */
+export function isRemoved(
+  { parent, declaration }: Pick<Removal, 'parent' | 'declaration'>,
+  outcomes: PlannedApps['outcomes'],
+): boolean {
+  const plan = outcomes.get(parent);
+  return plan !== undefined && !(plan instanceof UserError) && deletesId(plan.actions, declaration);
 }
 
 /** One app by itself. Its refusal ends the run. */
@@ -249,7 +273,7 @@ export async function planApp(
     neighbours: [],
     assumed: [],
     precedes: () => false,
-    removedWith: async () => [],
+    removals: [],
   };
   const { outcomes, notices, config, cluster } = await planApps(request, environment, settings);
   const plan = outcomes.get(rendered.app.name) ?? new UserError('nothing was planned.');

@@ -1,11 +1,12 @@
 // Plans a run: its apps are rendered, and then planned cluster by cluster.
 import type { App, RenderedApp } from '../deployers/deployer.ts';
+import { declaringKindOf } from '../deployers/registry.ts';
 import type { Environment } from '../environments/environment.ts';
-import { type Action, sidesOf } from '../model/action.ts';
-import { remember } from '../model/collections.ts';
+import { indexBy, remember } from '../model/collections.ts';
 import { orUserError, Unrendered, UserError } from '../model/errors.ts';
 import { type Notice, noticeIf } from '../model/finding.ts';
-import { asManifest } from '../model/identity.ts';
+import { asManifest, idOf, keyOf, type ObjectId } from '../model/identity.ts';
+import { foundValue } from '../model/lookup.ts';
 import type { ClusterInfo, Plan } from '../model/plan.ts';
 import type { Config } from '../report/config/config.ts';
 import { withKindsOf } from '../report/config/kind-spellings.ts';
@@ -16,14 +17,20 @@ import { ClusterUnreached } from './clusters.ts';
 import { declaredApp } from './entries.ts';
 import { type AppResult, joinResults } from './join-results.ts';
 import {
-  type AppsRequest,
+  isRemoved,
   type PlannedApp,
   type PlanSettings,
   refuseIncomplete,
+  type Removal,
   renderApp,
 } from './plan-cluster.ts';
 import { type RenderedRun, renderRun, type Run } from './render-run.ts';
 import { type AppOrder, orderApps } from './sequence.ts';
+
+interface PossibleRemoval extends Omit<Removal, 'rendered'> {
+  readonly node: AppNode;
+  readonly rendered: RenderedApp | UserError;
+}
 
 /** Gathers what becomes of each app. */
 class RunPlanner {
@@ -33,7 +40,8 @@ class RunPlanner {
   readonly #order: AppOrder;
   /** The apps that have yet to be planned, by their cluster. */
   readonly #queues = new Map<string, RenderedApp[]>();
-  readonly #removals = new Map<string, Promise<{ node: AppNode; rendered?: RenderedApp }>>();
+  /** The apps that may be removed, and are not known to be yet. */
+  #removals: PossibleRemoval[] = [];
 
   constructor(
     readonly run: Run,
@@ -142,14 +150,20 @@ class RunPlanner {
       : [];
     const common = { assumed: this.run.assumed, precedes: this.#order.precedes };
 
-    const removedWith: AppsRequest['removedWith'] = (name, deletes) => this.#removedWith(name, deletes, key);
+    for (const rendered of apps) {
+      const node = this.results.get(rendered.app.name)?.node;
+      if (node) await this.#findRemovals(node, rendered);
+    }
+    const removals = this.#removals.flatMap(({ node, rendered, ...rest }) =>
+      node.cluster === key && !(rendered instanceof UserError) ? [{ ...rest, rendered }] : [],
+    );
     const { outcomes, notices, config } = await planAgainstBase(
       {
         ...common,
         apps,
         bases,
         neighbours,
-        removedWith,
+        removals,
         hasUntouched: neighbourhood !== undefined,
         hasBase: base !== undefined,
       },
@@ -157,6 +171,13 @@ class RunPlanner {
       this.settings,
     );
 
+    for (const { node, rendered } of this.#removals.filter((each) => isRemoved(each, outcomes))) {
+      const outcome = rendered instanceof UserError ? rendered : undefined;
+      if (!this.results.has(node.app.name)) this.results.set(node.app.name, { node, outcome, notices: [] });
+      if (!(rendered instanceof UserError) && node.cluster !== key)
+        remember(this.#queues, node.cluster, () => []).push(rendered);
+    }
+    this.#removals = [];
     for (const [name, outcome] of outcomes) this.#settle(name, outcome);
     this.notices.first.push(...notices.first);
     this.notices.last.push(...notices.last);
@@ -164,32 +185,40 @@ class RunPlanner {
     return undefined;
   }
 
-  async #removedWith(name: string, deletes: readonly Action[], cluster: string): Promise<RenderedApp[]> {
-    const parent = this.results.get(name)?.node;
-    const removals = deletes.flatMap((action) => {
-      const object = action.live ?? sidesOf(action).original;
-      const app =
-        object && parent?.entry.app.follow
-          ? declaredApp(asManifest(object), parent.app, parent.entry, 'destroy')
-          : undefined;
+  /** Notes the apps that `parent` declares at the base or in its live inventory, and no longer does. */
+  async #findRemovals(parent: AppNode, rendered: RenderedApp): Promise<void> {
+    if (!parent.entry.app.follow) return;
+    const { base, branch } = this.rendered;
+    const environment = this.run.clusters.environment(parent.cluster);
+    const read =
+      environment.existing && (await orUserError(environment.cluster().then(rendered.readInventory)));
+    const staying = new Set(parent.manifests.map(({ object }) => keyOf(idOf(object))));
+    const isLeaving = (id: ObjectId): boolean => declaringKindOf(id) !== undefined && !staying.has(keyOf(id));
+    const members = read && !(read instanceof UserError) ? read.inventory.members.filter(isLeaving) : [];
+    const live = await Promise.all(members.map(async (id) => environment.existing?.get(id)));
+    const declarations = [
+      ...(base?.nodes.get(parent.app.name)?.manifests ?? []).map(({ object }) => object),
+      ...live.flatMap((found) => (found && foundValue(found)) ?? []),
+    ].filter((object) => isLeaving(idOf(object)));
+    for (const object of indexBy(declarations, (each) => keyOf(idOf(each))).values()) {
+      const app = declaredApp(asManifest(object), parent.app, parent.entry, 'destroy');
       // An app can be among its own objects.
       const isAncestor = (node: AppNode | undefined): boolean =>
         node !== undefined && (node.app.name === app?.name || isAncestor(node.parent));
-      return app && parent && !isAncestor(parent)
-        ? [remember(this.#removals, app.name, () => this.#renderRemoval(app, parent, cluster))]
-        : [];
-    });
-    return (await Promise.all(removals)).flatMap(({ node, rendered }) =>
-      rendered && node.cluster === cluster ? [rendered] : [],
-    );
+      if (!app || isAncestor(parent)) continue;
+      const removal = await this.#renderRemoval(app, parent, base ?? branch);
+      this.#removals.push({ ...removal, parent: parent.app.name, declaration: idOf(object) });
+      if (removal.node.cluster === parent.cluster && !(removal.rendered instanceof UserError))
+        await this.#findRemovals(removal.node, removal.rendered);
+    }
   }
 
   async #renderRemoval(
     app: App,
     parent: AppNode,
-    cluster: string,
-  ): Promise<{ node: AppNode; rendered?: RenderedApp }> {
-    const tree = this.rendered.base ?? this.rendered.branch;
+    tree: AppTree,
+  ): Promise<Pick<PossibleRemoval, 'node' | 'rendered'>> {
+    const { cluster } = parent;
     const node = tree.nodeFor(app, parent.entry, parent);
     await tree.read(node);
     // A sandbox knows what goes with an app only from rendering it at the base.
@@ -199,14 +228,6 @@ class RunPlanner {
         ? node.inputs
         : unknown && new Unrendered(`It is removed, and what goes with it is not known: ${unknown.message}`);
     const rendered = fault ?? (await orUserError(renderApp(node.app, tree.siteOf(node))));
-    if (!this.results.has(app.name))
-      this.results.set(app.name, {
-        node,
-        outcome: rendered instanceof UserError ? rendered : undefined,
-        notices: [],
-      });
-    if (rendered instanceof UserError) return { node };
-    if (node.cluster !== cluster) remember(this.#queues, node.cluster, () => []).push(rendered);
     return { node, rendered };
   }
 }

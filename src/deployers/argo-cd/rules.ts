@@ -184,15 +184,10 @@ export function argoRules(
   const skipsUnknownKinds = (option = 'SkipDryRunOnMissingResource=true'): boolean =>
     options.includes(option) || manifests.some(({ object }) => has(option, object));
 
-  return {
-    ...serverSideRules('Argo CD', manager, true),
-    retries: true,
+  return serverSideRules('Argo CD', manager, true, {
+    traits: { retries: true },
     mark: (object) =>
       isImplied(object) ? object : mark(withTextMarks(withTextMarks(object, 'labels'), 'annotations')),
-    keepLive: (desired, live) =>
-      options.includes('RespectIgnoreDifferences=true')
-        ? withIgnoredFromLive(desired, live, ignoredIn)
-        : desired,
     ownerOf,
     request(desired, live) {
       const [id, owner] = [idOf(desired), live && ownerOf(live)];
@@ -216,23 +211,28 @@ export function argoRules(
         ? { type: 'apply', manager, force: true }
         : { type: 'client-side', manager, validation: 'Warn' };
     },
-    onRejection(failure, desired, live) {
-      // `kubectl auth reconcile` goes first, and makes a binding anew if its role changes.
-      const isRebound = idOf(desired).group === RBAC_GROUP && rejectionOf(failure).type === 'immutable';
-      const isForced = has('Force=true', desired, live) && [409, 422].includes(failure.status);
-      return !isServerSide(desired) && (isRebound || isForced) ? 'replace' : 'fail';
-    },
-    adviceOnConflict: () => undefined,
     awaitsCrd: (crd) =>
       skipsUnknownKinds() ||
       manifests.some(({ object }) => isKind(idOf(object), CRD) && object.metadata.name === crd.name),
-    absorbedManagers: (entries) =>
-      unique([
-        ...clientSideEntries(entries),
-        ...entries.filter(
-          (entry) => entry.manager === migrated && entry.operation === 'Update' && !entry.subresource,
-        ),
-      ]),
+    update: {
+      keepLive: (desired, live) =>
+        options.includes('RespectIgnoreDifferences=true')
+          ? withIgnoredFromLive(desired, live, ignoredIn)
+          : desired,
+      replaces(failure, desired, live) {
+        // `kubectl auth reconcile` goes first, and makes a binding anew if its role changes.
+        const isRebound = idOf(desired).group === RBAC_GROUP && rejectionOf(failure).type === 'immutable';
+        const isForced = has('Force=true', desired, live) && [409, 422].includes(failure.status);
+        return !isServerSide(desired) && (isRebound || isForced);
+      },
+      absorbedManagers: (entries) =>
+        unique([
+          ...clientSideEntries(entries),
+          ...entries.filter(
+            (entry) => entry.manager === migrated && entry.operation === 'Update' && !entry.subresource,
+          ),
+        ]),
+    },
     order: inWaves(manifests),
     pruneGuards: pruneGuardsFor(
       {
@@ -246,5 +246,5 @@ export function argoRules(
       overrides,
     ),
     conclude: (actions) => concluded(actions, facts),
-  };
+  });
 }

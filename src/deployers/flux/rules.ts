@@ -82,7 +82,6 @@ export function fluxRules(
   failsBecause?: string,
 ): DeployerRules {
   const { manager = MANAGER, policy = 'force-adopt' } = overrides;
-  const base = serverSideRules('Flux', manager, true);
   const [nameLabel, namespaceLabel] = [`${FLUX_PREFIX}name`, `${FLUX_PREFIX}namespace`];
   const ownerOf = (live: KubeObject): Owner => {
     const owner = { name: labelOf(live, nameLabel) ?? '', namespace: labelOf(live, namespaceLabel) ?? '' };
@@ -91,8 +90,7 @@ export function fluxRules(
       ? { is: 'us' }
       : { is: 'other', name: `the Kustomization ${qualifiedName(owner)}` };
   };
-  return {
-    ...base,
+  return serverSideRules('Flux', manager, true, {
     mark: (object) =>
       withMarks(normalised(object), 'labels', {
         [nameLabel]: kustomization.name,
@@ -115,19 +113,21 @@ export function fluxRules(
             dropsUnknownFields,
           });
     },
-    onRejection: (failure, desired, live) =>
-      (spec.force === true || markAmong([desired, live], 'force: enabled')) && seemsImmutable(failure)
-        ? 'replace'
-        : replacesImmutable(overrides)(failure, desired, live),
-    absorbedManagers: (entries, result) => (merges(result) ? [] : entries.filter(isAbsorbed)),
-    cleanUp: (result) =>
-      merges(result)
-        ? result
-        : withoutMarks(
-            withoutMarks(result, 'annotations', [`${FLUX_PREFIX}checksum`, 'fluxcd.io/sync-checksum']),
-            'labels',
-            ['fluxcd.io/sync-gc-mark'],
-          ),
+    update: {
+      replaces: (failure, desired, live) =>
+        ((spec.force === true || markAmong([desired, live], 'force: enabled') !== undefined) &&
+          seemsImmutable(failure)) ||
+        replacesImmutable(overrides)(failure, desired, live),
+      absorbedManagers: (entries, result) => (merges(result) ? [] : entries.filter(isAbsorbed)),
+      cleanUp: (result) =>
+        merges(result)
+          ? result
+          : withoutMarks(
+              withoutMarks(result, 'annotations', [`${FLUX_PREFIX}checksum`, 'fluxcd.io/sync-checksum']),
+              'labels',
+              ['fluxcd.io/sync-gc-mark'],
+            ),
+    },
     pruneGuards: pruneGuardsFor(
       {
         foreign: (live) => leftInPlace('Flux', ownerOf(live)),
@@ -136,5 +136,5 @@ export function fluxRules(
       },
       overrides,
     ),
-  };
+  });
 }

@@ -1,15 +1,16 @@
 // A rendered chart and the deployed revision, as the planner takes them.
 import type { Cluster } from '../../cluster/cluster.ts';
-import type { Mapper } from '../../cluster/mapper.ts';
+import { Mapper } from '../../cluster/mapper.ts';
 import type { Address } from '../../cluster/paths.ts';
+import { asUnverified } from '../../model/action.ts';
 import { indexBy } from '../../model/collections.ts';
 import { resourcesDefinedBy } from '../../model/crd.ts';
 import { UserError } from '../../model/errors.ts';
 import { describeId, idOf, keyOf, kindKey, type ObjectId, qualifiedName } from '../../model/identity.ts';
 import { describeSource, type KubeObject, type Manifest } from '../../model/object.ts';
+import { managedEntries } from '../../objects/ssa/managed-fields.ts';
 import { factsOf } from '../../plan/facts.ts';
 import type { Package } from '../../plan/rules.ts';
-import { managedEntries } from '../../objects/ssa/managed-fields.ts';
 import type { App } from '../deployer.ts';
 import { storageOf } from './release.ts';
 import { isFromCrds, type RenderedRelease } from './render.ts';
@@ -77,7 +78,13 @@ export function releasePackage(
     },
     rules: {
       ...helmRules({ ...state, deployedAs, isImplied: (id) => crds.has(keyOf(id)) }, app),
-      unverifiedPrune: (live) => rendered.unverifiedReasonOf(deployedAs(live)?.template ?? ''),
+      // A template that cannot be rendered exactly may still make an object that seems to have left the release.
+      conclude: (actions) =>
+        actions.map((action) =>
+          action.live && !action.source
+            ? asUnverified(action, rendered.unverifiedReasonOf(deployedAs(action.live)?.template ?? ''))
+            : action,
+        ),
     },
     notices: rendered.notices,
     refusal: rendered.refusal ?? twice,

@@ -12,7 +12,7 @@ import {
   withTextMarks,
 } from '../../model/object.ts';
 import { fixedOrder } from '../../plan/order.ts';
-import type { DeployerRules, Owner } from '../../plan/rules.ts';
+import { type DeployerRules, type Owner, withRules } from '../../plan/rules.ts';
 import { serverSideRules } from '../../plan/server-side.ts';
 import { leftAlone, pruneGuardsFor, refusedTakeover, replacesImmutable } from '../common-rules.ts';
 import type { App } from '../deployer.ts';
@@ -71,8 +71,7 @@ export function helmRules(
       ? `${POLICY}: ${value}`
       : undefined;
   };
-  return {
-    ...base,
+  return withRules(base, {
     mark: (object) =>
       isFromCrds(object)
         ? object
@@ -97,12 +96,10 @@ export function helmRules(
         (isServerSide ? base.request(desired, live) : { type: 'patch', manager, previous })
       );
     },
-    onRejection: replacesImmutable(overrides),
-    adviceOnConflict: () => undefined,
-    absorbedManagers: () => [],
-    sendsBookkeeping: true,
+    update: { replaces: replacesImmutable(overrides), absorbedManagers: () => [] },
+    traits: { sendsBookkeeping: true },
     awaitsCrd: isImplied,
     order: fixedOrder((id) => (isImplied(id) ? -1 : rankInHelm(id))),
     pruneGuards: pruneGuardsFor({ foreign: () => undefined, keptBy }, overrides),
-  };
+  });
 }

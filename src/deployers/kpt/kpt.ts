@@ -16,7 +16,7 @@ import { describeId, type GroupKind, idOf, isKind, kindKey, type ObjectId } from
 import { CRD, RESOURCE_GROUP } from '../../model/kinds.ts';
 import { describeSource, type Manifest, MUTATION, withMetadata, withoutMarks } from '../../model/object.ts';
 import { mutationsOf } from '../../plan/mutations/annotation.ts';
-import type { Package } from '../../plan/rules.ts';
+import { type Package, withRules } from '../../plan/rules.ts';
 import { idsOf } from '../../plan/server-side.ts';
 import type { Manifests } from '../../renderers/files/load.ts';
 import { adopting, cliUtilsRules, inventoryIn } from '../cli-utils.ts';
@@ -78,12 +78,10 @@ export function withResourceGroup(
     })),
     namespace,
     inventory: inventoryIn(RESOURCE_GROUP_FORMAT, object, members, address.template),
-    rules: {
-      ...cliUtilsRules(object.info.id, overrides),
+    rules: withRules(cliUtilsRules(object.info.id, overrides), {
       name: 'kpt',
-      mutates: true,
-      skipsUsersOfPrunes: true,
-    },
+      traits: { mutates: true, skipsUsersOfPrunes: true },
+    }),
     notices: [],
   });
   return {

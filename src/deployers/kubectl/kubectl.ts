@@ -29,12 +29,12 @@ function kubectlRules({ overrides, inventory }: App): DeployerRules {
       isClientSide(live)
         ? { type: 'client-side', manager: manager ?? CLIENT_SIDE_MANAGER, validation: 'Strict' }
         : base.request(desired, live),
-    onRejection: replacesImmutable(overrides),
+    update: { ...base.update, replaces: replacesImmutable(overrides) },
     // `kubeplan diff` by itself shows what a whole package comes to, in however many runs of kubectl.
     ...((serverSide === false || inventory) && {
       order: fixedOrder(() => 0),
       awaitsCrd: () => false,
-      sendsBookkeeping: true,
+      traits: { sendsBookkeeping: true },
     }),
   };
 }

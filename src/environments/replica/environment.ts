@@ -25,7 +25,7 @@ import { minorOf } from '../../model/version.ts';
 import { enumerate } from '../../model/words.ts';
 import { type DesiredObject, resolveDesiredObjects } from '../../plan/desired-objects.ts';
 import type { PackageSource } from '../../plan/package-source.ts';
-import type { DeployerRules, Package } from '../../plan/rules.ts';
+import { type Package, type UpdateRules, withRules } from '../../plan/rules.ts';
 import { uncheckedRights } from '../../plan/service-account.ts';
 import type { Binaries } from '../control-plane/binaries.ts';
 import { installerFor } from '../control-plane/installer.ts';
@@ -113,19 +113,19 @@ async function contentsOf(packages: readonly Package[], { mapper }: Cluster): Pr
 /** The replica has no roles, and counts its own resource versions. */
 function forReplica(given: Package, { reader }: Replica): Package {
   const { rules, serviceAccount, predecessor, notices } = given;
-  const keepLive: DeployerRules['keepLive'] = (desired, live) => {
+  const keepLive: UpdateRules['keepLive'] = (desired, live) => {
     const { resourceVersion } = desired.metadata;
     const isCurrent =
       resourceVersion &&
       resourceVersion === reader.originals.get(keyOf(idOf(live)))?.metadata.resourceVersion;
-    return rules.keepLive(
+    return rules.update.keepLive(
       isCurrent ? withMetadata(desired, { resourceVersion: live.metadata.resourceVersion }) : desired,
       live,
     );
   };
   return {
     ...given,
-    rules: { ...rules, keepLive },
+    rules: withRules(rules, { update: { keepLive } }),
     serviceAccount: undefined,
     predecessor: predecessor && { ...predecessor, serviceAccount: undefined },
     notices: [...notices, ...(serviceAccount ? [uncheckedRights(serviceAccount, 'this is a replica')] : [])],

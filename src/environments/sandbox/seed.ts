@@ -1,11 +1,12 @@
 // Fills a throwaway control plane with what a real cluster would hold.
 import { setTimeout as sleep } from 'node:timers/promises';
+
 import { untilReady, waitFor } from '../../apply/wait.ts';
 import { Writer } from '../../cluster/changes.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import { rediscover, type Session } from '../../cluster/connect.ts';
 import type { Result } from '../../cluster/failure.ts';
-import type { Mapper } from '../../cluster/mapper.ts';
+import { Mapper } from '../../cluster/mapper.ts';
 import { required } from '../../cluster/required.ts';
 import { type ActionResult, hasReason } from '../../model/action.ts';
 import { groupBy, unique } from '../../model/collections.ts';
@@ -97,7 +98,7 @@ async function deploy(
   const { id, object, servedAs, version } = desiredObject;
   const marked = rules.mark(object);
   const options = { showSecrets: false, mask: [] };
-  const { desired, problem = desiredObject.problem } = rules.mutates
+  const { desired, problem = desiredObject.problem } = rules.traits.mutates
     ? await mutate(marked, { cluster, options, plannedAction: () => undefined })
     : { desired: marked, problem: undefined };
   if (problem || servedAs?.version !== version)

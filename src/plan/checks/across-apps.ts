@@ -1,9 +1,9 @@
 // Objects that more than one app wants.
-import { changesBetween } from '../../objects/diff/changes.ts';
 import { type Action, errorResult, hasReason, withResult } from '../../model/action.ts';
 import { keyOf } from '../../model/identity.ts';
 import { without } from '../../model/json.ts';
 import { describeSource } from '../../model/object.ts';
+import { changesBetween } from '../../objects/diff/changes.ts';
 import { withoutStringData } from '../../objects/secrets/secret-values.ts';
 import type { DesiredObject } from '../desired-objects.ts';
 
@@ -14,13 +14,18 @@ export interface Claim {
 }
 
 /** Each app's objects, less those that it only provides in case nobody else does. */
-export function withoutNeedlessImplied(apps: readonly (readonly DesiredObject[])[]): DesiredObject[][] {
+export function withoutNeedlessImplied<T extends { readonly objects: readonly DesiredObject[] }>(
+  apps: readonly T[],
+): T[] {
   const provided = new Set(
-    apps.flatMap((objects) => objects.filter(({ implied }) => !implied).map(({ id }) => keyOf(id))),
+    apps.flatMap(({ objects }) => objects.filter(({ implied }) => !implied).map(({ id }) => keyOf(id))),
   );
-  return apps.map((objects) =>
-    objects.filter(({ id, implied }) => !implied || (!provided.has(keyOf(id)) && provided.add(keyOf(id)))),
-  );
+  return apps.map((app) => ({
+    ...app,
+    objects: app.objects.filter(
+      ({ id, implied }) => !implied || (!provided.has(keyOf(id)) && provided.add(keyOf(id))),
+    ),
+  }));
 }
 
 /** The first place that the two disagree on. One field manager has one manifest, so it also undoes what only the other sets. */

@@ -1,8 +1,9 @@
 // Turns the server's answer to one write into an action's result.
 import { isTransient, type Rejection } from '../../cluster/rejection.ts';
-import { withUnknowns } from '../../objects/diff/unknown.ts';
 import type { ActionResult } from '../../model/action.ts';
 import { enumerate } from '../../model/words.ts';
+import { withUnknowns } from '../../objects/diff/unknown.ts';
+import { wasAppliedClientSide } from '../../objects/ssa/last-applied.ts';
 import { movesOwnership, ownsStatus } from '../../objects/ssa/managed-fields.ts';
 import { classify, conflictResult } from '../classify.ts';
 import { rejectedResult } from '../rejected.ts';
@@ -20,6 +21,9 @@ export interface Answer {
   readonly rejection?: Rejection;
   readonly needs?: readonly string[];
 }
+
+const CLIENT_SIDE_HINT =
+  'It was last applied client-side. If plain "kubectl apply" deploys it, pass --server-side=false.';
 
 async function acceptedResult(
   { result, verified, findings }: Accepted,
@@ -52,14 +56,14 @@ export async function askServer(input: DryRunInput): Promise<Answer> {
       result: conflictResult(
         rejection.conflicts,
         (await askServer(forced(input))).result,
-        live && context.rules.adviceOnConflict(live),
+        request.manager === 'kubectl' && wasAppliedClientSide(live) ? CLIENT_SIDE_HINT : undefined,
       ),
     };
   if (input.unverifiedReason && !isTransient(failure) && ![401, 403].includes(failure.status))
     return {
       result: await acceptedResult(localResult(input, desired, 'The server refuses it as it stands.'), input),
     };
-  const replaces = live !== undefined && context.rules.onRejection(failure, desired, live) === 'replace';
+  const replaces = live !== undefined && context.rules.update.replaces(failure, desired, live);
   if (live && (replaces || rejection.type === 'immutable'))
     return {
       result: await immutableResult(input, live, 'fields' in rejection ? rejection.fields : [], replaces),

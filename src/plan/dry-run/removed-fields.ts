@@ -1,9 +1,9 @@
 // After client-side apply, the first real apply also removes what has left the manifest. No dry-run shows that,
 // because it takes a hand-over of the fields and a second apply.
-import { normalise } from '../../objects/diff/normalise.ts';
 import { finding } from '../../model/finding.ts';
 import { isEqual } from '../../model/json.ts';
 import { type KubeObject, withMetadata } from '../../model/object.ts';
+import { normalise } from '../../objects/diff/normalise.ts';
 import { withoutFields } from '../../objects/ssa/field-sets.ts';
 import { managedEntries } from '../../objects/ssa/managed-fields.ts';
 import { probeContent } from './probe.ts';
@@ -36,8 +36,8 @@ async function withRemovals(
 export async function afterMigration(dryRun: Accepted, input: DryRunInput): Promise<DryRunResult> {
   const entries = managedEntries(dryRun.result);
   const { rules } = input.context;
-  const migrating = rules.absorbedManagers(entries, dryRun.result);
-  const tidied = rules.cleanUp(dryRun.result);
+  const migrating = rules.update.absorbedManagers(entries, dryRun.result);
+  const tidied = rules.update.cleanUp(dryRun.result);
   // A result that was worked out locally has the removals already.
   if (
     (migrating.length === 0 && tidied === dryRun.result) ||

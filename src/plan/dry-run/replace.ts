@@ -1,6 +1,4 @@
 // What becomes of an object whose update the server refuses for an immutable field.
-import { normalise } from '../../objects/diff/normalise.ts';
-import { withUnknowns } from '../../objects/diff/unknown.ts';
 import { type ActionResult, errorResult, withFindings } from '../../model/action.ts';
 import { finding } from '../../model/finding.ts';
 import { isKind } from '../../model/identity.ts';
@@ -8,6 +6,8 @@ import { SERVICE } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { nodePortsOf } from '../../model/services.ts';
 import { enumerate } from '../../model/words.ts';
+import { normalise } from '../../objects/diff/normalise.ts';
+import { withUnknowns } from '../../objects/diff/unknown.ts';
 import { applyLocally } from '../../objects/ssa/local-apply.ts';
 import { rejectedResult } from '../rejected.ts';
 import { changedImmutables, isIrreplaceable } from './immutable.ts';
@@ -50,7 +50,7 @@ export async function immutableResult(
   const fresh = isIrreplaceable(id) && !mayReplace ? undefined : await tryFresh(input);
   const refusal = fresh && !fresh.ok ? rejectedResult(fresh.failure, input.sensitive) : undefined;
   // kubeplan's own apply would not start on such a plan. Another tool finds out only after the delete.
-  if (refusal && mayReplace && !rules.isNative && refusal.reason !== 'unavailable')
+  if (refusal && mayReplace && !rules.traits.isNative && refusal.reason !== 'unavailable')
     return withFindings(refusal, [
       finding(
         'data-loss',
@@ -71,7 +71,7 @@ export async function immutableResult(
   };
   if (!fresh?.ok || !mayReplace) {
     const advice = fresh
-      ? `Undo the change, or ${rules.isNative ? 'pass --allow-replace to delete the object and create it again' : `have the object deleted, so that ${rules.name} creates it again`}.`
+      ? `Undo the change, or ${rules.traits.isNative ? 'pass --allow-replace to delete the object and create it again' : `have the object deleted, so that ${rules.name} creates it again`}.`
       : `Undo the change: a ${id.kind} is never replaced, because of what would be lost with it.`;
     return { ...errorResult('immutable', `${fields} ${advice}`, 'server'), ...difference };
   }

@@ -1,10 +1,10 @@
 // Says when something that is not in the manifest stays anyway, and when someone else applies the same object.
-import { pathTo } from '../../objects/diff/changes.ts';
 import { groupBy } from '../../model/collections.ts';
-import { type Finding, finding } from '../../model/finding.ts';
+import { finding, type Finding } from '../../model/finding.ts';
 import { at, isEqual, recordAt, setAt, valueAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
+import { pathTo } from '../../objects/diff/changes.ts';
 import { isCoreSecret } from '../../objects/secrets/secret-values.ts';
 import { overlap } from '../../objects/ssa/field-sets.ts';
 import { type Leftover, leftoversOf } from '../../objects/ssa/leftovers.ts';
@@ -58,7 +58,7 @@ export async function ownershipFindings(input: DryRunInput, result: KubeObject):
   const entries = managedEntries(result);
   const ours = entries.find((entry) => isApplyBy(entry, manager))?.fieldsV1 ?? {};
   const leaving = [
-    ...input.context.rules.absorbedManagers(entries, result),
+    ...input.context.rules.update.absorbedManagers(entries, result),
     ...entries.filter((entry) => isApplyBy(entry, manager)),
   ];
   const others = entries.filter(

@@ -83,11 +83,11 @@ export async function planPrunes(
     return { id, needs: needsOf(id, object, served && crdOf(served), rules) };
   });
   const spare = (prunes: Action[], staying: readonly Node[]): Action[] =>
-    rules.isNative ? spareNeeded(prunes, staying) : prunes;
+    rules.traits.isNative ? spareNeeded(prunes, staying) : prunes;
   const staying = [...wanted, ...unselected, ...(own && !options.destroy ? [own] : [])];
-  const checked = (await Promise.all(spare(guarded, staying).map((action) => dryRunDelete(action, context))))
-    .flat()
-    .map((action) => asUnverified(action, action.live && rules.unverifiedPrune(action.live)));
+  const checked = (
+    await Promise.all(spare(guarded, staying).map((action) => dryRunDelete(action, context)))
+  ).flat();
 
   // A delete that the server refused leaves its object in place, and so what that object needs.
   const settled = spare(checked, staying);
