@@ -8,7 +8,7 @@ import { loadFiles } from '../../src/renderers/files/load.ts';
 import type { Resource } from '../../src/model/identity.ts';
 import { CONFIG_MAP, DEPLOYMENT } from '../../src/model/kinds.ts';
 import { resolveDesiredObjects } from '../../src/plan/desired-objects.ts';
-import { FORMATS } from '../../src/report/formats/render.ts';
+import { FORMATS } from '../../src/report/formats/registry.ts';
 import { argoRepository } from './argo-cd.ts';
 import { fluxRepository } from './flux.ts';
 import {

@@ -1,7 +1,7 @@
 // The table of flags. A row gives a flag its parser, its help and its type. `npm run generate` writes the config's
 // schema, the Action's inputs and the manual's tables from it.
 import { POLICIES } from '../deployers/deployer.ts';
-import { FORMATS, WATCH_FORMATS } from '../report/formats/render.ts';
+import { FORMATS, WATCH_FORMATS } from '../report/formats/registry.ts';
 import { type ConfigKey, type Flag, type FlagGroup, group, type ValuesOf } from './flag.ts';
 
 export { flagName } from './flag.ts';

@@ -1,11 +1,11 @@
 // How a watch shows its plan: redrawn in place on a terminal, and one after another anywhere else.
 
 import { count } from '../model/words.ts';
-import { renderJson } from '../report/formats/json.ts';
-import { render } from '../report/formats/render.ts';
+import { formatJson } from '../report/formats/json.ts';
+import { formatReport } from '../report/formats/registry.ts';
 import type { Report } from '../report/report.ts';
 import type { OutputFlags } from './flags.ts';
-import { renderOptionsOf } from './output.ts';
+import { formatOptionsOf } from './output.ts';
 import { isInteractive, note, print } from './terminal.ts';
 
 export interface View {
@@ -39,7 +39,7 @@ function screenView(flags: OutputFlags): View {
   const draw = async (): Promise<void> => {
     if (!latest) return;
     const { report, time } = latest;
-    const text = await render(report, flags.output ?? 'table', renderOptionsOf(flags, process.stdout));
+    const text = await formatReport(report, flags.output ?? 'table', formatOptionsOf(flags, process.stdout));
     const lines = [
       ...fitToHeight(text.trimEnd().split('\n'), Math.max(4, (process.stdout.rows || 24) - 2)),
       `Watching. Last change at ${time}. Ctrl-C stops.`,
@@ -74,8 +74,12 @@ function streamView(flags: OutputFlags): View {
         .map(({ message }) => message);
       for (const message of troubles) if (!told.includes(message)) note(message);
       told = troubles;
-      if (flags.output === 'json') return print(renderJson(report, undefined));
-      const text = await render(report, flags.output ?? 'table', renderOptionsOf(flags, process.stdout));
+      if (flags.output === 'json') return print(formatJson(report, undefined));
+      const text = await formatReport(
+        report,
+        flags.output ?? 'table',
+        formatOptionsOf(flags, process.stdout),
+      );
       return print(`# ${new Date().toISOString()}\n${text}\n`);
     },
   };

@@ -1,8 +1,8 @@
 import { CONFIG_NAME } from '../renderers/files/find.ts';
 import type { RepositoryFiles } from '../report/formats/locations.ts';
 import { hidesSomething, summaryLine } from '../report/formats/phrases.ts';
-import { render } from '../report/formats/render.ts';
-import type { RenderOptions } from '../report/formats/style.ts';
+import { formatReport } from '../report/formats/registry.ts';
+import type { FormatOptions } from '../report/formats/style.ts';
 import type { Report } from '../report/report.ts';
 import { pathInRepository } from '../system/repository.ts';
 import type { OutputFlags } from './flags.ts';
@@ -21,7 +21,7 @@ export const repositoryFilesOf = ({
   inputs: [...values, config ?? CONFIG_NAME],
 });
 
-export const renderOptionsOf = (flags: Flags, stream: NodeJS.WriteStream): RenderOptions => ({
+export const formatOptionsOf = (flags: Flags, stream: NodeJS.WriteStream): FormatOptions => ({
   colour: wantsColour(flags.color, stream),
   width: terminalWidth(),
   showUnchanged: flags.showUnchanged === true,
@@ -35,7 +35,7 @@ export async function printReport(
   flags: Flags,
   stream: NodeJS.WriteStream = process.stdout,
 ): Promise<void> {
-  await print(await render(report, flags.output ?? 'table', renderOptionsOf(flags, stream)), stream);
+  await print(await formatReport(report, flags.output ?? 'table', formatOptionsOf(flags, stream)), stream);
   // A list of names cannot tell "nothing changes" from "nothing could be planned".
   if (flags.output === 'name' && hidesSomething(report)) note(summaryLine(report));
 }

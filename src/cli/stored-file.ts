@@ -4,10 +4,10 @@ import { decodeText } from '../model/encoding.ts';
 import { fileError, UserError } from '../model/errors.ts';
 import { InputBudget, readStream } from '../model/limits.ts';
 import { STDIN } from '../renderers/files/load.ts';
-import type { Stored } from '../report/stored.ts';
+import type { StoredFile } from '../report/stored.ts';
 
 /** Reads a report or saved plan from a file, or from stdin for `-`. */
-export async function readStored(file: string): Promise<Stored> {
+export async function readStored(file: string): Promise<StoredFile> {
   const name = file === STDIN ? '<stdin>' : file;
   const bytes = await readStream(
     file === STDIN ? process.stdin : createReadStream(file),

@@ -103,11 +103,11 @@ export type ActionResult = Create | Update | Unchanged | Delete | Skip | Failed;
 
 export type ChangeCause = 'change' | 'drift' | 'both';
 
-export type Outcome = 'done' | 'failed' | 'skipped';
+export type ApplyOutcome = 'done' | 'failed' | 'skipped';
 
 /** What became of an action that `apply` carried out. */
 export interface Execution {
-  readonly outcome: Outcome;
+  readonly outcome: ApplyOutcome;
   readonly reason?: ErrorReason | SkipReason;
   readonly message?: string;
   readonly conflicts?: readonly Conflict[];

@@ -9,15 +9,15 @@ import { maskSpots, type Pair, secretSpots } from '../objects/secrets/mask.ts';
 import { isSensitive, type Secrecy, WITHHELD } from '../objects/secrets/secrecy.ts';
 import { leavesOf, withoutValue } from '../objects/secrets/secret-values.ts';
 
-export interface Masking extends Partial<Secrecy> {
+export interface MaskOptions extends Partial<Secrecy> {
   readonly showSecrets: boolean;
   /** The plan's messages were written with fewer values hidden than now, or may have been. */
   readonly isStored?: boolean;
 }
 
-type Masked = ObjectId & Pick<Action, 'hiddenValues'>;
+type MaskTarget = ObjectId & Pick<Action, 'hiddenValues'>;
 
-export function maskPair(id: Masked, pair: Pair, { showSecrets, mask = [] }: Masking): Pair {
+export function maskPair(id: MaskTarget, pair: Pair, { showSecrets, mask = [] }: MaskOptions): Pair {
   if (showSecrets) return pair;
   const configured = pathsFor(mask, id).flatMap((path) => spotsOf(path, pair.original, pair.updated));
   // Inner spots first: an outer one may turn their list into a single mask.
@@ -49,7 +49,7 @@ const QUOTING_FINDINGS: Partial<Record<FindingCode, string>> = {
 /** Leaves out whole what a server said about an object that has become sensitive since the plan was made. */
 export function withoutServerWords<T extends ObjectId & FlatResult & Pick<Action, 'desired' | 'live'>>(
   action: T,
-  { showSecrets, mask = [], isStored }: Masking,
+  { showSecrets, mask = [], isStored }: MaskOptions,
 ): T {
   const { message, reason = '', verified, desired, live, original, updated } = action;
   if (!isStored || !isSensitive({ showSecrets, mask }, action, [desired, live, original, updated]))
@@ -74,9 +74,9 @@ export function withoutServerWords<T extends ObjectId & FlatResult & Pick<Action
 
 /** Takes the values of the config's masked fields out of a message. Secrets' values never get into one. */
 export function messageScrubber(
-  id: Masked,
+  id: MaskTarget,
   objects: readonly (KubeObject | undefined)[],
-  { showSecrets, mask = [] }: Masking,
+  { showSecrets, mask = [] }: MaskOptions,
 ): (text: string) => string {
   const paths = showSecrets ? [] : pathsFor(mask, id);
   const values = paths.flatMap((path) =>

@@ -7,7 +7,7 @@ import {
   type ActionType,
   type ChangeCause,
   type FlatResult,
-  type Outcome,
+  type ApplyOutcome,
 } from '../model/action.ts';
 import { groupBy } from '../model/collections.ts';
 import type { Notice } from '../model/finding.ts';
@@ -17,14 +17,14 @@ import type { AppOutcome, ClusterInfo, InventoryInfo, Plan } from '../model/plan
 import { enumerate } from '../model/words.ts';
 import type { Pair } from '../objects/secrets/mask.ts';
 import { isSecret, leavesOf, MASK } from '../objects/secrets/secret-values.ts';
-import { type Masking, maskPair, messageScrubber, withoutServerWords } from './masking.ts';
+import { type MaskOptions, maskPair, messageScrubber, withoutServerWords } from './masking.ts';
 import { renamesAmong } from './renames.ts';
 
 export const REPORT_FORMAT_VERSION = 1;
 
 export interface ReportAction extends ObjectId, FlatResult {
   readonly app?: string;
-  readonly outcome?: Outcome;
+  readonly outcome?: ApplyOutcome;
   readonly cause?: ChangeCause;
   readonly renamedFrom?: string;
   readonly gates?: readonly string[];
@@ -52,7 +52,7 @@ export interface Report {
   readonly actions: readonly ReportAction[];
 }
 
-export interface Reporting extends Masking {
+export interface ReportOptions extends MaskOptions {
   /** The messages of the gates that an unmasked action trips. */
   readonly gate?: (action: ObjectId & FlatResult) => readonly string[];
   readonly appGate?: (app: AppOutcome) => readonly string[];
@@ -64,13 +64,13 @@ const summarise = (actions: readonly Pick<FlatResult, 'type'>[]): Summary =>
   ) as Summary;
 
 /** An action of a plan, or of a report that was read back. */
-type Unmasked = ReportAction & Pick<Action, 'desired' | 'live' | 'hiddenValues' | 'unignored'>;
+type UnmaskedAction = ReportAction & Pick<Action, 'desired' | 'live' | 'hiddenValues' | 'unignored'>;
 
 function differenceOf(
-  action: Unmasked,
+  action: UnmaskedAction,
   { original, updated }: Pair,
-  predecessor: Unmasked | undefined,
-  masking: Masking,
+  predecessor: UnmaskedAction | undefined,
+  masking: MaskOptions,
 ): Partial<ReportAction> {
   if (original && updated)
     return {
@@ -98,9 +98,9 @@ function differenceOf(
 
 /** The fields are named one by one: their order is part of the format, and nothing else may get in. */
 function toReportAction(
-  action: Unmasked,
-  predecessor: Unmasked | undefined,
-  reporting: Reporting,
+  action: UnmaskedAction,
+  predecessor: UnmaskedAction | undefined,
+  reporting: ReportOptions,
 ): ReportAction {
   const {
     type,
@@ -155,7 +155,7 @@ function toReportAction(
 function toReportApps(
   apps: readonly AppOutcome[],
   actions: readonly ReportAction[],
-  { appGate }: Reporting,
+  { appGate }: ReportOptions,
 ): ReportApp[] {
   const byApp = groupBy(actions, ({ app = '' }) => app);
   return apps.map((app) => {
@@ -177,7 +177,7 @@ function toReportApps(
   });
 }
 
-/** Also for a report that was read back, which may have been made with --show-secrets. Masking twice changes nothing. */
+/** Also for a report that was read back, which may have been made with --show-secrets. MaskOptions twice changes nothing. */
 export function remask(
   {
     cluster,
@@ -185,8 +185,10 @@ export function remask(
     notices,
     apps,
     actions,
-  }: Pick<Plan, 'cluster' | 'inventory' | 'notices' | 'apps'> & { readonly actions: readonly Unmasked[] },
-  reporting: Reporting,
+  }: Pick<Plan, 'cluster' | 'inventory' | 'notices' | 'apps'> & {
+    readonly actions: readonly UnmaskedAction[];
+  },
+  reporting: ReportOptions,
 ): Report {
   const renames = renamesAmong(actions);
   const reported = actions.map((action) =>
@@ -210,7 +212,7 @@ export function remask(
   };
 }
 
-export const toReport = (plan: Plan, reporting: Reporting): Report =>
+export const toReport = (plan: Plan, reporting: ReportOptions): Report =>
   remask(
     { ...plan, actions: plan.actions.map((action) => ({ ...action, ...action.id, ...action.execution })) },
     reporting,

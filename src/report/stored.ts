@@ -8,7 +8,7 @@ import { schemaProblem } from '../model/schema-problem.ts';
 import { type Report, REPORT_FORMAT_VERSION } from './report.ts';
 import { decodePlan, PLAN_FORMAT_VERSION, SAVED_PLAN_KIND, type SavedPlan } from './saved-plan.ts';
 
-export type Stored =
+export type StoredFile =
   { readonly is: 'report'; readonly report: Report } | ({ readonly is: 'plan' } & SavedPlan);
 
 /** Deeper than any object that was planned, and shallow enough for recursive code. */
@@ -25,7 +25,7 @@ function isTooDeep(root: Json): boolean {
   return false;
 }
 
-export function parseStored(text: string, file: string): Stored {
+export function parseStored(text: string, file: string): StoredFile {
   const damaged = (why: string): UserError =>
     new UserError(`${file} is damaged, or is no kubeplan report or saved plan: ${why}. Plan again.`);
   const document = tryParseJson(text);

@@ -10,7 +10,7 @@ import { UserError } from '../../src/model/errors.ts';
 import { parseJson, stringifyJson } from '../../src/model/json-text.ts';
 import { setAt } from '../../src/model/json.ts';
 import { isKubeObject } from '../../src/model/object.ts';
-import { FORMATS, render } from '../../src/report/formats/render.ts';
+import { FORMATS, formatReport } from '../../src/report/formats/registry.ts';
 import { remask, toReport } from '../../src/report/report.ts';
 import { checksumOf } from '../../src/report/saved-plan.ts';
 import { parseStored } from '../../src/report/stored.ts';
@@ -132,7 +132,7 @@ it.each(['saved-plan-v1.json', 'report-v1.json'])(
           const stored = orRefused(() => parseStored(input, 'input'));
           if (stored)
             expect(
-              await render(
+              await formatReport(
                 stored.plan ? toReport(stored.plan, {}) : remask(stored.report, {}),
                 format,
                 PLAIN,

@@ -5,8 +5,8 @@ import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 import { messageOf } from '../../model/errors.ts';
-import { renderGithub } from '../../report/formats/github.ts';
-import { renderHtml } from '../../report/formats/html.ts';
+import { formatGithub } from '../../report/formats/github.ts';
+import { formatHtml } from '../../report/formats/html.ts';
 import { parseStored } from '../../report/stored.ts';
 import { scratchDirectory, SIGNALS } from '../../system/cleanup.ts';
 import { type Finished, pathOf, runProgram } from '../../system/program.ts';
@@ -87,10 +87,10 @@ export async function plan(): Promise<void> {
 
   const [report, html] = [join(directory, FILES.report), join(directory, FILES.html)];
   writeFileSync(report, stdout);
-  writeFileSync(html, renderHtml(stored.report, { showUnchanged: false }));
+  writeFileSync(html, formatHtml(stored.report, { showUnchanged: false }));
   setOutputs({ ...stored.report.summary, report, html, artifact: `kubeplan-${planId()}` });
   await print(
-    renderGithub(
+    formatGithub(
       stored.report,
       repositoryFilesOf({ values: linesOf('values'), config: input('config') || undefined }),
     ),

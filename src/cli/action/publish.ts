@@ -7,7 +7,7 @@ import { stringifyJson } from '../../model/json-text.ts';
 import { entriesOf, numberAt, textAt } from '../../model/json.ts';
 import { annotation } from '../../report/formats/github.ts';
 import { code, diffBlock } from '../../report/formats/markdown-text.ts';
-import { renderMarkdown } from '../../report/formats/markdown.ts';
+import { formatMarkdown } from '../../report/formats/markdown.ts';
 import { printable } from '../../report/formats/text.ts';
 import { parseStored } from '../../report/stored.ts';
 import { print } from '../terminal.ts';
@@ -28,8 +28,8 @@ function outcomeIn(directory: string): Outcome {
   const stored = existsSync(file) ? parseStored(readFileSync(file, 'utf8'), 'the report') : undefined;
   if (stored?.is === 'report')
     return {
-      markdown: renderMarkdown(stored.report, { reportUrl: env.REPORT_URL || undefined }),
-      digest: digestOf(renderMarkdown(stored.report, { detail: 'full' })).slice(0, 16),
+      markdown: formatMarkdown(stored.report, { reportUrl: env.REPORT_URL || undefined }),
+      digest: digestOf(formatMarkdown(stored.report, { detail: 'full' })).slice(0, 16),
     };
   const lines = readFileSync(join(directory, FILES.stderr), 'utf8').split('\n').slice(-30);
   return {

@@ -12,7 +12,7 @@ import { UserError } from '../../model/errors.ts';
 import { describeId } from '../../model/identity.ts';
 import { enumerate } from '../../model/words.ts';
 import type { Config } from '../../report/config/config.ts';
-import { outcomeLine, progressLine } from '../../report/formats/outcomes.ts';
+import { outcomeLine, progressLine } from '../../report/formats/apply-progress.ts';
 import { toReport } from '../../report/report.ts';
 import { loadApp, planApp, type PlannedApp } from '../../run/plan-cluster.ts';
 import { configForStored, reportingOf } from '../../run/report.ts';

@@ -7,8 +7,8 @@ import { asSentence } from '../../model/words.ts';
 import { podTemplateOf } from '../../model/workloads.ts';
 import { resolvePod } from '../../objects/references/pod.ts';
 import { podsOf } from '../../objects/references/workloads.ts';
-import { renderJson } from '../../report/formats/json.ts';
-import { renderTree } from '../../report/formats/tree.ts';
+import { formatJson } from '../../report/formats/json.ts';
+import { formatTree } from '../../report/formats/tree.ts';
 import { connectOptionsOf } from '../app.ts';
 import { EXIT } from '../exit-codes.ts';
 import type { ClusterFlags, FlagsOf } from '../flags.ts';
@@ -44,7 +44,7 @@ export async function run(argument: string, flags: Flags): Promise<number> {
     ),
   );
   await print(
-    flags.output === 'json' ? renderJson({ formatVersion: 1, target: id, pods }, 2) : renderTree(id, pods),
+    flags.output === 'json' ? formatJson({ formatVersion: 1, target: id, pods }, 2) : formatTree(id, pods),
   );
   return pods.some(({ errors }) => errors.some(({ state }) => state === 'broken')) ? EXIT.failed : EXIT.fine;
 }

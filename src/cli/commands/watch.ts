@@ -7,7 +7,7 @@ import { messageOf, UserError } from '../../model/errors.ts';
 import { stringifyJson } from '../../model/json-text.ts';
 import { CONFIG_NAME } from '../../renderers/files/find.ts';
 import { inputFiles } from '../../renderers/input-files.ts';
-import { WATCH_FORMATS } from '../../report/formats/render.ts';
+import { WATCH_FORMATS } from '../../report/formats/registry.ts';
 import { toReport } from '../../report/report.ts';
 import { loadApp } from '../../run/plan-cluster.ts';
 import { reportingOf } from '../../run/report.ts';

@@ -33,16 +33,16 @@ export function parseFailOn(lists: readonly string[], where: string): string[] {
   return words;
 }
 
-type Judged = ObjectId & FlatResult;
+type GatedAction = ObjectId & FlatResult;
 
 /** A replace deletes the object, so what guards against deletes catches it too. */
-const wordsFor = ({ type, replace }: Judged): string[] => [
+const wordsFor = ({ type, replace }: GatedAction): string[] => [
   type.toLowerCase(),
   ...(replace ? ['replace', 'delete'] : []),
 ];
 
 /** A severity takes in the graver ones. */
-const trips = (word: string, action: Judged): boolean =>
+const trips = (word: string, action: GatedAction): boolean =>
   wordsFor(action).includes(word) ||
   (word === 'unreadable' && action.reason === word) ||
   action.findings.some(
@@ -50,7 +50,7 @@ const trips = (word: string, action: Judged): boolean =>
       code === word || SEVERITIES.slice(0, SEVERITIES.indexOf(severity) + 1).some((level) => level === word),
   );
 
-function denies(rule: DenyRule, action: Judged): boolean {
+function denies(rule: DenyRule, action: GatedAction): boolean {
   const { original, updated } = action;
   const changes = (path: FieldPath): boolean =>
     spotsOf(path, original, updated).some(
@@ -69,7 +69,7 @@ export const trippedByApp = ({ failOn }: Gates, { state }: Pick<AppOutcome, 'sta
   state === 'unrendered' && failOn.includes(state) ? [failsOn(state)] : [];
 
 /** The messages of the gates that an action trips. It is judged before masking, so that no mask can hide a change. */
-export const trippedBy = (gates: Gates, action: Judged): string[] =>
+export const trippedBy = (gates: Gates, action: GatedAction): string[] =>
   unique([
     ...gates.failOn.filter((word) => trips(word, action)).map(failsOn),
     ...gates.deny.filter((rule) => denies(rule, action)).map(({ message }) => message),

@@ -10,7 +10,7 @@ import { type DenyRule, parseFailOn } from './gates.ts';
 
 type Words = string | readonly string[];
 
-interface WrittenRule {
+interface ConfigFileRule {
   readonly action?: Words;
   readonly kind?: Words;
   readonly namespace?: Words;
@@ -19,14 +19,14 @@ interface WrittenRule {
   readonly message?: string;
 }
 
-interface Written {
+interface ConfigFile {
   readonly defaults?: JsonObject;
   readonly apps?: readonly JsonObject[];
   readonly failOn?: Words;
   readonly acceptInDescription?: boolean;
-  readonly deny?: readonly WrittenRule[];
-  readonly ignore?: readonly WrittenRule[];
-  readonly mask?: readonly WrittenRule[];
+  readonly deny?: readonly ConfigFileRule[];
+  readonly ignore?: readonly ConfigFileRule[];
+  readonly mask?: readonly ConfigFileRule[];
 }
 
 const listOf = (words: Words | undefined): string[] | undefined =>
@@ -41,7 +41,7 @@ export function parseConfig(document: Json, file: string): Config {
     throw new UserError(
       `${file}: ${problem}. docs/config.md lists what the file may hold; anything else goes on the command line.`,
     );
-  const written = document as Written;
+  const written = document as ConfigFile;
   const { apps = [] } = written;
   for (const [name, [app, twin]] of groupBy(apps, (each) => String(each.name))) {
     if (twin) throw new UserError(`${file}: two apps are named "${name}". Rename one.`);

@@ -38,7 +38,7 @@ export const touchedApps = (report: Report): AppSection[] =>
     .map(({ section }) => section);
 
 /** Such as "2 to update, 1 to delete", or why there is no plan. */
-export const outcomeOfApp = ({ app, actions }: AppSection): string =>
+export const tallyOfApp = ({ app, actions }: AppSection): string =>
   app.state === 'planned'
     ? tallyOf({ ...app.summary, unchanged: 0 }, actions).join(', ') || 'no changes'
     : app.state;

@@ -12,7 +12,7 @@ export interface ShownChange extends Change {
   readonly places?: number;
 }
 
-export interface Room {
+export interface LineLimits {
   readonly width: number;
   /** The most lines for one value. With no limit, long lines stay whole too. */
   readonly lines: number;
@@ -76,7 +76,7 @@ function orderOf(list: Json | undefined, other: Json | undefined): string {
 
 export function changeLines(
   { path: rawPath, before, after, reordered, places }: ShownChange,
-  room: Room,
+  room: LineLimits,
 ): string[] {
   const path = `${printable(rawPath)}${places ? ` (${places} places)` : ''}`;
   if (reordered)

@@ -4,7 +4,7 @@ import type { Report } from '../report.ts';
 import { noticeTexts } from './apps.ts';
 import type { RepositoryFiles } from './locations.ts';
 import { summaryLine } from './phrases.ts';
-import { remarksOn } from './remarks.ts';
+import { annotationsOf } from './annotations.ts';
 import { printable, withoutLogCommands } from './text.ts';
 
 const percent = (char: string): string =>
@@ -16,8 +16,8 @@ export function annotation(level: string, title: string, message: string, place?
   return `::${level} ${place ? `file=${property(place.file)},line=${place.line},` : ''}title=${property(title)}::${data(message)}\n`;
 }
 
-export function renderGithub(report: Report, files?: RepositoryFiles): string {
-  const remarks = remarksOn(report, files).map(({ rule, level, message, source }) =>
+export function formatGithub(report: Report, files?: RepositoryFiles): string {
+  const remarks = annotationsOf(report, files).map(({ rule, level, message, source }) =>
     annotation(level === 'note' ? 'notice' : level, `kubeplan: ${rule}`, message, source),
   );
   return [

@@ -6,27 +6,20 @@ import { unique } from '../../model/collections.ts';
 import { describeId, kindKey } from '../../model/identity.ts';
 import { describeSource, type KubeObject } from '../../model/object.ts';
 import type { Report, ReportAction } from '../report.ts';
-import {
-  type AppSection,
-  isUnplanned,
-  noticeTexts,
-  outcomeOfApp,
-  sectionsByApp,
-  touchedApps,
-} from './apps.ts';
+import { type AppSection, isUnplanned, noticeTexts, tallyOfApp, sectionsByApp, touchedApps } from './apps.ts';
 import { changeLines, type ShownChange } from './change-lines.ts';
 import { crdLines } from './crd-summary.ts';
-import { digestOfActions, type Particulars } from './digest.ts';
-import { imageChangesIn, imageStep } from './images.ts';
+import { foldActions, type ObjectDetails } from './folding.ts';
+import { imageChangesIn, imageStep } from '../images.ts';
 import type { PageApp, PageData, PageObject, PageRemark } from './page-data.ts';
 import { notesOf, summaryLine, verbOf, whereLine } from './phrases.ts';
 import { byRisk, needsAttention } from './risk.ts';
 import { narrowed } from './selection.ts';
-import { type RenderOptions, SIGNS } from './style.ts';
+import { type FormatOptions, SIGNS } from './style.ts';
 import { printable, printableLines, unicodeEscape } from './text.ts';
 import { toYaml } from './yaml.ts';
 
-type PageOptions = Pick<RenderOptions, 'only' | 'showUnchanged'>;
+type PageOptions = Pick<FormatOptions, 'only' | 'showUnchanged'>;
 
 const WIDTH = 140;
 
@@ -41,7 +34,7 @@ const remark = (level: PageRemark['level'], label: string, text: string): PageRe
 const gateRemarks = (gates: readonly string[] = []): PageRemark[] =>
   gates.map((gate) => remark('danger', 'gate', gate));
 
-function toPageObject(action: ReportAction, { changes, crd }: Particulars): PageObject {
+function toPageObject(action: ReportAction, { changes, crd }: ObjectDetails): PageObject {
   const { app = '', namespace, name, reason = 'note', message } = action;
   return {
     anchor: printable([app, kindKey(action), namespace, name].filter(Boolean).join('/')),
@@ -68,7 +61,7 @@ function toPageApp(section: AppSection): PageApp {
   const { name, state, message, gates } = section.app;
   return {
     name: printable(name),
-    outcome: outcomeOfApp(section),
+    outcome: tallyOfApp(section),
     remarks: [
       ...(message && isUnplanned(section.app)
         ? [remark(state === 'failed' ? 'danger' : 'warning', state, message)]
@@ -81,7 +74,7 @@ function toPageApp(section: AppSection): PageApp {
 function toPageData(report: Report, { only, showUnchanged }: PageOptions): PageData {
   const view = narrowed(report, only);
   const ranked = byRisk(view.actions);
-  const digest = digestOfActions(ranked, true);
+  const folding = foldActions(ranked, true);
   const places = new Map(ranked.map((action, place) => [action, place]));
   const placesOf = (actions: readonly ReportAction[]): number[] =>
     actions.flatMap((action) => places.get(action) ?? []);
@@ -94,12 +87,12 @@ function toPageData(report: Report, { only, showUnchanged }: PageOptions): PageD
     notices: unique(noticeTexts(view).map(printable)),
     showUnchanged,
     apps: [...sections.values()].map(toPageApp),
-    objects: ranked.map((action) => toPageObject(action, digest.wholeOf(action))),
+    objects: ranked.map((action) => toPageObject(action, folding.wholeOf(action))),
     images: imageChangesIn(ranked).map((image) => ({
       lines: [`~ ${printable(imageStep(image))}`],
       objects: placesOf(image.actions),
     })),
-    repeated: digest.repeatedChanges.map(({ item, actions }) => ({
+    repeated: folding.repeatedChanges.map(({ item, actions }) => ({
       lines: linesOf(item),
       objects: placesOf(actions),
     })),
@@ -108,7 +101,7 @@ function toPageData(report: Report, { only, showUnchanged }: PageOptions): PageD
 
 const hashOf = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
 
-export function renderHtml(report: Report, options: PageOptions): string {
+export function formatHtml(report: Report, options: PageOptions): string {
   // With no `<` in it, the data cannot end its element. With no `#`, it holds no command for a CI log.
   const data = JSON.stringify(toPageData(report, options)).replace(/[<#]/g, unicodeEscape);
   return `<!doctype html>

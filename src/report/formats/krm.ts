@@ -3,7 +3,7 @@ import { KPT_GROUP } from '../../model/kinds.ts';
 import { LOCAL_CONFIG } from '../../model/object.ts';
 import type { Report, ReportAction } from '../report.ts';
 import { sectionsByApp } from './apps.ts';
-import { renderYaml } from './yaml.ts';
+import { formatYaml } from './yaml.ts';
 
 /** kpt's Plan resource. As in kpt, an action's `apiVersion` holds only the group. */
 const planOf = (
@@ -31,7 +31,7 @@ const planOf = (
 });
 
 /** A ResourceList with a Plan for each app. */
-export function renderKrm(report: Report): string {
+export function formatKrm(report: Report): string {
   const ofApps = sectionsByApp(report).map(({ app, actions }, index) =>
     planOf(actions, `plan-${index + 1}`, {
       'kubeplan.dev/app': app.name,
@@ -40,5 +40,5 @@ export function renderKrm(report: Report): string {
     }),
   );
   const items = report.apps ? ofApps : [planOf(report.actions, 'plan')];
-  return renderYaml({ apiVersion: 'config.kubernetes.io/v1', kind: 'ResourceList', items });
+  return formatYaml({ apiVersion: 'config.kubernetes.io/v1', kind: 'ResourceList', items });
 }

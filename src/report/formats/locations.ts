@@ -11,7 +11,7 @@ export interface RepositoryFiles {
   readonly inputs: readonly string[];
 }
 
-export interface Subject {
+export interface SourceAndApp {
   readonly source?: Source;
   readonly app?: string;
 }
@@ -29,7 +29,7 @@ const asWritten = (file: string): string | undefined =>
 export function locatorFor(
   { actions, apps = [] }: Report,
   files?: RepositoryFiles,
-): (subject: Subject) => Source | undefined {
+): (subject: SourceAndApp) => Source | undefined {
   const written = [...actions, ...apps].flatMap(({ source }) => source?.file ?? []);
   const paths = new Map<string, string | undefined>();
   const onDisk = (file: string): string | undefined => remember(paths, file, () => files?.pathOf(file));

@@ -6,11 +6,11 @@ import { describeId } from '../../model/identity.ts';
 import { describeSource } from '../../model/object.ts';
 import { count, enumerate, shorten } from '../../model/words.ts';
 import type { ReportAction, ReportApp } from '../report.ts';
-import { type AppSection, notesOfApp, outcomeOfApp } from './apps.ts';
+import { type AppSection, notesOfApp, tallyOfApp } from './apps.ts';
 import { changeLines, type ShownChange } from './change-lines.ts';
 import { crdLines } from './crd-summary.ts';
-import type { Particulars, Repeated } from './digest.ts';
-import { type ImageChange, imageStep } from './images.ts';
+import type { ObjectDetails, Repeated } from './folding.ts';
+import { type ImageChange, imageStep } from '../images.ts';
 import { code, diffBlock, folded, htmlCode, prose } from './markdown-text.ts';
 import { describeAction, notesOf, verbOf } from './phrases.ts';
 import { needsAttention } from './risk.ts';
@@ -89,7 +89,7 @@ export const APP_TABLE_HEAD = '| App | Plan | Notes |\n|---|---|---|';
 
 /** A `|` ends a cell even in a code span, so the name is HTML. */
 export const appRow = (section: AppSection): string =>
-  `| ${htmlCode(section.app.name)} | ${outcomeOfApp(section)} | ${notesOfApp(section).map(htmlCode).join(' ')} |`;
+  `| ${htmlCode(section.app.name)} | ${tallyOfApp(section)} | ${notesOfApp(section).map(htmlCode).join(' ')} |`;
 
 function fitted(lines: readonly string[], most: number): string[] {
   let size = 0;
@@ -104,7 +104,7 @@ const asDiff = (lines: readonly string[]): string[] => lines.map((line) => line.
 
 const WIDTH = 110;
 
-function linesFor(action: ReportAction, { changes, crd }: Particulars, isWhole: boolean): string[] {
+function linesFor(action: ReportAction, { changes, crd }: ObjectDetails, isWhole: boolean): string[] {
   if (action.type === 'Create' && !action.renamedFrom)
     return splitLines(toYaml(action.updated ?? null)).map(
       (line) => `+ ${printable(isWhole ? line : shorten(line, 200))}`,
@@ -116,9 +116,9 @@ function linesFor(action: ReportAction, { changes, crd }: Particulars, isWhole: 
 }
 
 /** `most` is the room for its diff, in characters. */
-export function detailOf(action: ReportAction, particulars: Particulars, most: number): string {
-  const { changes, findings, crd } = particulars;
-  const lines = fitted(linesFor(action, particulars, most === Infinity), most);
+export function detailOf(action: ReportAction, details: ObjectDetails, most: number): string {
+  const { changes, findings, crd } = details;
+  const lines = fitted(linesFor(action, details, most === Infinity), most);
   const remarks = [
     ...(needsAttention(action) ? [] : reasonsOf(action)),
     ...findingTexts(findings.filter(({ severity }) => severity === 'info')),

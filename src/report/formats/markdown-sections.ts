@@ -6,8 +6,8 @@ import { CRD } from '../../model/kinds.ts';
 import { podTemplateOf } from '../../model/workloads.ts';
 import type { Report, ReportAction } from '../report.ts';
 import { touchedApps, unrenderedByReason } from './apps.ts';
-import { digestOfActions } from './digest.ts';
-import { imageChangesIn } from './images.ts';
+import { foldActions } from './folding.ts';
+import { imageChangesIn } from '../images.ts';
 import {
   ACTION_TABLE_HEAD,
   actionRow,
@@ -23,7 +23,7 @@ import {
 } from './markdown-items.ts';
 import { isWorthListing } from './phrases.ts';
 import { byRisk, hasWarning, needsAttention } from './risk.ts';
-import type { Reading } from './style.ts';
+import type { DetailOptions } from './style.ts';
 
 export interface Section {
   readonly heading: string;
@@ -74,7 +74,7 @@ function topicOf(action: ReportAction): Topic {
 export function sectionsOf(
   report: Report,
   actions: readonly ReportAction[],
-  { detail }: Reading,
+  { detail }: DetailOptions,
   budget: number,
 ): Section[] {
   const ranked = worthAMention(actions);
@@ -88,9 +88,9 @@ export function sectionsOf(
   if (detail === 'summary')
     return [appTable, { heading: 'Objects', head: ACTION_TABLE_HEAD, items: each(ranked, actionRow) }];
 
-  const digest = digestOfActions(ranked, detail !== 'full');
+  const folding = foldActions(ranked, detail !== 'full');
   const hasDetail = (action: ReportAction): boolean => {
-    const { changes, findings, crd } = digest.particularsOf(action);
+    const { changes, findings, crd } = folding.ownDetailsOf(action);
     return (
       action.type === 'Create' ||
       changes.length > 0 ||
@@ -111,22 +111,22 @@ export function sectionsOf(
       (action) =>
         detailOf(
           action,
-          digest.particularsOf(action),
+          folding.ownDetailsOf(action),
           names.includes('main') ? Math.max(share, 3000) : share,
         ),
     );
   const touched = apps.map(({ app }) => app);
   const failed = touched.filter(({ state }) => state === 'failed');
   const remarksOn = (action: ReportAction): string =>
-    attentionItem(action, digest.particularsOf(action).findings);
+    attentionItem(action, folding.ownDetailsOf(action).findings);
   const warned = ranked.filter(
     (action) =>
       !needsAttention(action) &&
-      digest.particularsOf(action).findings.some(({ severity }) => severity === 'warning'),
+      folding.ownDetailsOf(action).findings.some(({ severity }) => severity === 'warning'),
   );
   const repeatedFindings = (severity: string): Section['items'] =>
     each(
-      digest.repeatedFindings.filter(({ item }) => item.severity === severity),
+      folding.repeatedFindings.filter(({ item }) => item.severity === severity),
       repeatedFindingItem,
     );
   const isSmall = details('main', 'other').length <= 10;
@@ -162,7 +162,7 @@ export function sectionsOf(
       heading: 'The same change on many objects',
       isMinor: true,
       most: MOST_LISTED,
-      items: each(digest.repeatedChanges, repeatedChangeItem),
+      items: each(folding.repeatedChanges, repeatedChangeItem),
     },
     {
       heading: 'The same finding on many objects',

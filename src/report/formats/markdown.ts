@@ -7,7 +7,7 @@ import { sectionsOf } from './markdown-sections.ts';
 import { code, folded, prose } from './markdown-text.ts';
 import { summaryLine, whereLine } from './phrases.ts';
 import { narrowed } from './selection.ts';
-import type { Reading } from './style.ts';
+import type { DetailOptions } from './style.ts';
 import { withoutLogCommands } from './text.ts';
 
 /** GitHub takes 65,536 characters. The rest is for the closing note, and the action's marker and footer. */
@@ -16,7 +16,7 @@ const MOST_NOTICES = 8;
 /** The line that ends a diff which goes on. */
 const CUT_SHORT = /^… +[\d,]+ more line/m;
 
-export interface CommentOptions extends Reading {
+export interface CommentOptions extends DetailOptions {
   /** The address of the HTML report, for a comment that cannot hold everything. */
   readonly reportUrl?: string;
 }
@@ -42,7 +42,7 @@ function verdictOf({ actions, apps = [] }: Report): string {
     .join(' ');
 }
 
-export function renderMarkdown(report: Report, options: CommentOptions = {}): string {
+export function formatMarkdown(report: Report, options: CommentOptions = {}): string {
   const isWhole = options.detail === 'full';
   const view = narrowed(report, options.only);
   const texts = noticeTexts(view);

@@ -3,7 +3,7 @@ import { VERSION } from '../../model/version.ts';
 import type { Report } from '../report.ts';
 import { noticeTexts } from './apps.ts';
 import type { RepositoryFiles } from './locations.ts';
-import { remarksOn } from './remarks.ts';
+import { annotationsOf } from './annotations.ts';
 import { printable } from './text.ts';
 
 const uriOf = (file: string): string =>
@@ -19,7 +19,7 @@ const asText = (message: string): string =>
     .replace(/\{(\d+)\}/g, '{{$1}}');
 
 export function toSarif(report: Report, files?: RepositoryFiles): object {
-  const remarks = remarksOn(report, files);
+  const remarks = annotationsOf(report, files);
   const results = remarks.map(({ rule, level, message, subject, source }) => {
     const physicalLocation = source && {
       artifactLocation: { uri: uriOf(source.file) },

@@ -4,14 +4,14 @@ import type { Severity } from '../../model/finding.ts';
 import type { RepositoryFiles } from './locations.ts';
 
 /** How much a text format shows. */
-export interface Reading {
+export interface DetailOptions {
   /** By default, noise is folded. */
   readonly detail?: 'summary' | 'full';
   /** Patterns for the objects to list. */
   readonly only?: readonly string[];
 }
 
-export interface RenderOptions extends Reading {
+export interface FormatOptions extends DetailOptions {
   readonly colour: boolean;
   readonly width: number;
   readonly showUnchanged: boolean;

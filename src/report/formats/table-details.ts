@@ -9,7 +9,7 @@ import { podTemplateOf } from '../../model/workloads.ts';
 import type { ReportAction } from '../report.ts';
 import { changeLines, type ShownChange } from './change-lines.ts';
 import { crdLines, descriptionsIn } from './crd-summary.ts';
-import { digestOfActions, type Particulars } from './digest.ts';
+import { foldActions, type ObjectDetails } from './folding.ts';
 import { describeAll } from './phrases.ts';
 import { hasWarning, needsAttention } from './risk.ts';
 import { SIGNS, type Palette } from './style.ts';
@@ -77,7 +77,7 @@ function headingOf(action: ReportAction, { width, palette }: Layout): string[] {
 
 function objectLines(
   action: ReportAction,
-  { crd, findings }: Particulars,
+  { crd, findings }: ObjectDetails,
   changes: readonly string[],
   layout: Layout,
 ): string[] {
@@ -119,12 +119,12 @@ const fewestLinesOf = (action: ReportAction): number =>
 
 export function detailsOf(actions: readonly ReportAction[], layout: Layout): Details {
   const { width, palette, folds } = layout;
-  const digest = digestOfActions(actions, folds);
+  const folding = foldActions(actions, folds);
   const linesOf = (change: ShownChange): string[] =>
     changeLines(change, { width: width - 4, lines: folds ? MOST_LINES_A_VALUE : Infinity });
   const whole = actions.map((action) => {
-    const particulars = digest.particularsOf(action);
-    return { action, particulars, changes: particulars.changes.map(linesOf) };
+    const details = folding.ownDetailsOf(action);
+    return { action, details, changes: details.changes.map(linesOf) };
   });
   const share = folds
     ? fairShare(
@@ -133,19 +133,19 @@ export function detailsOf(actions: readonly ReportAction[], layout: Layout): Det
       )
     : Infinity;
   const shown = new Map(
-    whole.map(({ action, particulars, changes }) => {
+    whole.map(({ action, details, changes }) => {
       const { lines, cut } = fitted(changes, Math.max(share, fewestLinesOf(action)));
-      return [action, { cut, lines: objectLines(action, particulars, lines, layout) }];
+      return [action, { cut, lines: objectLines(action, details, lines, layout) }];
     }),
   );
 
   const on = (sharing: readonly ReportAction[]): string[] =>
     indent(wrap(printable(`on ${describeAll(sharing, 6)}`), width - 4, AFTER_A_COMMA).map(palette.dim), 4);
-  const repeats = [...digest.repeatedFindings, ...digest.repeatedChanges];
+  const repeats = [...folding.repeatedFindings, ...folding.repeatedChanges];
   const sum = (amounts: readonly number[]): number => amounts.reduce((total, amount) => total + amount, 0);
   const amounts = [
     [sum(repeats.map(({ actions: { length } }) => length - 1)), 'repeat'],
-    [sum(whole.map(({ particulars: { crd } }) => (crd ? descriptionsIn(crd) : 0))), 'CRD description'],
+    [sum(whole.map(({ details: { crd } }) => (crd ? descriptionsIn(crd) : 0))), 'CRD description'],
     [sum([...shown.values()].map(({ cut }) => cut)), 'line of long diffs', 'lines of long diffs'],
   ] as const;
   const folded = amounts
@@ -154,11 +154,11 @@ export function detailsOf(actions: readonly ReportAction[], layout: Layout): Det
   return {
     of: (action) => shown.get(action)?.lines ?? [],
     repeated: [
-      digest.repeatedFindings.flatMap(({ item, actions: sharing }) => [
+      folding.repeatedFindings.flatMap(({ item, actions: sharing }) => [
         ...findingLines(item, width, palette),
         ...on(sharing),
       ]),
-      digest.repeatedChanges.flatMap(({ item, actions: sharing }) => [
+      folding.repeatedChanges.flatMap(({ item, actions: sharing }) => [
         ...linesOf(item).map(palette.line),
         ...on(sharing),
       ]),

@@ -6,17 +6,17 @@ import {
   type AppSection,
   notesOfApp,
   noticeTexts,
-  outcomeOfApp,
+  tallyOfApp,
   sectionsByApp,
   touchedApps,
   unrenderedByReason,
 } from './apps.ts';
 import { layOut } from './columns.ts';
-import { imageChangesIn, imageStep } from './images.ts';
+import { imageChangesIn, imageStep } from '../images.ts';
 import { describeAll, isWorthListing, notesOf, summaryLine, verbOf, whereLine } from './phrases.ts';
 import { byRisk, hasWarning, needsAttention } from './risk.ts';
 import { narrowed } from './selection.ts';
-import { type Palette, paletteOf, type RenderOptions, SIGNS } from './style.ts';
+import { type Palette, paletteOf, type FormatOptions, SIGNS } from './style.ts';
 import { detailsOf } from './table-details.ts';
 import { AFTER_A_COMMA, indent, printable, withoutLogCommands, wrap } from './text.ts';
 
@@ -61,9 +61,7 @@ function imageLines(actions: readonly ReportAction[], width: number, palette: Pa
 
 function appTable(sections: readonly AppSection[], palette: Palette): string[] {
   const rows = sections.map((section) =>
-    [section.app.name, outcomeOfApp(section), notesOfApp(section).join(', ')].map((cell) => [
-      printable(cell),
-    ]),
+    [section.app.name, tallyOfApp(section), notesOfApp(section).join(', ')].map((cell) => [printable(cell)]),
   );
   const hasNotes = rows.some(([, , notes]) => notes?.[0]);
   const [head = [], ...body] = layOut([[['APP'], ['PLAN'], [hasNotes ? 'NOTES' : '']], ...rows]);
@@ -85,9 +83,9 @@ function appHeading(
   ];
 }
 
-export function renderTable(
+export function formatTable(
   report: Report,
-  { colour, width, showUnchanged, detail, only }: RenderOptions,
+  { colour, width, showUnchanged, detail, only }: FormatOptions,
 ): string {
   const palette = paletteOf(colour);
   const wrapped = (text: string): string[] => wrap(printable(text), width);

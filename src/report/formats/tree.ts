@@ -69,7 +69,7 @@ const linesOf = (branches: readonly Branch[]): string[] =>
     return [head + printable(label), ...linesOf(children).map((line) => rest + line)];
   });
 
-export function renderTree(target: ObjectId, pods: readonly ResolvedPod[]): string {
+export function formatTree(target: ObjectId, pods: readonly ResolvedPod[]): string {
   const branches = isKind(target, POD)
     ? pods.flatMap(podBranches)
     : pods.map((pod): Branch => [pod.name ? `Pod ${pod.name}` : 'no pods; its template', podBranches(pod)]);

@@ -3,10 +3,10 @@ import { hunksBetween, splitLines } from '../../objects/diff/hunks.ts';
 import { describeId, type ObjectId } from '../../model/identity.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Report, ReportAction } from '../report.ts';
-import { isUnplanned, noticeTexts, outcomeOfApp, sectionsByApp } from './apps.ts';
+import { isUnplanned, noticeTexts, tallyOfApp, sectionsByApp } from './apps.ts';
 import { summaryLine, verbOf } from './phrases.ts';
 import { narrowed } from './selection.ts';
-import { type Palette, paletteOf, type RenderOptions } from './style.ts';
+import { type Palette, paletteOf, type FormatOptions } from './style.ts';
 import { printable, withoutLogCommands } from './text.ts';
 import { toYaml } from './yaml.ts';
 
@@ -40,7 +40,7 @@ function sectionOf(action: ReportAction, palette: Palette, withHunks: boolean): 
     .join('\n');
 }
 
-export function renderDiff(report: Report, { colour, showUnchanged, detail, only }: RenderOptions): string {
+export function formatDiff(report: Report, { colour, showUnchanged, detail, only }: FormatOptions): string {
   const view = narrowed(report, only);
   const palette = paletteOf(colour);
   const remark = (line: string): string => palette.dim(`# ${printable(line)}`);
@@ -51,7 +51,7 @@ export function renderDiff(report: Report, { colour, showUnchanged, detail, only
   const apps = sectionsByApp(view).flatMap((section) => {
     const [{ name, message }, own] = [section.app, objects(section.actions)];
     return own.length > 0 || isUnplanned(section.app)
-      ? [remark(`app ${name}: ${outcomeOfApp(section)}${message ? `: ${message}` : ''}`), ...own]
+      ? [remark(`app ${name}: ${tallyOfApp(section)}${message ? `: ${message}` : ''}`), ...own]
       : [];
   });
   const closing = [...noticeTexts(view), summaryLine(report)].map(remark);

@@ -1,7 +1,7 @@
 import yaml from 'js-yaml';
 import type { Json } from '../../model/json.ts';
 import { readBoolean, readFloat, readInteger } from '../../model/yaml/scalars.ts';
-import { renderJson } from './json.ts';
+import { formatJson } from './json.ts';
 import { printableLines, withoutLogCommands } from './text.ts';
 
 /** js-yaml would quote `--flag=value`, which kubectl prints bare. */
@@ -30,7 +30,7 @@ export const toYaml = (value: Json, sortKeys = true): string =>
   });
 
 /** A plain or block scalar has no escapes for text that could act on a terminal or a CI log. JSON has, and is YAML too. */
-export function renderYaml(value: Json): string {
+export function formatYaml(value: Json): string {
   const text = toYaml(value, false);
-  return withoutLogCommands(printableLines(text)) === text ? text : renderJson(value, 2);
+  return withoutLogCommands(printableLines(text)) === text ? text : formatJson(value, 2);
 }

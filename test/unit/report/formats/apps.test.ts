@@ -1,9 +1,9 @@
 import { marked } from 'marked';
 import { describe, expect, it } from 'vitest';
 import { finding } from '../../../../src/model/finding.ts';
-import { renderMarkdown } from '../../../../src/report/formats/markdown.ts';
+import { formatMarkdown } from '../../../../src/report/formats/markdown.ts';
 import { summaryLine } from '../../../../src/report/formats/phrases.ts';
-import { renderTable } from '../../../../src/report/formats/table.ts';
+import { formatTable } from '../../../../src/report/formats/table.ts';
 import { toReport } from '../../../../src/report/report.ts';
 import { claim, configMap } from '../../../support/objects.ts';
 import { action, PLAIN, planOf } from '../../../support/plans.ts';
@@ -31,14 +31,14 @@ describe('a run of several apps', () => {
   );
 
   it('starts the comment and the table with the touched apps, riskiest first', () => {
-    const table = marked.lexer(renderMarkdown(mixed)).find(({ type }) => type === 'table');
+    const table = marked.lexer(formatMarkdown(mixed)).find(({ type }) => type === 'table');
     expect(table.rows.map(([{ text }]) => text.replace(/<.*?>/g, ''))).toEqual([
       'bad',
       'db',
       'far',
       'edited',
     ]);
-    expect(renderTable(mixed, PLAIN)).toMatch(
+    expect(formatTable(mixed, PLAIN)).toMatch(
       /^bad +failed\ndb +1 to delete +data-loss\nfar +unrendered\nedited +1 to update\n/m,
     );
   });
@@ -51,7 +51,7 @@ describe('a run of several apps', () => {
 
   it('fits a comment with thousands of apps, whose names stay text', () => {
     const names = Array.from({ length: 3000 }, (_, index) => `a|<b>${index}`);
-    const text = renderMarkdown(
+    const text = formatMarkdown(
       reportOf(
         names.map((name) => app(name)),
         names.map((name) => update(name, name)),

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { marked } from 'marked';
 import { expect, it } from 'vitest';
-import { renderGithub } from '../../../../src/report/formats/github.ts';
-import { renderMarkdown } from '../../../../src/report/formats/markdown.ts';
+import { formatGithub } from '../../../../src/report/formats/github.ts';
+import { formatMarkdown } from '../../../../src/report/formats/markdown.ts';
 import { toSarif } from '../../../../src/report/formats/sarif.ts';
 import { remask } from '../../../../src/report/report.ts';
 import { configMap, object, withMeta } from '../../../support/objects.ts';
@@ -10,7 +10,7 @@ import { action, reportFor } from '../../../support/plans.ts';
 
 it('tells a change that many objects share once', () => {
   const at = (name, version) => withMeta(configMap(name), { labels: { version } });
-  const text = renderMarkdown(
+  const text = formatMarkdown(
     reportFor(['a', 'b', 'c', 'd'].map((name) => action('Update', at(name, 'v1'), at(name, 'v2')))),
   );
   expect(text.match(/v1 → v2/g)).toHaveLength(1);
@@ -24,8 +24,8 @@ it('shows a renamed Secret as the keys that change, also from a stored report', 
     action('Delete', generated('5g7dmt4h8c', { a: 'eA==', b: 'eQ==' })),
   ]);
   for (const each of [report, remask(report, { showSecrets: false })]) {
-    expect(renderMarkdown(each)).toContain('```diff\n! data.b: *** (before) → *** (after)\n```');
-    expect(renderMarkdown(each)).not.toContain('**Delete**');
+    expect(formatMarkdown(each)).toContain('```diff\n! data.b: *** (before) → *** (after)\n```');
+    expect(formatMarkdown(each)).not.toContain('**Delete**');
   }
 });
 
@@ -35,7 +35,7 @@ it('fits a comment, keeps the riskiest, and says what it left out', () => {
   const many = Array.from({ length: 2000 }, (_, index) =>
     index % 2 ? action('Update', big(index, 'a'), big(index, 'b')) : action('Delete', big(index, 'a')),
   );
-  const text = renderMarkdown(
+  const text = formatMarkdown(
     reportFor([
       ...many,
       action('Error', configMap('last'), undefined, { reason: 'invalid', message: 'Wrong.' }),
@@ -87,7 +87,7 @@ it("keeps manifests' text inert", () => {
         ),
       );
       const html = marked.parse(
-        renderMarkdown(
+        formatMarkdown(
           reportFor([
             ...updates,
             action('Error', configMap(text), undefined, {
@@ -113,7 +113,7 @@ it('points annotations and SARIF results at the manifest', () => {
       source: { file: 'my dir/a,b.yaml', line: 12 },
     }),
   ]);
-  expect(renderGithub(report)).toBe(
+  expect(formatGithub(report)).toBe(
     '::error file=my dir/a%2Cb.yaml,line=12,title=kubeplan%3A invalid::ConfigMap shop/c: 100%25\\nwrong\nPlan: 1 error.\n',
   );
   expect(toSarif(report).runs[0].results).toMatchObject([

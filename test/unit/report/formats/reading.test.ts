@@ -2,13 +2,13 @@ import fc from 'fast-check';
 import yaml from 'js-yaml';
 import { describe, expect, it } from 'vitest';
 import { expandEmbedded } from '../../../../src/report/formats/embedded.ts';
-import { imageStep } from '../../../../src/report/formats/images.ts';
-import { render } from '../../../../src/report/formats/render.ts';
+import { imageStep } from '../../../../src/report/images.ts';
+import { formatReport } from '../../../../src/report/formats/registry.ts';
 import { configMap, deployment, object, podSpec, secret, withMeta } from '../../../support/objects.ts';
 import { action, PLAIN, reportFor } from '../../../support/plans.ts';
 
 const shown = (actions, format = 'table', options = {}) =>
-  render(reportFor(actions), format, { ...PLAIN, width: 120, ...options });
+  formatReport(reportFor(actions), format, { ...PLAIN, width: 120, ...options });
 const times = (text, part) => text.split(part).length - 1;
 const relabelled = (name, rest) =>
   action(
@@ -230,6 +230,6 @@ it.each(['table', 'markdown'])('tells once in %s why many apps are unrendered', 
     message: 'No source.',
     notices: [],
   }));
-  const text = await render({ ...reportFor([]), apps }, format, PLAIN);
+  const text = await formatReport({ ...reportFor([]), apps }, format, PLAIN);
   expect([times(text, 'No source.'), apps.every(({ name }) => text.includes(name))]).toEqual([1, true]);
 });

@@ -2,7 +2,7 @@
 import { truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { FORMATS, render } from '../../../../src/report/formats/render.ts';
+import { FORMATS, formatReport } from '../../../../src/report/formats/registry.ts';
 import { configMap, object } from '../../../support/objects.ts';
 import { action, PLAIN, reportFor } from '../../../support/plans.ts';
 import { CLI, run, tempDir } from '../../../support/process.ts';
@@ -25,7 +25,7 @@ it.each([
 ])('diffs %s', async (_, before, after) => {
   const startedAt = performance.now();
   const report = reportFor([action('Update', before, after)]);
-  for (const format of FORMATS) expect(await render(report, format, PLAIN)).not.toBe('');
+  for (const format of FORMATS) expect(await formatReport(report, format, PLAIN)).not.toBe('');
   expect(performance.now() - startedAt).toBeLessThan(15_000);
 });
 

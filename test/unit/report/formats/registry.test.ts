@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { layOut } from '../../../../src/report/formats/columns.ts';
-import { FORMATS, render } from '../../../../src/report/formats/render.ts';
+import { FORMATS, formatReport } from '../../../../src/report/formats/registry.ts';
 import { configMap, deployment, podSpec } from '../../../support/objects.ts';
 import { action, PLAIN, reportFor } from '../../../support/plans.ts';
 
@@ -17,7 +17,7 @@ it('prints the table, the changes and the summary', async () => {
     action('Unchanged', configMap('same')),
     action('Error', configMap('bad'), undefined, { reason: 'invalid', message: 'It is wrong. Fix it.' }),
   ]);
-  expect(await render(report, 'table', PLAIN)).toBe(`Cluster prod (v1.34.3)
+  expect(await formatReport(report, 'table', PLAIN)).toBe(`Cluster prod (v1.34.3)
 
 ── Needs attention
 
@@ -59,7 +59,11 @@ Plan: 1 to create, 2 to update, 1 unchanged, 1 error.
 
 it('prints a unified diff', async () => {
   expect(
-    await render(reportFor([action('Update', configMap('c'), configMap('c', { a: 'no' }))]), 'diff', PLAIN),
+    await formatReport(
+      reportFor([action('Update', configMap('c'), configMap('c', { a: 'no' }))]),
+      'diff',
+      PLAIN,
+    ),
   ).toBe(`# update ConfigMap shop/c
 --- live/v1.ConfigMap.shop.c
 +++ planned/v1.ConfigMap.shop.c
@@ -81,8 +85,8 @@ it.each(['table', 'diff', 'markdown', 'github'])(
     const skip = (reason, rest = {}) =>
       action('Skip', configMap(reason), undefined, { reason, message: 'Why.', ...rest });
     const harmless = [skip('ignored'), skip('not-owned', { source: undefined })];
-    expect(await render(reportFor(harmless), format, PLAIN)).toContain('No changes: 2 skipped.');
-    expect(await render(reportFor([...harmless, skip('owned-by-other')]), format, PLAIN)).toContain(
+    expect(await formatReport(reportFor(harmless), format, PLAIN)).toContain('No changes: 2 skipped.');
+    expect(await formatReport(reportFor([...harmless, skip('owned-by-other')]), format, PLAIN)).toContain(
       'Plan: 3 skipped (1 for ownership, which blocks apply).',
     );
   },
@@ -123,7 +127,7 @@ it.each(FORMATS)('lets no text from an object act on the terminal or a CI log in
         configMap(text, { k: `${text}\n2`, [text]: text }),
         { findings, source: { file: text, line: 1 } },
       );
-      expect(await render(reportFor([changed]), format, PLAIN)).not.toMatch(
+      expect(await formatReport(reportFor([changed]), format, PLAIN)).not.toMatch(
         /[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]|^\s*::stop|##\[/m,
       );
     }),

@@ -9,7 +9,7 @@ import { isUnplanned } from './apps.ts';
 import { locatorFor, type RepositoryFiles } from './locations.ts';
 import { describeAction, verbOf } from './phrases.ts';
 
-export interface Remark {
+export interface Annotation {
   readonly rule: string;
   readonly level: 'error' | 'warning' | 'note';
   readonly message: string;
@@ -21,7 +21,7 @@ export interface Remark {
 
 const LEVELS = { info: 'note', warning: 'warning', danger: 'error' } as const;
 
-function ownRemark(action: ReportAction): Pick<Remark, 'rule' | 'level' | 'message'>[] {
+function ownAnnotation(action: ReportAction): Pick<Annotation, 'rule' | 'level' | 'message'>[] {
   if (action.type === 'Unchanged') return [];
   if (action.reason)
     return [
@@ -42,7 +42,10 @@ function ownRemark(action: ReportAction): Pick<Remark, 'rule' | 'level' | 'messa
   ];
 }
 
-const remarkOnApp = ({ name, state, message, gates }: ReportApp, source: Source | undefined): Remark => ({
+const appAnnotation = (
+  { name, state, message, gates }: ReportApp,
+  source: Source | undefined,
+): Annotation => ({
   rule: state,
   level: state === 'failed' || gates ? 'error' : 'warning',
   message: `${name}: ${message}`,
@@ -51,7 +54,7 @@ const remarkOnApp = ({ name, state, message, gates }: ReportApp, source: Source 
 });
 
 /** The gravest first, because a workflow step shows only so many. */
-export function remarksOn(report: Report, files?: RepositoryFiles): Remark[] {
+export function annotationsOf(report: Report, files?: RepositoryFiles): Annotation[] {
   const { actions, apps = [] } = report;
   const locate = locatorFor(report, files);
   // A note that many unchanged objects share would otherwise mark files all over the repository.
@@ -63,7 +66,7 @@ export function remarksOn(report: Report, files?: RepositoryFiles): Remark[] {
   );
   const onObjects = actions.flatMap((action) =>
     [
-      ...ownRemark(action),
+      ...ownAnnotation(action),
       ...(action.gates ?? []).map((message) => ({ rule: 'gate', level: 'error' as const, message })),
       ...action.findings
         .filter((finding) => !repeats.has(finding))
@@ -76,7 +79,7 @@ export function remarksOn(report: Report, files?: RepositoryFiles): Remark[] {
     })),
   );
   const remarks = [
-    ...apps.filter(isUnplanned).map((app) => remarkOnApp(app, locate({ app: app.name }))),
+    ...apps.filter(isUnplanned).map((app) => appAnnotation(app, locate({ app: app.name }))),
     ...onObjects,
   ];
   return ['error', 'warning', 'note'].flatMap((level) => remarks.filter((remark) => remark.level === level));

@@ -1,8 +1,8 @@
 // Which container images change, and in which objects.
-import { groupBy, unique } from '../../model/collections.ts';
-import type { Json } from '../../model/json.ts';
-import type { ReportAction } from '../report.ts';
-import { MASK } from '../../objects/secrets/secret-values.ts';
+import { groupBy, unique } from '../model/collections.ts';
+import type { Json } from '../model/json.ts';
+import type { ReportAction } from './report.ts';
+import { MASK } from '../objects/secrets/secret-values.ts';
 
 export interface ImageChange {
   readonly before: string;

@@ -18,18 +18,18 @@ export interface Repeated<T> {
 }
 
 /** What is left to say about one object. */
-export interface Particulars {
+export interface ObjectDetails {
   readonly changes: readonly ShownChange[];
   readonly findings: readonly Finding[];
   readonly crd?: CrdSummary;
 }
 
-export interface Digest {
+export interface FoldedPlan {
   readonly repeatedChanges: readonly Repeated<ShownChange>[];
   readonly repeatedFindings: readonly Repeated<Finding>[];
   /** One object by itself, with nothing taken out that it shares with others. */
-  wholeOf(action: ReportAction): Particulars;
-  particularsOf(action: ReportAction): Particulars;
+  wholeOf(action: ReportAction): ObjectDetails;
+  ownDetailsOf(action: ReportAction): ObjectDetails;
 }
 
 const FEWEST_REPEATS = 3;
@@ -51,7 +51,7 @@ function mergeItems(changes: readonly Change[]): ShownChange[] {
   );
 }
 
-function particularsOf(action: ReportAction, folds: boolean): Particulars {
+function ownDetailsOf(action: ReportAction, folds: boolean): ObjectDetails {
   const { changes = [], findings } = action;
   if (!folds) return { changes: changes.flatMap(expandEmbedded), findings };
   const crd = summariseCrd(action);
@@ -80,8 +80,8 @@ function repeatsAmong<T>(
   };
 }
 
-export function digestOfActions(actions: readonly ReportAction[], folds: boolean): Digest {
-  const wholeOf = oncePer((action: ReportAction) => particularsOf(action, folds));
+export function foldActions(actions: readonly ReportAction[], folds: boolean): FoldedPlan {
+  const wholeOf = oncePer((action: ReportAction) => ownDetailsOf(action, folds));
   const foldable = folds
     ? actions.filter((action) => !needsAttention(action) && action.cause !== 'drift')
     : [];
@@ -99,7 +99,7 @@ export function digestOfActions(actions: readonly ReportAction[], folds: boolean
     repeatedChanges: changes.repeated,
     repeatedFindings: findings.repeated,
     wholeOf,
-    particularsOf(action) {
+    ownDetailsOf(action) {
       const own = wholeOf(action);
       return needsAttention(action)
         ? own
