@@ -2,7 +2,7 @@ import type { Resource } from '../../src/model/identity.ts';
 import { type JsonObject, recordAt, setAt } from '../../src/model/json.ts';
 import { DEPLOYMENT, NAMESPACE, NODE, POD, REPLICA_SET } from '../../src/model/kinds.ts';
 import { withMetadata } from '../../src/model/object.ts';
-import { type Copy, placeholder, storeCopies } from '../../src/environments/replica/storage.ts';
+import { type Copy, placeholder, storeCopies } from '../../src/environments/control-plane/storage.ts';
 import { startControlPlane } from '../../src/environments/control-plane/control-plane.ts';
 import { atMost, binaries, compare, fileOf, kubeplan } from './harness.ts';
 import { itemOf } from './workload.ts';

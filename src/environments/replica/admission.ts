@@ -19,7 +19,7 @@ import {
 import type { KubeObject } from '../../model/object.ts';
 import { podTemplateOf, serviceAccountOf } from '../../model/workloads.ts';
 import { clusterWide, type ReplicaSource } from './source.ts';
-import { copiesOf, type Copy } from './storage.ts';
+import { copiesOf, type Copy } from '../control-plane/storage.ts';
 
 const ACTIVE = { spec: { finalizers: ['kubernetes'] }, status: { phase: 'Active' } };
 

@@ -12,7 +12,7 @@ import { idOf, keyOf, type Resource } from '../../model/identity.ts';
 import { isBuiltInGroup } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { PlanningPlane } from '../control-plane/planning-plane.ts';
-import { copiesOf, storeCopies } from './storage.ts';
+import { copiesOf, storeCopies } from '../control-plane/storage.ts';
 
 export class CopyingReader extends Reader {
   /** The objects as the cluster has them, by key. */

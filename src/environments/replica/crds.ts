@@ -20,7 +20,7 @@ import {
 import { CRD } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { definitionOf, takesStrategicPatch } from '../../objects/ssa/type-schema.ts';
-import { placeholder } from './storage.ts';
+import { placeholder } from '../control-plane/storage.ts';
 
 export interface CopiedKind {
   readonly resource: Resource;

@@ -10,8 +10,8 @@ import { formatSelector, selectorFrom } from '../../model/selector.ts';
 import { asksWho, hasSayOn, parameterKindOf } from '../../plan/admission-match.ts';
 import type { PlanningPlane } from '../control-plane/planning-plane.ts';
 import { ReplicaSource } from './source.ts';
-import { copiesOf, type Copy, placeholder, storeCopies } from './storage.ts';
-import { waitUntil } from './wait.ts';
+import { copiesOf, type Copy, placeholder, storeCopies } from '../control-plane/storage.ts';
+import { waitUntil } from '../control-plane/wait.ts';
 
 export interface CopiedPolicies {
   /** The policies, their bindings and their parameters. */

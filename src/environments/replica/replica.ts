@@ -28,8 +28,8 @@ import { type CopiedKind, copyKind } from './crds.ts';
 import { activatePolicies, type CopiedPolicies, readPolicies } from './policies.ts';
 import { readServices, type ServiceFacts } from './services.ts';
 import { ReplicaSource } from './source.ts';
-import { copiesOf, type Copy, placeholder, storeCopies } from './storage.ts';
-import { waitUntil } from './wait.ts';
+import { copiesOf, type Copy, placeholder, storeCopies } from '../control-plane/storage.ts';
+import { waitUntil } from '../control-plane/wait.ts';
 
 /** What is to be planned. */
 export interface Contents {

@@ -4,9 +4,9 @@ import { idOf, isKind } from '../../model/identity.ts';
 import { SERVICE, SERVICE_CIDR } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { nodePortsOf } from '../../model/services.ts';
-import { serviceRangesOf } from './service-ranges.ts';
+import { serviceRangesOf } from '../control-plane/service-ranges.ts';
 import { clusterWide, ReplicaSource } from './source.ts';
-import { copiesOf, type Copy } from './storage.ts';
+import { copiesOf, type Copy } from '../control-plane/storage.ts';
 
 export interface ServiceFacts {
   /** The Services that hold a node port which the package pins. The API server reserves ports only at its start. */

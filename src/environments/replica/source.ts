@@ -8,7 +8,7 @@ import { indexBy, remember } from '../../model/collections.ts';
 import { keyOf, kindKey, named, qualifiedName, type Resource } from '../../model/identity.ts';
 import type { JsonObject } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { copiesOf, type Copy, placeholder } from './storage.ts';
+import { copiesOf, type Copy, placeholder } from '../control-plane/storage.ts';
 
 /** The live cluster as a replica reads it. What may not be read is noted; any other fault ends the run. */
 export class ReplicaSource {

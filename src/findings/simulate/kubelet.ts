@@ -10,7 +10,7 @@ import { at, listAt, textAt } from '../../model/json.ts';
 import { JOB, POD, PV, PVC } from '../../model/kinds.ts';
 import { annotationOf, conditionOf, type KubeObject } from '../../model/object.ts';
 import { controllerOf, isFinished } from '../../objects/references/workloads.ts';
-import { placeholder, storeCopies } from '../../environments/replica/storage.ts';
+import { placeholder, storeCopies } from '../../environments/control-plane/storage.ts';
 import type { PlanningPlane } from '../../environments/control-plane/planning-plane.ts';
 
 // Stands in for the kubelets and for volume provisioners: a bound pod runs, a deleted one goes, and a claim gets a volume.

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import type { Cluster } from '../../cluster/cluster.ts';
 import { required } from '../../cluster/required.ts';
 import { ReplicaSource } from '../../environments/replica/source.ts';
-import { type Copy, placeholder } from '../../environments/replica/storage.ts';
+import { type Copy, placeholder } from '../../environments/control-plane/storage.ts';
 import { type Action, deletesObject, sidesOf } from '../../model/action.ts';
 import { groupBy, indexBy, unique } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';

@@ -8,7 +8,7 @@ import { stringifyJson } from '../../model/json-text.ts';
 import { type JsonObject, textAt } from '../../model/json.ts';
 import { API_SERVICE, CRD, isBuiltInGroup } from '../../model/kinds.ts';
 import { type KubeObject, withMetadata } from '../../model/object.ts';
-import { type Etcd, toBase64 } from '../control-plane/etcd.ts';
+import { type Etcd, toBase64 } from './etcd.ts';
 
 /** Where a built-in kind is not stored under its plural. */
 const FOLDERS: Readonly<Record<string, string>> = {
