@@ -5,6 +5,7 @@ import type { Notice } from '../model/finding.ts';
 import type { Manifest } from '../model/object.ts';
 import type { Plan } from '../model/plan.ts';
 import type { Secrecy } from '../objects/secrets/secrecy.ts';
+import { withHookFindings } from './hooks.ts';
 import { withImpact } from './impact/impact.ts';
 import { noEndpoints } from './workloads/no-endpoints.ts';
 import { podChecks } from './workloads/pod-refused.ts';
@@ -18,11 +19,13 @@ export interface FindingSettings extends Secrecy {
 }
 
 export async function withAllFindings(
-  plans: readonly Plan[],
-  { cluster, surroundings, coverage, binaries }: Prepared,
+  given: readonly Plan[],
+  prepared: Prepared,
   assumed: readonly Manifest[],
   { simulate, progress, ...secrecy }: FindingSettings,
 ): Promise<{ plans: readonly Plan[]; notices: readonly Notice[] }> {
+  const { cluster, surroundings, coverage, binaries } = prepared;
+  const plans = await withHookFindings(given, prepared, secrecy);
   const pods = podChecks(cluster, secrecy);
   const impact = await withImpact(plans, lookupIn(surroundings), coverage, [pods.rule, noEndpoints]);
   const notices = [...impact.notices, ...pods.notices()];

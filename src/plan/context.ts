@@ -6,7 +6,7 @@ import type { FieldRule } from '../objects/diff/field-rules.ts';
 import type { Secrecy } from '../objects/secrets/secrecy.ts';
 import { PlanCache } from './cache.ts';
 import type { Facts } from './facts.ts';
-import type { PendingWrites } from './pending-writes.ts';
+import { NO_PENDING_WRITES, type PendingWrites } from './pending-writes.ts';
 import type { Package } from './rules.ts';
 
 export interface PlanOptions extends Secrecy {
@@ -53,3 +53,11 @@ export interface PlanContext extends AppContext {
   /** Whether the object has been installed as planned. */
   isInstalled(key: string): Promise<boolean>;
 }
+
+/** For a dry-run against the cluster as it is, with nothing else of the change. */
+export const withoutChange = (context: AppContext): PlanContext => ({
+  ...context,
+  pendingWrites: NO_PENDING_WRITES,
+  plannedAction: () => undefined,
+  isInstalled: async () => false,
+});

@@ -3,6 +3,7 @@ import type { Action } from '../model/action.ts';
 import { indexBy } from '../model/collections.ts';
 import { type Notice, noticeIf } from '../model/finding.ts';
 import { describeId, keyOf, type ObjectId } from '../model/identity.ts';
+import type { Manifest } from '../model/object.ts';
 import type { Plan } from '../model/plan.ts';
 import { selects } from '../model/selector.ts';
 import { count } from '../model/words.ts';
@@ -31,6 +32,8 @@ export interface PreparedPackage {
 export interface AppPackage extends PreparedPackage {
   readonly app: string;
   readonly options: PlanOptions;
+  /** The app's hooks at the base revision. Undefined if the run has no base. */
+  readonly baseHooks?: readonly Manifest[];
   /** For an app that may be removed. It is planned only if the plan of `parent` deletes `declaration`. */
   readonly removedWith?: { readonly parent: string; readonly declaration: ObjectId };
 }
@@ -48,6 +51,7 @@ export interface DraftPlan extends AppPackage {
   readonly triedBothWays: Map<string, PlannedAction>;
   applies: Action[];
   prunes: readonly Action[];
+  hooks?: readonly Action[];
 }
 
 export async function startDraft(
@@ -146,5 +150,6 @@ export async function finishDraft(draft: DraftPlan): Promise<Plan> {
       ...notices,
     ],
     actions,
+    hooks: draft.hooks,
   };
 }

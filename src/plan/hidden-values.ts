@@ -1,9 +1,9 @@
 // Notes where values that a render made from a Secret end up, so that the report masks them.
-import { counterpartIn } from '../objects/diff/field-path.ts';
 import { type Action, sidesOf, type Spot } from '../model/action.ts';
 import { keyOf } from '../model/identity.ts';
 import { leavesIn, toPointer, valueAt } from '../model/json.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
+import { counterpartIn } from '../objects/diff/field-path.ts';
 
 /** Shorter values would turn up by chance. */
 const SHORTEST_SEARCHED = 4;
@@ -43,18 +43,19 @@ function hiddenSpots(
   return [...placed, ...copied, ...leaving].filter((spot) => !isIdentity(spot));
 }
 
-export function withHiddenValues(
+export function withHiddenSpots(
+  action: Action,
+  manifest: Manifest | undefined,
+  secretValues: readonly string[] = [],
+): Action {
+  const searched = secretValues.filter(({ length }) => length >= SHORTEST_SEARCHED);
+  const spots = manifest?.hiddenFields || searched.length > 0 ? hiddenSpots(action, manifest, searched) : [];
+  return spots.length > 0 ? { ...action, hiddenValues: [...(action.hiddenValues ?? []), ...spots] } : action;
+}
+
+export const withHiddenValues = (
   actions: readonly Action[],
   manifests: ReadonlyMap<string, Manifest>,
-  secretValues: readonly string[] = [],
-): Action[] {
-  const searched = secretValues.filter(({ length }) => length >= SHORTEST_SEARCHED);
-  return actions.map((action) => {
-    const manifest = manifests.get(keyOf(action.id));
-    const spots =
-      manifest?.hiddenFields || searched.length > 0 ? hiddenSpots(action, manifest, searched) : [];
-    return spots.length > 0
-      ? { ...action, hiddenValues: [...(action.hiddenValues ?? []), ...spots] }
-      : action;
-  });
-}
+  secretValues?: readonly string[],
+): Action[] =>
+  actions.map((action) => withHiddenSpots(action, manifests.get(keyOf(action.id)), secretValues));

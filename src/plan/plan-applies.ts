@@ -58,13 +58,13 @@ function objectsOf(draft: DraftPlan): AppObject[] {
 
 /**
  * Fills in each draft's applies, in the order of its input. `sees` tells whether the other app's objects may be there by
- * the time that this one's are applied.
+ * the time that this one's are applied. The result gives an app's view of the whole change.
  */
 export async function planApplies(
   drafts: readonly DraftPlan[],
   sees: (draft: DraftPlan, other: DraftPlan) => boolean,
   onProgress?: (done: number, total: number) => void,
-): Promise<void> {
+): Promise<(draft: DraftPlan) => PlanContext> {
   const objects = drafts.flatMap(objectsOf);
   const byKey = groupBy(objects, ({ key }) => key);
   const read = startReads(objects);
@@ -155,6 +155,6 @@ export async function planApplies(
       object.draft.applies.push(result.action);
       if (result.ignoring) object.draft.triedBothWays.set(object.key, result);
     }
-    return;
+    return informed;
   }
 }

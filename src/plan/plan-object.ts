@@ -67,7 +67,7 @@ function isProvenUnchanged({ desired, live, request, context, unverifiedReason }
   );
 }
 
-async function answerFor(
+export async function answerFor(
   { servedAs, version, crd: crdId }: DesiredObject,
   input: DryRunInput,
 ): Promise<Answer> {

@@ -1,7 +1,7 @@
 // Plans the packages of one cluster together: what one app brings counts for another, and an object can move between two.
 import type { Cluster } from '../cluster/cluster.ts';
 import { type Action, blocksApply, deletesObject } from '../model/action.ts';
-import { groupBy, oncePer } from '../model/collections.ts';
+import { groupBy, lazily, oncePer } from '../model/collections.ts';
 import { orUserError, UserError } from '../model/errors.ts';
 import { idOf, keyOf, type ObjectId } from '../model/identity.ts';
 import type { KubeObject } from '../model/object.ts';
@@ -9,11 +9,12 @@ import type { Plan } from '../model/plan.ts';
 import { type Claim, withoutNeedlessImplied } from './checks/across-apps.ts';
 import { checkApplies, checkTogether } from './checks/checks.ts';
 import { markCrdImpact } from './checks/crd-impact.ts';
-import type { AppContext, Installer } from './context.ts';
+import { type AppContext, type Installer, withoutChange } from './context.ts';
 import { skipUsersOf } from './dependencies.ts';
 import { crdsAmong, resolveDesiredObjects } from './desired-objects.ts';
 import { type AppPackage, type DraftPlan, finishDraft, startDraft } from './draft.ts';
 import { factsOf } from './facts.ts';
+import { planHooks, tryHooks } from './hooks/plan-hooks.ts';
 import { planApplies } from './plan-applies.ts';
 import { judgeMove, recreated } from './prune/moves.ts';
 import { planPrunes } from './prune/plan-prunes.ts';
@@ -103,14 +104,31 @@ class Planner {
 
   /** The result is the drafts that their deployers do not refuse. */
   async #planApplies(drafts: readonly DraftPlan[]): Promise<DraftPlan[]> {
-    await planApplies(
+    const withHooks = drafts.filter(({ context, options }) => context.hooks?.length && !options.destroy);
+    // Planning the applies may install a part of the change, so the base's hooks are tried before that.
+    const hookBases = await Promise.all(
+      withHooks.map(async (draft) => {
+        const { baseHooks, context } = draft;
+        return {
+          draft,
+          base: baseHooks && (await tryHooks(baseHooks, withoutChange(context), () => undefined)),
+        };
+      }),
+    );
+    const contextOf = await planApplies(
       drafts,
       (draft, other) => draft.context.rules.traits.retries === true || !this.#precedes(draft, other),
       this.#request.onProgress,
     );
+    const crds = lazily(() => crdsAmong(drafts.flatMap(({ context }) => context.manifests)));
+    await Promise.all(
+      hookBases.map(async ({ draft, base }) => {
+        draft.hooks = await planHooks(contextOf(draft), (kind) => crds().get(kind), base);
+      }),
+    );
     await checkApplies(drafts, this.#request.bystanders);
-    return drafts.filter(({ app, context: { refusal }, applies }) => {
-      const isRefused = refusal !== undefined && !applies.some(blocksApply);
+    return drafts.filter(({ app, context: { refusal }, applies, hooks = [] }) => {
+      const isRefused = refusal !== undefined && ![...applies, ...hooks].some(blocksApply);
       if (isRefused) this.#refused.set(app, refusal);
       return !isRefused;
     });

@@ -4,6 +4,7 @@ import type { App, RenderedApp, Site } from '../deployers/deployer.ts';
 import { deployerOf } from '../deployers/registry.ts';
 import type { ClusterChange, Environment, Prepared, Progress } from '../environments/environment.ts';
 import { type FindingSettings, withAllFindings } from '../findings/findings.ts';
+import type { Action } from '../model/action.ts';
 import { orUserError, UserError } from '../model/errors.ts';
 import { type Notice, noticeIf } from '../model/finding.ts';
 import { idOf, type ObjectId } from '../model/identity.ts';
@@ -107,6 +108,8 @@ export interface Removal {
 export interface AppsRequest extends ClusterChange<RenderedApp>, Pick<PlanRequest, 'precedes'> {
   /** The apps of this cluster that may be removed, to any depth. */
   readonly removals: readonly Removal[];
+  /** Whether the run has a base revision. It may have one and no `bases`, if every app is new. */
+  readonly hasBase?: boolean;
 }
 
 export interface PlannedApps {
@@ -149,9 +152,30 @@ async function claimsOf({ neighbours }: ClusterChange, cluster: Cluster): Promis
   );
 }
 
+/** A base that cannot be made into a package has no hooks to compare with, so all of the branch's are new. */
+async function hooksAtBase(
+  name: string,
+  { bases, hasBase = bases.length > 0 }: AppsRequest,
+  cluster: Cluster,
+): Promise<readonly Manifest[] | undefined> {
+  const base = bases.find(({ app }) => app.name === name);
+  const made = base && (await orUserError(base.assumeInventory(undefined, cluster)));
+  return hasBase ? ((made instanceof UserError ? undefined : made?.hooks) ?? []) : undefined;
+}
+
+/** What a sandbox refuses at the base too says more about the sandbox than about the branch. */
+function withFinishedHooks(plan: Plan, { finish, coverage }: Prepared): Plan {
+  const marked = (hook: Action): Action =>
+    hook.type === 'Error' && hook.cause && hook.cause !== 'change' && !coverage.hasLiveObjects
+      ? { ...hook, alsoAtBase: true }
+      : hook;
+  return plan.hooks ? { ...plan, hooks: finish(plan.hooks).map(marked) } : plan;
+}
+
 /** The app's package, after that of what its deployer removes first. */
 async function packagesOf(
   rendered: RenderedApp,
+  request: AppsRequest,
   prepared: Prepared,
   settings: PlanSettings,
 ): Promise<AppPackage[]> {
@@ -169,6 +193,7 @@ async function packagesOf(
     ...(options.destroy && { manifests: [] }),
   };
   made.cache?.assume([options, wanted.inventory.info, wanted.inventory.revision, app.overrides]);
+  const baseHooks = wanted.hooks?.length ? await hooksAtBase(app.name, request, prepared.cluster) : undefined;
   const removal = (given: Package): AppPackage => ({
     app: app.name,
     package: given,
@@ -177,7 +202,7 @@ async function packagesOf(
   });
   return [
     ...(wanted.predecessor ? [removal(wanted.predecessor)] : []),
-    { ...made, app: app.name, package: wanted, options },
+    { ...made, app: app.name, package: wanted, options, baseHooks },
   ];
 }
 
@@ -204,7 +229,7 @@ export async function planApps(
 
   const refused: { app: string; error: UserError; removedWith?: Removal }[] = [];
   const load = async (rendered: RenderedApp, removedWith?: Removal): Promise<AppPackage[]> => {
-    const made = await orUserError(packagesOf(rendered, prepared, settings));
+    const made = await orUserError(packagesOf(rendered, request, prepared, settings));
     if (!(made instanceof UserError)) return made.map((each) => ({ ...each, removedWith }));
     refused.push({ app: rendered.app.name, error: made, removedWith });
     return [];
@@ -226,7 +251,7 @@ export async function planApps(
   );
 
   const planned = [...outcomes].flatMap(([name, plan]) =>
-    plan instanceof UserError ? [] : [{ name, plan }],
+    plan instanceof UserError ? [] : [{ name, plan: withFinishedHooks(plan, prepared) }],
   );
   const impact = settings.impact
     ? await withFindingsBothWays(

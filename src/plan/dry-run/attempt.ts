@@ -10,18 +10,40 @@ import { isUncheckable, NO_RIGHT, withAdmissionDefaults } from './admission-conf
 import { tryInNewNamespace } from './new-namespace.ts';
 import { prerequisiteOf } from './prerequisites.ts';
 import { unraced } from './races.ts';
-import { type DryRunInput, type DryRunResult, localResult, toDryRunResult } from './result.ts';
+import { type DryRunInput, type DryRunResult, localResult, sendCreate, toDryRunResult } from './result.ts';
 import { tryStandIn } from './stand-in.ts';
 
+/** A create is admitted and validated before its name is looked up, so AlreadyExists means that it passed. */
+async function createHook(input: DryRunInput, body: KubeObject): Promise<DryRunResult> {
+  const dryRun = toDryRunResult(await sendCreate(input, body), input, 'server');
+  if (dryRun.ok) return dryRun;
+  const { type } = dryRun.rejection;
+  if (type === 'already-exists')
+    return { ok: true, result: body, verified: 'server', findings: [], needs: [] };
+  if (!body.metadata.name) {
+    // The server picks another name for each request, and the same plan has to give the same words.
+    const message = dryRun.failure.message.replace(/"([\w.-]+)[a-z0-9]{5}"/, (whole, stem: string) =>
+      stem === input.id.name ? `"${stem}"` : whole,
+    );
+    return { ...dryRun, failure: { ...dryRun.failure, message } };
+  }
+  if (!['quota', 'port-taken', 'address-taken'].includes(type)) return dryRun;
+  const old = await input.context.cluster.reader.get(input.resource, input.id);
+  return old.ok && old.value
+    ? localResult(input, body, 'The object of its last run is in the way of a dry-run.')
+    : dryRun;
+}
+
+async function write(input: DryRunInput, body: KubeObject): Promise<DryRunResult> {
+  const { resource, live, request, context } = input;
+  const { dryRun, reader } = context.cluster;
+  const answer = await sendWrite(dryRun, reader, { request, resource, body, live });
+  return toDryRunResult(await unraced(answer, input), input, 'server');
+}
+
 async function ask(input: DryRunInput, body: KubeObject): Promise<DryRunResult> {
-  const { id, resource, live, request, context } = input;
-  const answer = await sendWrite(context.cluster.dryRun, context.cluster.reader, {
-    request,
-    resource,
-    body,
-    live,
-  });
-  const dryRun = toDryRunResult(await unraced(answer, input), input, 'server');
+  const { id, context } = input;
+  const dryRun = await (input.isHook ? createHook : write)(input, body);
   const awaitsNamespace =
     !dryRun.ok &&
     dryRun.rejection.type === 'missing-namespace' &&

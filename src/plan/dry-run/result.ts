@@ -2,7 +2,7 @@
 import type { Failure, Result } from '../../cluster/failure.ts';
 import { type Rejection, rejectionOf } from '../../cluster/rejection.ts';
 import type { Verified, WriteRequest } from '../../model/action.ts';
-import { type Finding, finding } from '../../model/finding.ts';
+import { finding, type Finding } from '../../model/finding.ts';
 import type { ObjectId, Resource } from '../../model/identity.ts';
 import type { Step } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -18,6 +18,8 @@ export interface DryRunInput {
   readonly live: KubeObject | undefined;
   readonly request: WriteRequest;
   readonly context: PlanContext;
+  /** The deployer deletes any object of this name, and then creates this one. `live` is undefined. */
+  readonly isHook?: boolean;
   /** It holds hidden values, which the server's messages about it may quote. */
   readonly sensitive: boolean;
   /** Why something else than `desired` may be sent. A rejection then proves nothing. */

@@ -1,6 +1,4 @@
 // An object that leaves one app and joins another. What happens depends on which of the two is deployed first.
-import { normalise } from '../../objects/diff/normalise.ts';
-import { withUnknowns } from '../../objects/diff/unknown.ts';
 import {
   type Action,
   type Create,
@@ -13,10 +11,11 @@ import { finding } from '../../model/finding.ts';
 import { isKind } from '../../model/identity.ts';
 import { CRD, NAMESPACE, PV, PVC } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { normalise } from '../../objects/diff/normalise.ts';
+import { withUnknowns } from '../../objects/diff/unknown.ts';
 import { isSensitive } from '../../objects/secrets/secrecy.ts';
-import type { AppContext } from '../context.ts';
+import { type AppContext, withoutChange } from '../context.ts';
 import { tryFresh } from '../dry-run/replace.ts';
-import { NO_PENDING_WRITES } from '../pending-writes.ts';
 import { rejectedResult } from '../rejected.ts';
 import { firstObjection } from './guards.ts';
 
@@ -60,12 +59,7 @@ export async function recreated(action: Action, app: AppContext): Promise<Action
   if (!resource || !desired || !request || 'verified' in request || hasReason(action, 'collision'))
     return action;
   const sensitive = isSensitive(app.options, id, [desired, live]) || hiddenValues !== undefined;
-  const context = {
-    ...app,
-    pendingWrites: NO_PENDING_WRITES,
-    plannedAction: () => undefined,
-    isInstalled: async () => false,
-  };
+  const context = withoutChange(app);
   const fresh = await tryFresh({ id, resource, desired, live, request, context, sensitive });
   if (!fresh.ok) return withResult(action, rejectedResult(fresh.failure, sensitive));
   const { object, unknown } = withUnknowns(fresh.result, desired, undefined);
