@@ -52,6 +52,8 @@ export const bundleOptions = {
   platform: 'node',
   target: 'node20.19',
   logLevel: 'warning',
+  // write-file-atomic seeds its temporary names with its own file's name, which a bundle does not have.
+  define: { __filename: '"kubeplan"' },
   plugins: [slimKubeConfig, page],
 };
 
