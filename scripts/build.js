@@ -18,7 +18,7 @@ const APART = [
   'jq-wasm/inline',
   'croner',
   'undici',
-  'semver',
+  'cli-progress',
 ];
 const fileOf = (library) => `lib-${library.split('/')[0]}`;
 

@@ -1,26 +1,14 @@
 // Commits fixtures/flux-demo/main to a scratch repository, lays fixtures/flux-demo/branch over it, and reviews that.
 import { spawnSync } from 'node:child_process';
 import { cpSync } from 'node:fs';
-import { delimiter, resolve } from 'node:path';
+import { resolve } from 'node:path';
 
-import { installedRenderers, installRenderer, RENDERERS } from '../src/cli/action/renderers.ts';
 import { messageOf } from '../src/model/errors.ts';
-import { findProgram, pathOf } from '../src/system/program.ts';
 import { mustGit } from '../src/sources/git.ts';
 import { scratchDirectory } from '../src/system/cleanup.ts';
 
-/** The PATH with helm and kustomize on it, which are installed if they are missing. */
-async function pathWithRenderers(): Promise<string> {
-  const path = (): string[] => [...pathOf(process.env), ...installedRenderers(process.env)];
-  for (const renderer of RENDERERS.filter(({ name }) => !findProgram(name, path()))) {
-    console.error(`Installing ${renderer.name} (once)…`);
-    await installRenderer(renderer, process.env);
-  }
-  return path().join(delimiter);
-}
-
 async function demo(): Promise<void> {
-  const env = { ...process.env, PATH: await pathWithRenderers() };
+  const env = { ...process.env, KUBEPLAN_INSTALL: 'true' };
   const cwd = scratchDirectory('kubeplan-demo-').path;
   cpSync('fixtures/flux-demo/main', cwd, { recursive: true });
   const identity = [

@@ -1,13 +1,16 @@
 import { CommanderError } from 'commander';
+
 import { messageOf, UserError } from '../model/errors.ts';
+import { diskFault } from '../system/disk.ts';
 import { EXIT } from './exit-codes.ts';
-import { buildProgram } from './program.ts';
 import { withPlainSwitches } from './parse-flags.ts';
+import { buildProgram } from './program.ts';
 import { note, print } from './terminal.ts';
 
 let showSecrets = false;
 
-function explain(error: unknown): number {
+function explain(thrown: unknown): number {
+  const error = diskFault(thrown) ?? thrown;
   // Commander has printed its own message, or the help.
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.fine : EXIT.noPlan;
   if (error instanceof UserError) note(`kubeplan: ${(showSecrets && error.withSecrets) || error.message}`);

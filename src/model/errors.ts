@@ -77,6 +77,7 @@ const FILE_PROBLEMS: Readonly<Record<string, string>> = {
   ENOENT: 'no such file or directory',
   EEXIST: 'it exists already',
   EACCES: 'permission denied',
+  EROFS: 'the file system is read-only',
   EISDIR: 'it is a directory',
   ENOTDIR: 'a part of the path is not a directory',
   ELOOP: 'its symbolic links form a loop',

@@ -1,11 +1,12 @@
 import { isAbsolute, sep } from 'node:path';
 
 import { decodeText } from '../model/encoding.ts';
-import { hasCode, MachineError, UserError } from '../model/errors.ts';
+import { hasCode, MachineError, messageOf, UserError } from '../model/errors.ts';
 import { InputBudget } from '../model/limits.ts';
 import { asSentence } from '../model/words.ts';
 import { WITHHELD } from '../objects/secrets/secrecy.ts';
 import { onCore } from '../system/cores.ts';
+import { requireProgram } from '../system/install.ts';
 import { runProgram } from '../system/program.ts';
 import { type KnownText, safeParts } from './program-errors.ts';
 
@@ -27,17 +28,19 @@ export async function renderWith(
   { commands, what, env, known }: Rendering,
   budget: InputBudget,
 ): Promise<string> {
+  const problems: string[] = [];
   for (const [program, ...args] of commands) {
+    const path = await requireProgram(program).catch((error: unknown) => {
+      if (!hasCode(error, 'missing-program')) throw error;
+      if (error.cause) problems.push(messageOf(error.cause));
+    });
+    if (!path) continue;
     const finished = await onCore(() =>
-      runProgram(program, args, {
+      runProgram(path, args, {
         env: { ...LESS_COLLECTING, ...process.env, ...env },
         onOutput: (bytes) => budget.spendBytes(bytes, what),
       }),
-    ).catch((error: unknown) => {
-      if (hasCode(error, 'missing-program')) return undefined;
-      throw error;
-    });
-    if (!finished) continue;
+    );
     if (finished.code === 0) return decodeText(finished.stdout);
     const headline = `${program} could not render ${what}`;
     throw new UserError(
@@ -46,7 +49,10 @@ export async function renderWith(
     );
   }
   throw new MachineError(
-    `rendering ${what} needs ${commands.map(([program]) => program).join(' or ')} on PATH. Install it.`,
+    [
+      `rendering ${what} needs ${commands.map(([program]) => program).join(' or ')} on PATH. Install it.`,
+      ...problems,
+    ].join('\n'),
     { code: 'missing-program' },
   );
 }

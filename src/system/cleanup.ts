@@ -1,7 +1,11 @@
 // What must be undone however the process ends: on return, on a crash, and on Ctrl-C.
-import { mkdtempSync, rmSync } from 'node:fs';
-import { constants, tmpdir } from 'node:os';
+import { existsSync, lstatSync, mkdtempSync, readdirSync, readlinkSync, rmSync } from 'node:fs';
+import { constants, hostname, tmpdir } from 'node:os';
 import { join } from 'node:path';
+
+import { lazily } from '../model/collections.ts';
+import { digestOf } from '../model/digest.ts';
+import { codeOf, fileError, MachineError } from '../model/errors.ts';
 
 export const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 const pending: (() => void)[] = [];
@@ -33,11 +37,56 @@ export interface Scratch {
   remove(): void;
 }
 
-/** A private directory that does not outlive the process. */
+const removeDirectory = (path: string): void =>
+  rmSync(path, { recursive: true, force: true, maxRetries: 10, retryDelay: 20 });
+
+/** Where a process id means something. Containers and machines that share a directory do not see each other's processes. */
+const processSpace = lazily((): string =>
+  digestOf(hostname(), existsSync('/proc/self/ns/pid') ? readlinkSync('/proc/self/ns/pid') : '').slice(0, 4),
+);
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return codeOf(error) !== 'ESRCH';
+  }
+}
+
+/** A process that gets SIGKILL cannot remove its scratch directories, so their names say whose they are. */
+function removeAbandoned(parent: string): void {
+  const ours = new RegExp(
+    String.raw`^(?:kubeplan-(?:[a-z]+-)*|LIVE-|MERGED-)([\da-z]+)\.${processSpace()}\.\w{6}$`,
+  );
+  for (const name of readdirSync(parent)) {
+    const owner = ours.exec(name)?.[1];
+    if (!owner || isRunning(parseInt(owner, 36))) continue;
+    try {
+      if (lstatSync(join(parent, name)).uid === (process.getuid?.() ?? 0))
+        removeDirectory(join(parent, name));
+    } catch {
+      // Another run is removing it too.
+    }
+  }
+}
+
+const swept = new Set<string>();
+
+/** A private directory that does not outlive the process, or after a SIGKILL the next run. `prefix` is `kubeplan-WORD-`. */
 export function scratchDirectory(prefix: string, parent = tmpdir()): Scratch {
-  const path = mkdtempSync(join(parent, prefix));
-  return {
-    path,
-    remove: onExit(() => rmSync(path, { recursive: true, force: true, maxRetries: 10, retryDelay: 20 })),
-  };
+  try {
+    if (!swept.has(parent)) removeAbandoned(parent);
+  } catch {
+    // A directory that cannot be listed may still be written.
+  }
+  swept.add(parent);
+  try {
+    const path = mkdtempSync(join(parent, `${prefix}${process.pid.toString(36)}.${processSpace()}.`));
+    return { path, remove: onExit(() => removeDirectory(path)) };
+  } catch (cause) {
+    throw new MachineError(
+      `${fileError('write scratch files in', parent, cause).message}. Set TMPDIR to a directory with room that can be written.`,
+      { cause },
+    );
+  }
 }

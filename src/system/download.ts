@@ -42,10 +42,10 @@ export class FetchFailed extends Unrendered {
   /** The network or the server is down, so that the same request may work later. */
   readonly isTransient: boolean;
 
-  constructor(url: string, reason: string, isTransient = false) {
+  constructor(url: string, reason: string, isTransient = false, cause?: unknown) {
     super(
       `cannot fetch ${withoutCredentials(url)}: ${reason}. Check the URL${isTransient ? ' and the network' : ''}.`,
-      { code: 'source-unavailable' },
+      { code: 'source-unavailable', cause },
     );
     this.reason = reason;
     this.isTransient = isTransient;
@@ -207,7 +207,7 @@ export async function request(address: string, options: RequestOptions = {}): Pr
     if (error instanceof UserError) throw error;
     const code = codeOf(error) ?? 'the request failed';
     const reason = signal.aborted ? `it took over ${timeLimitMs / 1000} s` : (NETWORK_PROBLEMS[code] ?? code);
-    throw new FetchFailed(address, reason, true);
+    throw new FetchFailed(address, reason, true, error);
   }
 }
 

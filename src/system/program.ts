@@ -3,8 +3,10 @@ import { type ChildProcess, spawn, type StdioOptions } from 'node:child_process'
 import { existsSync } from 'node:fs';
 import { basename, delimiter } from 'node:path';
 import which from 'which';
+
 import { codeOf, MachineError, messageOf, UserError } from '../model/errors.ts';
 import { onExit, scratchDirectory } from './cleanup.ts';
+import { refuseFullDisk } from './disk.ts';
 
 export const pathOf = (env: NodeJS.ProcessEnv): string[] => (env.PATH ?? '').split(delimiter).filter(Boolean);
 
@@ -163,7 +165,7 @@ export async function runProgram(
   // A program may end without reading its input.
   child.stdin?.on('error', () => undefined).end(input);
   let timer: NodeJS.Timeout | undefined;
-  return new Promise<Finished>((resolve, reject) => {
+  const finished = await new Promise<Finished>((resolve, reject) => {
     const exceeded = (what: string): void => reject(new LimitExceeded(`${basename(command)} ${what}`));
     if (timeLimitMs !== undefined)
       timer = setTimeout(
@@ -196,4 +198,6 @@ export async function runProgram(
     child.stdout?.destroy();
     child.stderr?.destroy();
   });
+  if (finished.code !== 0) refuseFullDisk(basename(command), finished.stderr);
+  return finished;
 }

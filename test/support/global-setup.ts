@@ -1,16 +1,17 @@
 // One real control plane for all end-to-end tests. Each test works in a namespace of its own.
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { findBinaries, findConda } from '../../src/environments/control-plane/binaries.ts';
-import { installWithConda } from '../../src/environments/control-plane/conda.ts';
+import { findBinaries } from '../../src/environments/control-plane/binaries.ts';
+import { install } from '../../src/system/install.ts';
 import { startControlPlane } from '../../src/environments/control-plane/control-plane.ts';
 import { cacheDirectory } from '../../src/system/cache.ts';
 import { findProgram, pathOf, runProgram } from '../../src/system/program.ts';
 
 /** The directory with these conda-forge packages' programs, installed once. Empty without conda: tests that need them skip. */
 async function installed(name, ...packages) {
-  const [prefix, conda] = [join(cacheDirectory(process.env), name), findConda(process.env)];
-  if (conda && !existsSync(prefix)) await installWithConda(conda, packages, prefix, process.env);
+  const prefix = join(cacheDirectory(process.env), name);
+  const problems = await install({ what: name, prefix, condaPackages: packages }, process.env, console.error);
+  if (problems.length > 0) throw new Error(problems.join('\n'));
   return existsSync(prefix) ? join(prefix, 'bin') : '';
 }
 

@@ -1,15 +1,14 @@
 // The action's first step: plan, and leave the report in a directory for the steps that publish it.
 import { mkdtempSync, writeFileSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
-import { delimiter, join } from 'node:path';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-import { messageOf } from '../../model/errors.ts';
 import { formatGithub } from '../../report/formats/github.ts';
 import { formatHtml } from '../../report/formats/html.ts';
 import { parseStored } from '../../report/stored.ts';
 import { scratchDirectory, SIGNALS } from '../../system/cleanup.ts';
-import { type Finished, pathOf, runProgram } from '../../system/program.ts';
+import { type Finished, runProgram } from '../../system/program.ts';
 import { nearestDirectory } from '../../system/repository.ts';
 import { EXIT } from '../exit-codes.ts';
 import { flagName } from '../flag.ts';
@@ -17,7 +16,6 @@ import { ROWS } from '../flags.ts';
 import { repositoryFilesOf } from '../output.ts';
 import { note, print } from '../terminal.ts';
 import { prepareBase } from './base.ts';
-import { installedRenderers, installRenderer, rendererMissedIn } from './renderers.ts';
 import { input, linesOf, planId, pullRequest, setOutputs } from './runner.ts';
 
 const { env } = process;
@@ -46,38 +44,23 @@ async function runPlan(args: readonly string[]): Promise<Finished> {
   const cancel = new AbortController();
   const stop = (signal: NodeJS.Signals): void => cancel.abort(128 + constants.signals[signal]);
   for (const signal of SIGNALS) process.on(signal, stop);
-  const PATH = [...pathOf(env), ...installedRenderers(env)].join(delimiter);
   const finished = await runProgram(
     process.execPath,
     [cli, 'plan', '--output=json', '--untrusted', ...args],
-    { env: { ...env, PATH, INPUT_TOKEN: undefined, TMPDIR: scratch.path }, cancel: cancel.signal },
+    {
+      env: { ...env, KUBEPLAN_INSTALL: 'true', INPUT_TOKEN: undefined, TMPDIR: scratch.path },
+      cancel: cancel.signal,
+    },
   );
   if (cancel.signal.aborted) process.exit(cancel.signal.reason as number);
   for (const signal of SIGNALS) process.off(signal, stop);
   return finished;
 }
 
-/** Plans again after installing a renderer that was missing. Each is tried once. */
-async function runInstalling(args: readonly string[], tried: readonly string[] = []): Promise<Finished> {
-  const finished = await runPlan(args);
-  const missing = finished.code === EXIT.noPlan ? rendererMissedIn(finished.stderr) : undefined;
-  if (!missing || tried.includes(missing.name)) return finished;
-  note(`Installing ${missing.name} ${missing.version}…`);
-  try {
-    await installRenderer(missing, env);
-  } catch (error) {
-    return {
-      ...finished,
-      stderr: `${finished.stderr}\nInstalling ${missing.name} failed: ${messageOf(error)}`,
-    };
-  }
-  return runInstalling(args, [...tried, missing.name]);
-}
-
 export async function plan(): Promise<void> {
   const remote = { server: env.GITHUB_SERVER_URL, token: input('token') };
   const base = await prepareBase(input('base'), inputDirectory(), pullRequest(), remote);
-  const { code, stdout, stderr } = await runInstalling(planArguments(base));
+  const { code, stdout, stderr } = await runPlan(planArguments(base));
   if (stderr) note(stderr);
   const directory = mkdtempSync(join(env.RUNNER_TEMP ?? tmpdir(), 'kubeplan-'));
   writeFileSync(join(directory, FILES.stderr), stderr);

@@ -6,10 +6,10 @@ import { unique } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
 import { minorOf } from '../../model/version.ts';
 import { cacheDirectory } from '../../system/cache.ts';
+import { findConda, install } from '../../system/install.ts';
 import { findProgram, pathOf, runProgram } from '../../system/program.ts';
-import { type Binaries, findBinaries, findConda } from './binaries.ts';
+import { type Binaries, findBinaries } from './binaries.ts';
 import { binaryCache } from './binary-cache.ts';
-import { installWithConda } from './conda.ts';
 
 type Note = (message: string) => void;
 
@@ -42,18 +42,18 @@ function installed(minor: number, { etcd }: Binaries, env: NodeJS.ProcessEnv): B
   return apiServer ? { etcd, apiServer, directory } : undefined;
 }
 
-async function install(
+async function installServer(
   minor: number,
   usual: Binaries,
   env: NodeJS.ProcessEnv,
   note: Note,
 ): Promise<Binaries | undefined> {
-  const conda = findConda(env);
-  if (!conda) return undefined;
-  note(`Installing Kubernetes 1.${minor} with ${conda} (once)…`);
-  await installWithConda(conda, [`kubernetes-server=1.${minor}`], prefixOf(minor, env), env).catch(
-    () => undefined,
-  );
+  const server = {
+    what: `Kubernetes 1.${minor}`,
+    prefix: prefixOf(minor, env),
+    condaPackages: [`kubernetes-server=1.${minor}`],
+  };
+  await install(server, env, note, () => installed(minor, usual, env) !== undefined);
   return installed(minor, usual, env);
 }
 
@@ -66,7 +66,7 @@ export async function binariesOfVersion(
   const found =
     (await minorOfProgram(usual)) === minor
       ? usual
-      : (installed(minor, usual, env) ?? (await install(minor, usual, env, note)));
+      : (installed(minor, usual, env) ?? (await installServer(minor, usual, env, note)));
   if (found) return found;
   throw new UserError(
     `Kubernetes 1.${minor} could not be installed from conda-forge${findConda(env) ? '' : ', for want of micromamba'}. Set KUBEBUILDER_ASSETS to a folder with its kube-apiserver and etcd, or choose another --kube-version.`,
@@ -87,7 +87,7 @@ export async function nearestBinaries(
     const failure = binaryCache<number>(usual, `failed-1.${minor}`);
     const mayTry = Date.now() - (failure.kept ?? 0) > RETRY_MS && findConda(env) !== undefined;
     const binaries =
-      installed(minor, usual, env) ?? (mayTry ? await install(minor, usual, env, note) : undefined);
+      installed(minor, usual, env) ?? (mayTry ? await installServer(minor, usual, env, note) : undefined);
     if (binaries) return { binaries, minor };
     if (mayTry) failure.keep(Date.now());
   }
@@ -104,7 +104,7 @@ export async function companionProgram(
   const beside = findProgram(name, [binaries.directory]);
   if (beside) return beside;
   const minor = await minorOfProgram(binaries);
-  const whole = installed(minor, binaries, env) ?? (await install(minor, binaries, env, note));
+  const whole = installed(minor, binaries, env) ?? (await installServer(minor, binaries, env, note));
   const program = findProgram(name, [...(whole ? [whole.directory] : []), ...pathOf(env)]);
   if (program) return program;
   throw new UserError(

@@ -4,8 +4,6 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { create } from 'tar';
 import { expect, it } from 'vitest';
-import { installRenderer } from '../../../src/cli/action/renderers.ts';
-import { download } from '../../../src/system/download.ts';
 import { findBinaries } from '../../../src/environments/control-plane/binaries.ts';
 import { tempDir, writeFiles } from '../../support/process.ts';
 import { listen } from '../../support/proxy.ts';
@@ -26,8 +24,7 @@ async function serveArchive() {
   const { port } = await listen(createServer((_, response) => response.end(bytes, () => served.count++)));
   return {
     url: `http://127.0.0.1:${port}/a.tgz`,
-    algorithm: 'sha512',
-    hash: createHash('sha512').update(bytes).digest('hex'),
+    sha512: createHash('sha512').update(bytes).digest('hex'),
     served,
   };
 }
@@ -54,27 +51,8 @@ it('downloads the archive when conda fails, and only once', async () => {
 
 it('keeps nothing of an archive with the wrong hash', async () => {
   const env = { PATH: '', XDG_CACHE_HOME: tempDir() };
-  await expect(findBinaries(env, quiet, { ...(await serveArchive()), hash: '00' })).rejects.toThrow(
+  await expect(findBinaries(env, quiet, { ...(await serveArchive()), sha512: '00' })).rejects.toThrow(
     'SHA-512',
   );
   expect(readdirSync(join(env.XDG_CACHE_HOME, 'kubeplan'))).toEqual([]);
-});
-
-it("installs a renderer from its makers' archive, if it has the hash that they publish", async () => {
-  const { url } = await serveArchive();
-  const hash = createHash('sha256')
-    .update(await download(url))
-    .digest('hex');
-  const { port } = await listen(
-    createServer(({ url: path }, response) => response.end(`00  other.tgz\n${path.slice(1)}  a.tgz\n`)),
-  );
-  const env = { PATH: '', XDG_CACHE_HOME: tempDir() };
-  const install = (published) =>
-    installRenderer(
-      { name: 'tool', version: '1', url, checksums: `http://127.0.0.1:${port}/${published}` },
-      env,
-    );
-  await expect(install('00')).rejects.toThrow('SHA-256');
-  await install(hash);
-  expect(readFileSync(join(env.XDG_CACHE_HOME, 'kubeplan/tool-1/tools/envtest/etcd'), 'utf8')).toBe('etcd');
 });
