@@ -39,7 +39,8 @@ const outputs = {
   'cache-path': cache,
   'programs-prefix': `kubeplan-programs-${platform}-`,
   'programs-key': keyOf(`kubeplan-programs-${platform}-`, programs),
-  'sources-prefix': 'kubeplan-sources-',
-  'sources-key': keyOf('kubeplan-sources-', filesIn(sources)),
+  // Caches under the prefix "kubeplan-sources-" may hold what was fetched with a login, so they are not restored.
+  'sources-prefix': 'kubeplan-public-sources-',
+  'sources-key': keyOf('kubeplan-public-sources-', filesIn(sources)),
 };
 for (const [name, value] of Object.entries(outputs)) console.log(`${name}=${value}`);

@@ -1,9 +1,10 @@
 // Where the work tree and the base revision each get their sources from.
 import { join, relative } from 'node:path';
-import { remember } from '../model/collections.ts';
+
 import type { SourceAccess } from '../sources/access.ts';
 import { workTreeRepository } from '../sources/checkouts.ts';
-import { namesUrl, type Revision } from '../sources/revision.ts';
+import { permissionsOfBranch, TRUSTED } from '../sources/permissions.ts';
+import type { Revision } from '../sources/revision.ts';
 import { isWithin, realPath, repositoryOf } from '../system/repository.ts';
 
 export interface SourceOptions {
@@ -17,7 +18,6 @@ export function workTreeSources(
   { offline = false, mappings = [] }: SourceOptions = {},
   base?: Revision,
 ): SourceAccess {
-  const named = new Map<string, Promise<boolean>>();
   return {
     offline,
     isRestricted: offline || mappings.length > 0 || base !== undefined,
@@ -26,7 +26,7 @@ export function workTreeSources(
       root: repositoryOf(mapping.path) ?? realPath(mapping.path),
     })),
     own: workTreeRepository(base?.root ?? repositoryOf(near) ?? realPath('.'), base?.ref),
-    mayLogIn: async (url) => !base || remember(named, url, () => namesUrl(base, url)),
+    ...(base ? permissionsOfBranch(base, process.argv.slice(2)) : TRUSTED),
   };
 }
 
@@ -45,6 +45,6 @@ export function sourcesAtBase(branch: SourceAccess, { root, tree, commit }: Revi
       ...branch.own,
       checkout: { root: tree, commit: async () => commit, show: branch.own.checkout.show },
     },
-    mayLogIn: async () => true,
+    ...TRUSTED,
   };
 }

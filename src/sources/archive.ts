@@ -1,6 +1,15 @@
 import { once } from 'node:events';
+import { gunzipSync } from 'node:zlib';
+
+import { codeOf, UserError } from '../model/errors.ts';
 import { InputBudget } from '../model/limits.ts';
 import { fromTop } from './tree.ts';
+
+export class DamagedArchive extends UserError {}
+
+/** Of the tar file, so with its headers and padding. */
+const SIZE_LIMIT_BYTES = 512 * 2 ** 20;
+const END_OF_TAR = Buffer.alloc(1024);
 
 /** The regular files of a tar archive, gzipped or not. No path can lead out of it. */
 export async function unpack(
@@ -10,17 +19,32 @@ export async function unpack(
   const { Parser } = await import('tar');
   const files: Promise<[string, Buffer]>[] = [];
   const budget = new InputBudget();
-  const parser = new Parser({
-    filter: (path, entry) => 'type' in entry && entry.type.endsWith('File') && isWanted(path),
-    onReadEntry(entry) {
-      budget.spendBytes(entry.size, 'an archive');
-      files.push(entry.concat().then((bytes) => [fromTop(entry.path), bytes]));
-    },
-  });
-  const ended = once(parser, 'end');
-  parser.end(archive);
-  await ended;
-  return Promise.all(files);
+  try {
+    const isGzip = archive[0] === 0x1f && archive[1] === 0x8b;
+    const tar = isGzip ? gunzipSync(archive, { maxOutputLength: SIZE_LIMIT_BYTES }) : archive;
+    if (END_OF_TAR.equals(tar.subarray(0, END_OF_TAR.length))) return [];
+    const parser = new Parser({
+      strict: true,
+      filter: (path, entry) => 'type' in entry && entry.type.endsWith('File') && isWanted(path),
+      onReadEntry(entry) {
+        budget.spendBytes(entry.size, 'an archive');
+        files.push(entry.concat().then((bytes) => [fromTop(entry.path), bytes]));
+      },
+    });
+    const ended = once(
+      parser.on('error', () => undefined),
+      'end',
+    );
+    parser.end(tar);
+    await ended;
+    return await Promise.all(files);
+  } catch (cause) {
+    if (codeOf(cause) === 'ERR_BUFFER_TOO_LARGE') budget.spendBytes(Infinity, 'an archive');
+    if (cause instanceof UserError) throw cause;
+    throw new DamagedArchive('an archive is cut short, or is no tar archive. Build or fetch it again.', {
+      cause,
+    });
+  }
 }
 
 /** A chart's archive has all its files in one directory. */

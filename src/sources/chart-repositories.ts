@@ -1,18 +1,26 @@
-// Pulls charts from HTTP repositories and OCI registries with the user's own `helm`, so that its logins and proxies work.
-import { existsSync, readdirSync, readFileSync, renameSync } from 'node:fs';
+// Fetches charts from HTTP repositories and OCI registries. Follows pkg/repo/index.go and
+// pkg/downloader/chart_downloader.go of Helm 4.2.0. `helm pull` is not used, because nothing can keep it from following
+// an index or a redirect to a loopback address.
+import { createHash } from 'node:crypto';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
+import yaml from 'js-yaml';
 
-import { lazily, remember } from '../model/collections.ts';
+import { remember } from '../model/collections.ts';
 import { digestOf } from '../model/digest.ts';
+import { decodeText } from '../model/encoding.ts';
 import { Unrendered, UserError } from '../model/errors.ts';
 import { tryParseJson } from '../model/json-text.ts';
-import { type Json, listAt, textAt } from '../model/json.ts';
-import { withoutCredentials } from '../model/words.ts';
-import { scratchDirectory } from '../system/cleanup.ts';
-import { type Finished, runProgram } from '../system/program.ts';
-import { fetchCached, FetchFailed, mappingOf, notAvailable, type SourceAccess } from './access.ts';
+import { entriesOf, type Json, listAt, recordAt, textAt, textsAt } from '../model/json.ts';
+import { shorten, withoutCredentials } from '../model/words.ts';
+import { download, FetchFailed } from '../system/download.ts';
+import { mappingOf, notAvailable, type SourceAccess } from './access.ts';
+import { unpack } from './archive.ts';
+import { fetchCached, type FetchContext } from './fetch.ts';
+import { addedRepositories } from './logins.ts';
+import { highestTag, loginUrlOf, Registry } from './registry-client.ts';
 import { fromTop } from './tree.ts';
-import { isOnLoopback } from './url.ts';
+import { highestMatch, isRange } from './versions.ts';
 
 export interface ChartReference {
   /** An `http(s)` repository, or an `oci://` one. Without a `name`, the URL of the chart itself. */
@@ -35,25 +43,10 @@ export interface PulledChart {
   readonly digest?: string;
 }
 
-async function helm(args: readonly string[], env: NodeJS.ProcessEnv): Promise<Finished> {
-  // Helm takes a chart's name for a directory if there is one.
-  return runProgram('helm', args, { cwd: emptyDirectory(), env: { ...process.env, ...env } });
-}
-
-const emptyDirectory = lazily(() => scratchDirectory('kubeplan-helm-').path);
-
-/** The repositories that the user has added, whose entries hold their logins. */
-const addedRepositories = lazily(async (): Promise<readonly Json[]> =>
-  listAt(tryParseJson((await helm(['repo', 'list', '--output=json'], {})).stdout.toString())),
-);
-
 /** `REPO/NAME` as a URL and a name. */
 export async function inAddedRepository(chart: string): Promise<ChartReference> {
   const [alias, ...rest] = chart.split('/');
-  const repository = textAt(
-    (await addedRepositories()).find((each) => textAt(each, 'name') === alias),
-    'url',
-  );
+  const repository = addedRepositories().find(({ name }) => name === alias)?.url;
   if (!repository)
     throw new UserError(
       `there is no chart at ${chart}, and Helm has no repository "${alias}". Check the path, pass --repo, or run "helm repo add".`,
@@ -61,85 +54,166 @@ export async function inAddedRepository(chart: string): Promise<ChartReference> 
   return { repository, name: rest.join('/') };
 }
 
-const indexes = new Map<string, Promise<{ readonly alias: string; readonly env: NodeJS.ProcessEnv }>>();
+interface IndexEntry {
+  readonly version: string;
+  readonly url: string | undefined;
+  /** The archive's SHA-256. */
+  readonly digest: string | undefined;
+}
 
-/** Fetches a repository's index, once a run, into a directory of our own. */
-const openRepository = (
-  url: string,
-  isAnonymous: boolean,
-): Promise<{ alias: string; env: NodeJS.ProcessEnv }> =>
-  remember(indexes, `${url} ${isAnonymous}`, async () => {
-    const { path } = scratchDirectory('kubeplan-index-');
-    const sameUrl = (each: Json): boolean =>
-      textAt(each, 'url')?.replace(/\/+$/, '') === url.replace(/\/+$/, '');
-    const added = isAnonymous ? undefined : textAt((await addedRepositories()).find(sameUrl), 'name');
-    const env = {
-      HELM_REPOSITORY_CACHE: path,
-      ...(!added && { HELM_REPOSITORY_CONFIG: join(path, 'repositories.yaml') }),
-    };
-    const { code, stderr } = await helm(
-      added ? ['repo', 'update', '--', added] : ['repo', 'add', '--', 'source', url],
-      env,
-    );
-    if (code !== 0) throw FetchFailed.from(stderr);
-    return { alias: added ?? 'source', env };
-  });
+/** The versions of each chart, by its name. */
+type Index = ReadonlyMap<string, readonly IndexEntry[]>;
 
-const withoutLogins = (): NodeJS.ProcessEnv => ({
-  HELM_REGISTRY_CONFIG: join(emptyDirectory(), 'registry.json'),
-  HELM_REPOSITORY_CONFIG: join(emptyDirectory(), 'repositories.yaml'),
-  DOCKER_CONFIG: emptyDirectory(),
-});
+function parseIndex(content: Buffer, url: string): Index {
+  const text = decodeText(content);
+  let index: Json | undefined;
+  try {
+    // Every scalar stays text, so that the version 1.10 does not become 1.1.
+    index =
+      (/^\s*\{/.test(text) && tryParseJson(text)) ||
+      (yaml.load(text, { schema: yaml.FAILSAFE_SCHEMA, json: true }) as Json);
+  } catch {
+    // The parser's message would quote what the server sent.
+  }
+  if (!textAt(index, 'apiVersion')) throw new FetchFailed(url, 'its index.yaml is no index of charts');
+  return new Map(
+    entriesOf(recordAt(index, 'entries')).map(([name, versions]) => [
+      name,
+      listAt(versions).map((entry) => ({
+        version: textAt(entry, 'version') ?? '',
+        url: textsAt(entry, 'urls')[0],
+        digest: textAt(entry, 'digest'),
+      })),
+    ]),
+  );
+}
+
+/** A URL that is written relative to a repository. As in Helm, it keeps the repository's query. */
+function resolveIn(repository: string, written: string): string {
+  if (URL.canParse(written)) return written;
+  const base = new URL(repository);
+  base.pathname = base.pathname.replace(/\/*$/, '/');
+  if (!URL.canParse(written, base.href))
+    throw new FetchFailed(repository, 'its index has a chart without a valid URL');
+  return Object.assign(new URL(written, base), { search: base.search }).href;
+}
+
+/** Downloads from a repository, with the login that `helm repo add` was given if the user's may be used. */
+function downloaderFor(
+  repository: string,
+  { mayLogIn, isGuarded, mayReachPrivate, noteLogin }: FetchContext,
+  isArchive: boolean,
+): (url: string) => Promise<Buffer> {
+  const directoryOf = (url: string): string => url.replace(/\/*$/, '/');
+  const added = addedRepositories().find(({ url }) =>
+    isArchive ? repository.startsWith(directoryOf(url)) : directoryOf(url) === directoryOf(repository),
+  );
+  const { authorization, tls } = added && mayLogIn ? added.login() : {};
+  if (authorization ?? tls?.cert) noteLogin();
+  return (url) => {
+    if (!/^https?:\/\//i.test(url) || !URL.canParse(url))
+      throw new FetchFailed(repository, 'its index has a chart without an http(s) URL');
+    // An index may keep its archives on any host.
+    const isOwn =
+      new URL(url).origin === new URL(repository).origin || (added?.passesCredentials && !isGuarded);
+    return download(url, {
+      mayReachPrivate,
+      ...(isOwn ? { tls, headers: authorization ? { authorization } : {} } : { tls: { ca: tls?.ca } }),
+    });
+  };
+}
+
+const indexes = new Map<string, Promise<Index>>();
+/** A large index takes seconds to parse, and the base and the branch each fetch it. */
+const parsedIndexes = new Map<string, Index>();
 
 const ARCHIVE = 'chart.tgz';
 
-async function pull(
-  { repository, name, version, digest, plainHttp }: ChartReference,
-  directory: string,
-  isAnonymous: boolean,
-): Promise<string> {
-  const isOci = repository.startsWith('oci:');
-  // Helm takes --version for a range, which a tag such as "latest" is not.
-  const isTag = isOci && /^(?!v\d|x$)[a-z][\w.-]*$/i.test(version ?? '');
-  const index = name && !isOci ? await openRepository(repository, isAnonymous) : undefined;
-  const chart =
-    [index?.alias ?? repository.replace(/\/+$/, ''), name].filter(Boolean).join('/') +
-    (digest ? `@${digest}` : isTag ? `:${version}` : '');
-  const attempt = (...flags: string[]): Promise<Finished> =>
-    helm(
-      [
-        'pull',
-        `--destination=${directory}`,
-        ...(version && !digest && !isTag ? [`--version=${version}`] : []),
-        ...flags,
-        '--',
-        chart,
-      ],
-      {
-        ...(isAnonymous && withoutLogins()),
-        ...index?.env,
-        // Helm 4 keeps the charts that it has pulled, with whatever login.
-        HELM_CONTENT_CACHE: join(directory, '..', 'content'),
+/** Keeps a chart's archive, unless it is cut short or holds no chart. */
+async function keepArchive(archive: Buffer, url: string, directory: string): Promise<void> {
+  const files = await unpack(archive, (path) => /^(?:\.\/)?[^/]+\/Chart\.yaml$/.test(path)).catch(() => []);
+  if (files.length === 0) throw new FetchFailed(url, 'what it sent is no whole archive of a chart');
+  writeFileSync(join(directory, ARCHIVE), archive);
+}
+
+interface ChartDetails {
+  /** Of the archive, or in a registry of the manifest. */
+  readonly digest: string;
+}
+
+async function fromRepository(
+  { repository, name, version }: ChartReference,
+  context: FetchContext<ChartDetails>,
+): Promise<ChartDetails> {
+  const get = downloaderFor(repository, context, !name);
+  let url = repository;
+  if (name) {
+    const index = await remember(
+      indexes,
+      `${repository} ${context.mayLogIn} ${context.isGuarded}`,
+      async () => {
+        const content = await get(resolveIn(repository, 'index.yaml'));
+        return remember(parsedIndexes, digestOf(content), () => parseIndex(content, repository));
       },
     );
-  const first = await attempt(...(plainHttp ? ['--plain-http'] : []));
-  const needsPlain = isOci && isOnLoopback(repository) && first.stderr.includes('server gave HTTP response');
-  const { code, stdout, stderr } = needsPlain ? await attempt('--plain-http') : first;
-  const [file] = readdirSync(directory);
-  if (code !== 0 || !file) throw FetchFailed.from(stderr);
-  renameSync(join(directory, file), join(directory, ARCHIVE));
-  return (
-    /^Digest: (\S+)/m.exec(`${stdout.toString()}\n${stderr}`)?.[1] ??
-    digestOf(readFileSync(join(directory, ARCHIVE)))
-  );
+    const entries = index.get(name) ?? [];
+    const versions = entries.map((entry) => entry.version);
+    const chosen = version && versions.includes(version) ? version : highestMatch(versions, version || '*');
+    const entry = entries.find((each) => each.version === chosen);
+    if (!entry?.url)
+      throw new FetchFailed(
+        repository,
+        `it has no chart "${shorten(name, 80)}"${entries.length > 0 ? ` of the version "${shorten(version || '*', 80)}"` : ''}`,
+      );
+    if (context.cached && context.cached.digest === entry.digest) return context.cached;
+    url = resolveIn(repository, entry.url);
+    // Some repositories keep only their index, and their charts in a registry.
+    if (url.startsWith('oci://'))
+      return fromRegistry(
+        { repository: url, version: entry.version },
+        { ...context, mayLogIn: !context.isGuarded },
+      );
+  }
+  const archive = await get(url);
+  await keepArchive(archive, repository, context.directory);
+  return { digest: createHash('sha256').update(archive).digest('hex') };
 }
+
+const CHART_LAYERS = ['application/vnd.cncf.helm.chart.content.v1.tar+gzip', 'application/tar+gzip'];
+const isWholeVersion = (version: string): boolean => /^v?\d+\.\d+\.\d+(?:[-+][\w.+-]*)?$/.test(version);
+
+async function fromRegistry(
+  reference: ChartReference,
+  context: FetchContext<ChartDetails>,
+): Promise<ChartDetails> {
+  const { repository, name, plainHttp } = reference;
+  const [, url = '', ownTag, ownDigest] =
+    /^(oci:\/\/[^/]*\/?.*?)(?::([\w.+-]+))?(?:@(sha256:\w+))?$/s.exec(chartUrl(repository, name)) ?? [];
+  const registry = new Registry({ url, plainHttp }, context);
+  const version = ownTag ?? (reference.version || '*');
+  const tagOf = async (): Promise<string> => {
+    // A tag cannot hold a `+`, so Helm writes `_`.
+    const tag = version.replaceAll('+', '_');
+    if (ownTag || !(isRange(version) || /^v?\d+(?:\.\d+)?$/.test(version))) return tag;
+    const tags = await registry.tags();
+    return tags.includes(tag) ? tag : highestTag(tags, version, url);
+  };
+  const { digest, layers } = await registry.manifest(reference.digest ?? ownDigest ?? (await tagOf()));
+  if (context.cached?.digest === digest) return context.cached;
+  const layer = layers.find(({ mediaType }) => CHART_LAYERS.includes(mediaType)) ?? layers[0];
+  await keepArchive(await registry.blob(layer), url, context.directory);
+  return { digest };
+}
+
+const chartUrl = (repository: string, name: string | undefined): string =>
+  [repository.replace(/\/+$/, ''), name].filter(Boolean).join('/');
 
 /** `--source` may give the chart itself, or a directory with charts or their archives in it. */
 export function mappedChart(
   { repository, name, version }: ChartReference,
   access: SourceAccess,
 ): PulledChart | undefined {
-  const own = mappingOf(access, [repository.replace(/\/+$/, ''), name].filter(Boolean).join('/'));
+  const own = mappingOf(access, chartUrl(repository, name));
   if (own) return own;
   const [parent, chart] = name ? [repository, name] : [posix.dirname(repository), posix.basename(repository)];
   const { path: directory, root } = mappingOf(access, parent) ?? {};
@@ -160,15 +234,18 @@ export function mappedChart(
 export async function pullChart(reference: ChartReference, access: SourceAccess): Promise<PulledChart> {
   const mapped = mappedChart(reference, access);
   if (mapped) return mapped;
-  const { repository, name = '', version = '', digest } = reference;
+  const { repository, name = '', version = '', digest, plainHttp } = reference;
   const isOci = repository.startsWith('oci:');
-  if (!/^(?:https?|oci):/.test(repository)) throw notAvailable(repository, 'is no http(s) or oci URL');
-  const fetched = await fetchCached(access, {
+  if (!/^(?:https?|oci):/.test(repository) || !URL.canParse(repository))
+    throw notAvailable(repository, 'is no http(s) or oci URL');
+  const { directory, details } = await fetchCached<ChartDetails>(access, {
     url: repository,
+    loginUrl: loginUrlOf({ url: repository, plainHttp }),
     wanted: ['chart', name, digest ?? version],
-    // A repository's published version does not change, and a registry's tag may.
-    isPinned: isOci ? digest !== undefined : /^v?\d+\.\d+\.\d+(?:[-+][\w.+-]*)?$/.test(version),
-    fetch: (directory, isAnonymous) => pull(reference, directory, isAnonymous),
+    isPinned: digest !== undefined,
+    // A version can be published again, so the repository is asked each time. That is rare enough to ride out an outage.
+    outlastsOutage: !isOci && isWholeVersion(version),
+    fetch: (context) => (isOci ? fromRegistry : fromRepository)(reference, context),
   });
-  return { path: join(fetched.directory, ARCHIVE), digest: isOci ? fetched.digest : undefined };
+  return { path: join(directory, ARCHIVE), digest: isOci ? details.digest : undefined };
 }

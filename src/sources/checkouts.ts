@@ -1,25 +1,19 @@
 // A git repository's files at a revision: from this repository, from a directory that --source gives, or fetched.
-import { existsSync } from 'node:fs';
-import { devNull } from 'node:os';
-import { join } from 'node:path';
-import { shownFromHere } from './tree.ts';
-import { lazily, remember } from '../model/collections.ts';
-import { shorten, withoutCredentials } from '../model/words.ts';
-import { scratchDirectory } from '../system/cleanup.ts';
-import { realPath } from '../system/repository.ts';
-import {
-  type Checkout,
-  fetchCached,
-  FetchFailed,
-  mappingOf,
-  type OwnRepository,
-  type SourceAccess,
-} from './access.ts';
-import { commitOf, exportTree, git, mustGit } from './git.ts';
-import { canonicalUrl } from './url.ts';
+import { cpSync, existsSync } from 'node:fs';
+import { basename, join } from 'node:path';
 
-/** A branch, tag, ref or commit; or the highest tag in a range. */
-export type GitRevision = { readonly name: string } | { readonly range: string };
+import { lazily, oncePer, remember } from '../model/collections.ts';
+import { withoutCredentials } from '../model/words.ts';
+import { scratchDirectory } from '../system/cleanup.ts';
+import { leadsOut, leavesRepository, realPath } from '../system/repository.ts';
+import { type Checkout, mappingOf, notAvailable, type OwnRepository, type SourceAccess } from './access.ts';
+import { fetchCommit, type GitRevision, type Submodule, submoduleUrl } from './git-remote.ts';
+import { commitOf, exportTree, git, mustGit } from './git.ts';
+import { shownFromHere } from './tree.ts';
+import { canonicalUrl } from './url.ts';
+import { highestMatch } from './versions.ts';
+
+export type { GitRevision };
 
 export const directoryCheckout = (root: string): Checkout => ({
   root,
@@ -79,7 +73,7 @@ export async function ownCheckout(
   if (!existsSync(join(own.root, '.git'))) return undefined;
   const name =
     'range' in revision
-      ? await tagInRange((await mustGit(own.root, ['tag', '--list'])).split('\n'), revision.range)
+      ? highestMatch((await mustGit(own.root, ['tag', '--list'])).split('\n'), revision.range)
       : branch;
   const commit =
     name && ((await commitOf(own.root, `refs/remotes/origin/${name}`)) ?? (await commitOf(own.root, name)));
@@ -92,102 +86,61 @@ export async function ownCheckout(
   return { root, commit: async () => commit, show: (path) => `${name}:${path}` };
 }
 
-const tagInRange = async (tags: readonly string[], range: string): Promise<string | undefined> =>
-  (await import('./versions.ts')).highestMatch(tags, range);
+const DEEPEST_SUBMODULE = 5;
 
-/** No helper, token, key or `.netrc`. The way to the network stays. */
-const withoutCredentialsEnv = lazily(async (): Promise<NodeJS.ProcessEnv> => {
-  const { path: home } = scratchDirectory('kubeplan-home-');
-  const { ok, output } = await git(home, [
-    'config',
-    '--get-regexp',
-    String.raw`^http\.(proxy|sslcainfo|sslcapath)$`,
-  ]);
-  const settings = ok ? output.split('\n').map((line) => /^(\S+) (.*)/.exec(line) ?? []) : [];
-  return {
-    ...Object.fromEntries(
-      Object.keys(process.env)
-        .filter((key) => /^(?:GIT_(?:CONFIG|ASKPASS|SSL_(?:CERT|KEY))|SSH_ASKPASS|NETRC)/.test(key))
-        .map((key) => [key, undefined]),
-    ),
-    ...Object.fromEntries(
-      settings.flatMap(
-        ([, key, value], index) =>
-          [
-            [`GIT_CONFIG_KEY_${index}`, key],
-            [`GIT_CONFIG_VALUE_${index}`, value],
-          ] as const,
-      ),
-    ),
-    GIT_CONFIG_COUNT: String(settings.length),
-    GIT_CONFIG_GLOBAL: devNull,
-    GIT_CONFIG_NOSYSTEM: '1',
-    GIT_ALLOW_PROTOCOL: 'http:https',
-    HOME: home,
-    XDG_CONFIG_HOME: home,
-  };
-});
-
-async function fetchRevision(
+/** Each submodule is fetched as a source of its own, since its URL decides which login it gets and where it is cached. */
+async function addSubmodules(
+  root: string,
   url: string,
-  revision: GitRevision,
-  directory: string,
-  isAnonymous: boolean,
-): Promise<string> {
-  const clone = join(directory, '..', 'clone');
-  // The URL has been checked, so only the user's own `insteadOf` can lead to a file.
-  const env = {
-    GIT_TERMINAL_PROMPT: '0',
-    GIT_ALLOW_PROTOCOL: 'http:https:ssh:file',
-    ...(isAnonymous && (await withoutCredentialsEnv())),
-  };
-  const remote = async (...args: string[]): Promise<string> => {
-    const { ok, output } = await git(clone, args, env);
-    if (ok) return output;
-    throw FetchFailed.from(output);
-  };
-  await mustGit(directory, ['init', '--quiet', clone]);
-  const tags = async (): Promise<string[]> =>
-    [...(await remote('ls-remote', '--tags', '--refs', '--', url)).matchAll(/refs\/tags\/(.*)/g)].map(
-      ([, tag = '']) => tag,
-    );
-  const name = 'name' in revision ? revision.name || 'HEAD' : await tagInRange(await tags(), revision.range);
-  if (!name) throw new FetchFailed('no tag is in the range');
-  if (!/^\w[\w./@+-]*$/.test(name))
-    throw new FetchFailed(`"${shorten(name, 80)}" is no branch, tag or commit`);
-  const fetch = ['fetch', '--quiet', '--no-tags', '--no-recurse-submodules'];
-  const commit = await remote(...fetch, '--depth=1', '--', url, name).then(
-    () => commitOf(clone, 'FETCH_HEAD'),
-    // Not every server gives out a commit by its name, and none by a short one.
-    async (error: unknown) =>
-      /^[\da-f]{7,64}$/.test(name)
-        ? remote(...fetch, '--', url, '+refs/*:refs/source/*').then(() => commitOf(clone, name))
-        : Promise.reject(error as Error),
+  submodules: readonly Submodule[],
+  access: SourceAccess,
+  depth = 1,
+): Promise<void> {
+  if (submodules.length > 0 && depth > DEEPEST_SUBMODULE)
+    throw notAvailable(url, `has submodules that are nested over ${DEEPEST_SUBMODULE} deep`);
+  await Promise.all(
+    submodules.map(async ({ path, url: written, commit }) => {
+      const [place, source] = [join(root, path), submoduleUrl(url, written)];
+      if (leavesRepository(realPath(root), place))
+        throw leadsOut(`the submodule ${path} of ${withoutCredentials(url)}`);
+      const mapped = mappingOf(access, source);
+      if (mapped) return copyFiles(realPath(mapped.path), place);
+      const { directory, details } = await fetchCommit(source, { name: commit }, access);
+      copyFiles(directory, place);
+      await addSubmodules(place, source, details.submodules, access, depth + 1);
+    }),
   );
-  if (!commit) throw new FetchFailed(`it has no commit ${name}`);
-  await exportTree(clone, commit, directory);
-  return commit;
 }
 
+const copyFiles = (from: string, to: string): void =>
+  cpSync(from, to, { recursive: true, verbatimSymlinks: true, filter: (path) => basename(path) !== '.git' });
+
+const assembledFor = oncePer<SourceAccess, Map<string, Promise<string>>>(() => new Map());
+
+/** With `submodules`, those of a fetched repository are checked out too, at any depth. */
 export async function checkoutOf(
   url: string,
   revision: GitRevision,
   access: SourceAccess,
+  { submodules = false } = {},
 ): Promise<Checkout> {
   const isOwn = await isOwnRepository(url, access);
   const mapped = isOwn ? undefined : mappingOf(access, url);
   const local = isOwn ? await ownCheckout(revision, access) : mapped && directoryCheckout(mapped.path);
   if (local) return local;
-  const wanted = 'name' in revision ? revision.name : revision.range;
-  const { directory, digest } = await fetchCached(access, {
-    url,
-    wanted: ['git', wanted],
-    isPinned: /^[\da-f]{40,64}$/.test(wanted),
-    fetch: (staging, isAnonymous) => fetchRevision(url, revision, staging, isAnonymous),
-  });
+  const { directory, details } = await fetchCommit(url, revision, access);
+  const assemble = async (): Promise<string> => {
+    const { path } = scratchDirectory('kubeplan-submodules-');
+    copyFiles(directory, path);
+    await addSubmodules(path, url, details.submodules, access);
+    return path;
+  };
   return {
-    root: directory,
-    commit: async () => digest,
+    root:
+      submodules && details.submodules.length > 0
+        ? await remember(assembledFor(access), `${url} ${details.commit}`, assemble)
+        : directory,
+    commit: async () => details.commit,
     show: (path) => `${withoutCredentials(url)}//${path}`,
   };
 }

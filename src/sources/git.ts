@@ -4,14 +4,23 @@ import { join, sep } from 'node:path';
 
 import { UserError } from '../model/errors.ts';
 import { scratchDirectory } from '../system/cleanup.ts';
-import { runProgram } from '../system/program.ts';
+import { type RunOptions, runProgram } from '../system/program.ts';
+
+/** Even a local command can wait for ever: a partial clone fetches what it lacks, and a filter may hang. */
+const TIME_LIMIT_MS = 10 * 60_000;
 
 export async function git(
   cwd: string,
   args: readonly string[],
   env?: NodeJS.ProcessEnv,
+  options?: RunOptions,
 ): Promise<{ ok: boolean; output: string }> {
-  const { code, stdout, stderr } = await runProgram('git', args, { cwd, env: { ...process.env, ...env } });
+  const { code, stdout, stderr } = await runProgram('git', args, {
+    cwd,
+    env: { ...process.env, ...env },
+    timeLimitMs: TIME_LIMIT_MS,
+    ...options,
+  });
   return { ok: code === 0, output: code === 0 ? stdout.toString().replace(/\n$/, '') : stderr };
 }
 
@@ -36,9 +45,14 @@ export async function commitOf(repository: string, ref: string): Promise<string 
 }
 
 /** Writes a commit's files, and those of the submodules that are checked out. The work tree and the index are not touched. */
-export async function exportTree(repository: string, commit: string, destination: string): Promise<void> {
+export async function exportTree(
+  repository: string,
+  commit: string,
+  destination: string,
+  settings?: NodeJS.ProcessEnv,
+): Promise<void> {
   const scratch = scratchDirectory('kubeplan-index-');
-  const env = { GIT_INDEX_FILE: join(scratch.path, 'index') };
+  const env = { ...settings, GIT_INDEX_FILE: join(scratch.path, 'index') };
   const whole = ['-c', 'core.sparseCheckout=false', '-c', 'core.splitIndex=false'];
   mkdirSync(destination, { recursive: true });
   await mustGit(repository, [...whole, 'read-tree', commit], env);

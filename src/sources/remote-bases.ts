@@ -2,43 +2,22 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 
-import { digestOf } from '../model/digest.ts';
 import { withoutCredentials } from '../model/words.ts';
-import { download } from '../system/download.ts';
-import { fetchCached, mappingOf, type SourceAccess } from './access.ts';
+import { download, FetchFailed } from '../system/download.ts';
+import { mappingOf, type SourceAccess } from './access.ts';
 import { checkoutOf } from './checkouts.ts';
-import { directoryTree, filesTree, fromTop, type Tree } from './tree.ts';
-
-/** The repository ends at `//`, at `.git`, after Azure's `_git/NAME`, or else after two parts of the path. */
-export function parseRemoteBase(entry: string): { url: string; path: string; ref: string } {
-  const [address = '', query] = entry
-    .replace(/^git::/i, '')
-    .replace(/^github\.com[/:]/i, 'https://github.com/')
-    .split('?');
-  const [, host = '', rest = ''] = /^([a-z]+:\/\/[^/]+\/|[^/:]+[:/])(.*)$/is.exec(address) ?? [];
-  const ends = [
-    /^(.*?_git\/[^/]+)\/*(.*)$/,
-    /^(.*?)\/\/(.*)$/,
-    /^(.*?\.git)(?:\/(.*))?$/,
-    /^([^/]*(?:\/[^/]+)?)\/?(.*)$/s,
-  ];
-  const [, repository = '', path = ''] = ends.map((pattern) => pattern.exec(rest)).find(Boolean) ?? [];
-  const parameters = new URLSearchParams(query);
-  return {
-    url: host + repository,
-    path: fromTop(path),
-    ref: parameters.get('ref') ?? parameters.get('version') ?? '',
-  };
-}
+import { fetchCached, type FetchContext } from './fetch.ts';
+import { directoryTree, filesTree, type Tree } from './tree.ts';
+import { parseRemoteBase } from './url.ts';
 
 const FILE = 'file.yaml';
 
 export async function fetchFile(url: string, access: SourceAccess): Promise<{ tree: Tree; path: string }> {
   const mapped = mappingOf(access, url)?.path;
-  const fetch = async (directory: string): Promise<string> => {
-    const content = await download(url);
-    writeFileSync(join(directory, FILE), content);
-    return digestOf(FILE, content);
+  const fetch = async ({ directory, mayReachPrivate }: FetchContext): Promise<null> => {
+    if (!/^https?:/i.test(url)) throw new FetchFailed(url, 'a file needs an http(s) URL');
+    writeFileSync(join(directory, FILE), await download(url, { mayReachPrivate }));
+    return null;
   };
   const file =
     mapped ??

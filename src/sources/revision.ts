@@ -1,11 +1,11 @@
 // The base revision's files, in a scratch directory.
 import { existsSync, realpathSync } from 'node:fs';
-import { join, posix, relative, resolve, sep } from 'node:path';
+import { join, relative, resolve, sep } from 'node:path';
+
 import { UserError } from '../model/errors.ts';
 import { scratchDirectory } from '../system/cleanup.ts';
 import { isWithin, nearestDirectory, realPath } from '../system/repository.ts';
 import { commitOf, exportTree, git, isShallow } from './git.ts';
-import { canonicalUrl } from './url.ts';
 
 export interface Revision {
   readonly ref: string;
@@ -49,33 +49,4 @@ export async function openRevision(ref: string, near: string): Promise<Revision>
     },
     explain: (text) => text.replaceAll(tree + sep, `${ref}:`).replaceAll(tree, `${ref}:.`),
   };
-}
-
-/** Whether one of the revision's YAML or JSON files has this URL, and not just a longer one. */
-export async function namesUrl({ root, commit }: Revision, url: string): Promise<boolean> {
-  const address = canonicalUrl(url);
-  const files = ['*.yaml', '*.yml', '*.json', '*Kustomization', '*Chart.lock'];
-  const { ok, output } = await git(root, [
-    'grep',
-    '-h',
-    '-i',
-    '-F',
-    '-e',
-    posix.basename(address),
-    commit,
-    '--',
-    ...files,
-  ]);
-  // A remote base has a path and a ref after its repository.
-  const repositoriesIn = (word: string): string[] => [
-    word,
-    word.replace(/\?.*/, '').replace(/(?<!:)\/\/.*/, ''),
-  ];
-  return (
-    ok &&
-    output
-      .split(/[\s"',[\]{}]+/)
-      .flatMap(repositoriesIn)
-      .some((word) => canonicalUrl(word) === address)
-  );
 }

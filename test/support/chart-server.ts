@@ -14,10 +14,10 @@ export async function startChartServer(login = undefined) {
     requests.push({ url, authorization: headers.authorization });
     if (login && headers.authorization !== `Basic ${btoa(login)}`)
       return response.writeHead(401, { 'www-authenticate': 'Basic realm="charts"' }).end();
-    const [body, type = 'application/octet-stream'] = files.get(url.split('?')[0]) ?? [];
+    const [body, type = 'application/octet-stream', status = 200] = files.get(url.split('?')[0]) ?? [];
     if (body === undefined) return response.writeHead(404).end();
     response
-      .writeHead(200, {
+      .writeHead(status, {
         'content-type': type,
         'content-length': Buffer.byteLength(body),
         'docker-content-digest': sha256(body),

@@ -1,6 +1,5 @@
 import { expect, it } from 'vitest';
-import { parseRemoteBase } from '../../../src/sources/remote-bases.ts';
-import { canonicalUrl, refuseUndialable } from '../../../src/sources/url.ts';
+import { canonicalUrl, parseRemoteBase, refuseUnfetchable } from '../../../src/sources/url.ts';
 
 it.each([
   'https://GitHub.com/org/repo.git',
@@ -18,7 +17,8 @@ it.each([
   'git://host/repo',
   'git@-host:repo',
   'https://host/a b',
-])('dials no %s', (url) => expect(() => refuseUndialable(url)).toThrow('is not fetched'));
+  'https://public.example\\@127.0.0.1/repo',
+])('fetches no %s', (url) => expect(() => refuseUnfetchable(url)).toThrow('is not fetched'));
 
 it.each([
   [
