@@ -1,25 +1,25 @@
-// Carries out a plan: list in the inventory, apply, prune, and shrink the inventory.
+// Carries out a plan: lock the inventory and list in it, apply, prune, and shrink and unlock the inventory.
 import { Writer } from '../cluster/changes.ts';
-import type { Cluster } from '../cluster/cluster.ts';
+import { rediscover, type Session } from '../cluster/connect.ts';
 import { formatOf } from '../cluster/inventory/formats.ts';
 import { NO_RESOURCE_GROUPS } from '../cluster/inventory/resourcegroup.ts';
-import { type Action, isReplace, leavesInventory } from '../model/action.ts';
+import { type Action, deletesObject, isReplace, leavesInventory, needsWrite } from '../model/action.ts';
 import { UserError } from '../model/errors.ts';
 import type { Notice } from '../model/finding.ts';
 import { describeId, keyOf, type ObjectId } from '../model/identity.ts';
 import { annotationOf, OWNER_ANNOTATION } from '../model/object.ts';
 import type { Plan } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
-import { namespaceKey } from '../plan/dependencies.ts';
 import type { Secrecy } from '../objects/secrets/secrecy.ts';
-import { type DroppableEntry, InventoryWriter } from './inventory-writer.ts';
+import { namespaceKey } from '../plan/dependencies.ts';
+import { refreshPlan, refuseExcessDeletes } from './freshness.ts';
+import { type DroppableEntry, InventoryChanged, InventoryWriter } from './inventory-writer.ts';
 import { type ApplyEvent, Stages } from './stages.ts';
 import type { StepResult, Worker } from './step.ts';
 
 export interface ApplyRequest {
   readonly plan: Plan;
-  readonly cluster: Cluster;
-  readonly writer: Writer;
+  readonly session: Pick<Session, 'cluster' | 'transport'>;
   /** Wait until applied objects are ready, and pruned ones gone. */
   readonly wait: boolean;
   readonly secrecy: Secrecy;
@@ -37,6 +37,7 @@ export interface Executed {
 const LINGER_MS = 15_000;
 /** Pruned objects get a moment even if the wait for readiness has used up the time. */
 const LAST_LOOK_MS = 1000;
+const MOST_ATTEMPTS = 20;
 
 /** Entries that may go at the end: what left the package, and what this run listed and then did not create. */
 function droppableEntries(plan: Plan, stages: Stages): DroppableEntry[] {
@@ -62,30 +63,77 @@ function droppableEntries(plan: Plan, stages: Stages): DroppableEntry[] {
   }));
 }
 
-export async function execute({
-  plan,
-  cluster,
-  writer,
-  wait,
-  secrecy,
-  timeoutMs,
-  onEvent,
-}: ApplyRequest): Promise<Executed> {
+/** Whether any object is to be created or deleted, or any entry listed or dropped. */
+function changesMembers({ actions, members, settings }: Plan): boolean {
+  const listed = new Set(members?.listed.map(keyOf));
+  return (
+    settings.destroy ||
+    members?.resourceVersion === undefined ||
+    members.pruneCandidates.length > 0 ||
+    actions.some(
+      (action) =>
+        action.type === 'Create' ||
+        isReplace(action) ||
+        (action.type !== 'Skip' && !listed.has(keyOf(action.id))),
+    )
+  );
+}
+
+/** Throws `InventoryChanged`, with no object changed, if another apply has had the inventory since the plan. */
+export async function execute(request: ApplyRequest): Promise<Executed> {
+  const { plan, session } = request;
+  const { inventory, members } = plan;
+  const format = inventory && formatOf(inventory);
+  if (format && (await session.cluster.mapper.find(format.resource)).state === 'unknown')
+    throw new UserError(`nothing was changed. ${NO_RESOURCE_GROUPS}`);
+  const isIdle = plan.settings.destroy
+    ? members?.resourceVersion === undefined
+    : !changesMembers(plan) && !plan.actions.some(needsWrite);
+  const inventoryWriter =
+    inventory && format && !isIdle ? new InventoryWriter(session, inventory, format, members) : undefined;
+  try {
+    return await carryOut(request, inventoryWriter);
+  } finally {
+    await inventoryWriter?.abandon();
+  }
+}
+
+/** Calls `attempt` again for as long as another apply gets in first. */
+export async function untilUndisturbed<T>(attempt: (isRepeat: boolean) => Promise<T>): Promise<T> {
+  for (let attempts = 1; ; attempts++) {
+    try {
+      return await attempt(attempts > 1);
+    } catch (error) {
+      if (!(error instanceof InventoryChanged) || attempts === MOST_ATTEMPTS) throw error;
+    }
+  }
+}
+
+/** For a plan that someone has read, which no other may replace. It is refused whole if it no longer holds. */
+export const executeReviewed = (request: ApplyRequest & { readonly session: Session }): Promise<Executed> =>
+  untilUndisturbed(async (isRepeat) => {
+    // A kind may have come since the plan, with objects that a delete would take along.
+    const cluster = request.plan.actions.some(deletesObject)
+      ? await rediscover(request.session)
+      : request.session.cluster;
+    const plan = isRepeat ? await refreshPlan(request.plan, cluster) : request.plan;
+    await refuseExcessDeletes(plan, cluster);
+    return execute({ ...request, plan, session: { ...request.session, cluster } });
+  });
+
+async function carryOut(
+  { plan, session: { cluster, transport }, wait, secrecy, timeoutMs, onEvent }: ApplyRequest,
+  inventoryWriter: InventoryWriter | undefined,
+): Promise<Executed> {
   const worker: Worker = {
     reader: cluster.reader,
-    writer,
+    mapper: cluster.mapper,
+    writer: new Writer(transport.with({ objection: async () => inventoryWriter?.objection() })),
     plan,
     secrecy,
     deadline: () => Date.now() + timeoutMs,
   };
   const stages = new Stages(worker, onEvent);
-  const format = plan.inventory && formatOf(plan.inventory);
-  if (format && (await cluster.mapper.find(format.resource)).state === 'unknown')
-    throw new UserError(`nothing was changed. ${NO_RESOURCE_GROUPS}`);
-  const inventoryWriter =
-    plan.inventory && format
-      ? new InventoryWriter(worker, cluster.mapper, plan.inventory, format)
-      : undefined;
   const isOwnNamespace = ({ id }: Action): boolean =>
     inventoryWriter !== undefined && keyOf(id) === namespaceKey(plan.inventory?.namespace ?? '');
   const applies = plan.actions.filter(({ source, type }) => source && type !== 'Skip');
@@ -108,11 +156,11 @@ export async function execute({
   const newNamespace = applies.filter((action) => action.type === 'Create' && isOwnNamespace(action));
   await stages.apply(newNamespace);
   if (newNamespace.some((action) => stages.resultOf(action).outcome !== 'done')) return finish();
-  if (!destroy)
-    await inventoryWriter?.open(
-      applies.map(({ id }) => id),
-      applies.filter((action) => action.type === 'Create' || isReplace(action)).map(({ id }) => id),
-    );
+  await inventoryWriter?.open(
+    applies.map(({ id }) => id),
+    { until: worker.deadline(), onWait: () => onEvent({ type: 'locked' }) },
+    !changesMembers(plan),
+  );
 
   await stages.apply(applies);
   const deadline = worker.deadline();

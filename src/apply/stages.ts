@@ -9,13 +9,16 @@ import { declaredDependencies } from '../plan/depends-on.ts';
 import { sourceKeysOf } from '../plan/mutations/annotation.ts';
 import { applyObject } from './apply-object.ts';
 import { deleteObject, releaseObject } from './delete-object.ts';
+import { excessDeletes } from './freshness.ts';
 import { replaceObject } from './replace-object.ts';
 import { type PlanStep, stepFailed, type StepResult, type Worker } from './step.ts';
 import { type Goal, untilGone, untilReady, waitFor } from './wait.ts';
 
 export type ApplyEvent =
   | { readonly type: 'settled'; readonly action: Action }
-  | { readonly type: 'waiting'; readonly ids: readonly ObjectId[] };
+  | { readonly type: 'waiting'; readonly ids: readonly ObjectId[] }
+  /** Another apply holds the inventory. */
+  | { readonly type: 'locked' };
 
 const stagesOf = (actions: readonly Action[]): Action[][] => [
   ...groupBy(actions, ({ stage }) => String(stage)).values(),
@@ -66,6 +69,7 @@ export class Stages {
         ),
         this.#worker.deadline(),
       );
+      const refusals = await this.#refusedDeletes(stage);
       await Promise.all(
         stage.map(async (action) => {
           if (!isStep(action) || !needsWrite(action))
@@ -78,9 +82,10 @@ export class Stages {
             action,
             blocker
               ? waitsOn(blocker, 'was not applied')
-              : await (isReplace(action)
-                  ? replaceObject(this.#worker, action)
-                  : applyObject(this.#worker, action, action.live)),
+              : (refusals.get(action) ??
+                  (await (isReplace(action)
+                    ? replaceObject(this.#worker, action)
+                    : applyObject(this.#worker, action, action.live)))),
           );
         }),
       );
@@ -95,6 +100,7 @@ export class Stages {
         unique(stage.flatMap((action) => usersOf(action).filter((user) => declares(user.live, action)))),
         this.#worker.deadline(),
       );
+      const refusals = await this.#refusedDeletes(stage);
       await Promise.all(
         stage.filter(isStep).map(async (action) => {
           if (leavesInventory(action)) {
@@ -104,7 +110,9 @@ export class Stages {
           const blocker = usersOf(action).find((user) => this.#hasFailed(user));
           this.#settle(
             action,
-            blocker ? waitsOn(blocker, 'was not deleted') : await deleteObject(this.#worker, action),
+            blocker
+              ? waitsOn(blocker, 'was not deleted')
+              : (refusals.get(action) ?? (await deleteObject(this.#worker, action))),
           );
         }),
       );
@@ -164,6 +172,17 @@ export class Stages {
           ),
         );
     }
+  }
+
+  /** The API has no precondition on what a delete takes with it, so that is looked at as late as can be. */
+  async #refusedDeletes(stage: readonly Action[]): Promise<Map<Action, StepResult>> {
+    const excess = await excessDeletes(this.#worker.plan, stage, this.#worker);
+    return new Map(
+      excess.map(({ action, phrase }) => [
+        action,
+        stepFailed('conflict', `Deleting it ${phrase}. It was not touched: plan again.`),
+      ]),
+    );
   }
 
   #needsOf(action: Action): Action[] {

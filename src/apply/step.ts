@@ -1,17 +1,19 @@
 // What carrying out one action needs, and what it can end in.
 import { Writer } from '../cluster/changes.ts';
 import type { Failure } from '../cluster/failure.ts';
+import { Mapper } from '../cluster/mapper.ts';
 import { Reader } from '../cluster/reader.ts';
 import { rejectionOf } from '../cluster/rejection.ts';
 import type { Action, Execution } from '../model/action.ts';
 import type { Resource } from '../model/identity.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Plan } from '../model/plan.ts';
-import { describeConflicts, rejectedResult } from '../plan/rejected.ts';
 import { isSensitive, type Secrecy } from '../objects/secrets/secrecy.ts';
+import { describeConflicts, rejectedResult } from '../plan/rejected.ts';
 
 export interface Worker {
   readonly reader: Reader;
+  readonly mapper: Mapper;
   readonly writer: Writer;
   readonly plan: Plan;
   readonly secrecy: Secrecy;

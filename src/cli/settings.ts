@@ -127,6 +127,7 @@ export const planSettingsOf = ({
   showSecrets: flags.showSecrets === true,
   verify: flags.verify ?? 'all',
   applying: false,
+  saving: 'out' in flags && flags.out !== undefined,
   impact: true,
   simulate: flags.simulate ? { note } : undefined,
   progress: withProgress,

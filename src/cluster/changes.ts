@@ -3,7 +3,7 @@ import { stringifyJson } from '../model/json-text.ts';
 import type { Json } from '../model/json.ts';
 import { isKubeObject, type KubeObject } from '../model/object.ts';
 import type { Result } from './failure.ts';
-import type { Request, Sender, Transport } from './http/transport.ts';
+import type { Request, Sender } from './http/transport.ts';
 import { type Address, addressOf, collectionPath, objectPath, type Query, withQuery } from './paths.ts';
 
 export interface ApplyOptions {
@@ -144,7 +144,7 @@ export class DryRunner extends Changes {
 export class Writer extends Changes {
   readonly writes = true;
 
-  constructor(transport: Transport) {
+  constructor(transport: Sender) {
     super(transport, undefined);
   }
 }

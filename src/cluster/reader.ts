@@ -1,11 +1,12 @@
 import type { Readable } from 'node:stream';
+
 import { remember } from '../model/collections.ts';
 import { apiVersionOf, isKind, type Resource } from '../model/identity.ts';
 import { isList, isRecord, type JsonObject, listAt, numberAt, textAt } from '../model/json.ts';
 import { SECRET } from '../model/kinds.ts';
 import { isKubeObject, type KubeObject } from '../model/object.ts';
 import { failed, isNotFound, type Result, succeeded } from './failure.ts';
-import type { Transport } from './http/transport.ts';
+import type { ApiClient } from './http/transport.ts';
 import { type Address, collectionPath, groupPath, objectPath, withQuery } from './paths.ts';
 import { safeMessage } from './server-words.ts';
 
@@ -38,10 +39,10 @@ const discreet = <T>(resource: Resource, result: Result<T>): Result<T> =>
     : failed({ ...result.failure, message: safeMessage(result.failure), isSafe: true });
 
 export class Reader {
-  readonly #transport: Transport;
+  readonly #transport: ApiClient;
   readonly #openApi = new Map<string, Promise<Result<JsonObject>>>();
 
-  constructor(transport: Transport) {
+  constructor(transport: ApiClient) {
     this.#transport = transport;
   }
 

@@ -42,6 +42,7 @@ export const NOTICE_CODES = [
   'base-not-applied',
   'being-deleted',
   'dependency-cycle',
+  'dependents',
   'helm-crds',
   'helm-hooks',
   'helm-values',

@@ -31,6 +31,8 @@ export interface InventoryMembers {
   readonly pruneCandidates: readonly ObjectId[];
   /** The labels and annotations that a new inventory gets. */
   readonly template?: JsonObject;
+  /** Of the inventory's object, if that exists. A saved plan has none until it has been checked against the cluster. */
+  readonly resourceVersion?: string;
 }
 
 /** `untouched`: the branch does not change it. `unrendered`: it is out of our reach. `failed`: its own files are at fault. */
@@ -81,6 +83,8 @@ export interface Plan {
   readonly apps?: readonly AppOutcome[];
   readonly settings: ApplySettings;
   readonly members?: InventoryMembers;
+  /** In a plan that may be applied: the objects that its deletes take with them, and the kinds that could not be listed. */
+  readonly cascade?: { readonly uids: readonly string[]; readonly unlisted: readonly string[] };
   readonly cluster: ClusterInfo;
   readonly inventory: InventoryInfo | null;
   readonly notices: readonly Notice[];

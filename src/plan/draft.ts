@@ -130,6 +130,7 @@ export async function finishDraft(draft: DraftPlan): Promise<Plan> {
           listed: inventory.members,
           pruneCandidates: pruneCandidates(inventory.members, objects),
           template: { labels, annotations },
+          resourceVersion: inventory.object?.live?.metadata.resourceVersion,
         }
       : undefined,
     cluster: cluster.info,

@@ -2,9 +2,7 @@
 // The stored fields are named one by one in both directions, so that the types in memory can change and the files stay
 // readable. schemas/saved-plan.schema.json describes them.
 import { createHash } from 'node:crypto';
-import { type FieldPath, formatFieldPath, parseFieldPath } from '../objects/diff/field-path.ts';
-import type { FieldRule, ObjectFilter } from '../objects/diff/field-rules.ts';
-import { normalise } from '../objects/diff/normalise.ts';
+
 import {
   type Action,
   type ActionResult,
@@ -20,6 +18,9 @@ import { canonicalJson, stringifyJson } from '../model/json-text.ts';
 import { type Json, type JsonObject, textAt } from '../model/json.ts';
 import { type KubeObject, type Source, withMetadata } from '../model/object.ts';
 import type { ClusterInfo, InventoryInfo, Plan } from '../model/plan.ts';
+import { type FieldPath, formatFieldPath, parseFieldPath } from '../objects/diff/field-path.ts';
+import type { FieldRule, ObjectFilter } from '../objects/diff/field-rules.ts';
+import { normalise } from '../objects/diff/normalise.ts';
 
 /** Version 2 adds `plan.mask`. A plan without masks stays version 1, which older releases can open. */
 export const PLAN_FORMAT_VERSION = 2;
@@ -46,6 +47,7 @@ interface StoredAction extends FlatResult {
   readonly release?: boolean;
   readonly unignored?: FlatResult;
   readonly copiedSecrets?: readonly Spot[];
+  readonly redacted?: true;
 }
 
 interface StoredPlan {
@@ -55,6 +57,7 @@ interface StoredPlan {
     readonly leaving: readonly ObjectId[];
     readonly template?: JsonObject;
   };
+  readonly cascade?: { readonly uids: readonly string[]; readonly unlisted: readonly string[] };
   readonly cluster: ClusterInfo;
   readonly inventory: InventoryInfo | null;
   readonly notices: readonly Notice[];
@@ -88,6 +91,7 @@ function encodeAction(action: Action): StoredAction {
     release: action.type === 'Skip' ? action.leavesInventory : undefined,
     unignored: unignored && flatten(unignored),
     copiedSecrets: hiddenValues,
+    redacted: action.redacted,
   };
 }
 
@@ -100,6 +104,7 @@ export function encodePlan({ clusterUid, plan, mask }: SavedPlan): string {
       leaving: members.pruneCandidates,
       template: members.template,
     },
+    cascade: plan.cascade,
     cluster,
     inventory,
     notices,
@@ -175,6 +180,7 @@ export function decodePlan(document: JsonObject, damaged: Damaged): SavedPlan {
   const {
     settings,
     record,
+    cascade,
     cluster,
     inventory,
     notices,
@@ -197,6 +203,7 @@ export function decodePlan(document: JsonObject, damaged: Damaged): SavedPlan {
       ...decodeResult(stored, damaged),
       unignored: unignored && decodeResult(unignored, damaged),
       hiddenValues: copiedSecrets,
+      redacted: stored.redacted,
     };
   };
   const decodePath = (text: string): FieldPath => {
@@ -213,6 +220,7 @@ export function decodePlan(document: JsonObject, damaged: Damaged): SavedPlan {
         pruneCandidates: record.leaving,
         template: record.template,
       },
+      cascade,
       cluster,
       inventory,
       notices,

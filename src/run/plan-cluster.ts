@@ -4,7 +4,7 @@ import type { App, RenderedApp, Site } from '../deployers/deployer.ts';
 import { deployerOf } from '../deployers/registry.ts';
 import type { ClusterChange, Environment, Prepared, Progress } from '../environments/environment.ts';
 import { type FindingSettings, withAllFindings } from '../findings/findings.ts';
-import type { Action } from '../model/action.ts';
+import { type Action, deletesObject } from '../model/action.ts';
 import { orUserError, UserError } from '../model/errors.ts';
 import { type Notice, noticeIf } from '../model/finding.ts';
 import { idOf, type ObjectId } from '../model/identity.ts';
@@ -18,6 +18,7 @@ import { resolveDesiredObjects } from '../plan/desired-objects.ts';
 import type { AppPackage } from '../plan/draft.ts';
 import { withFindingsBothWays } from '../plan/ignore.ts';
 import { deletesId, makePlans, type PlanRequest } from '../plan/planner.ts';
+import { findCascades, withCascades } from '../plan/prune/cascade.ts';
 import type { Package } from '../plan/rules.ts';
 import { serverSideRules, withoutInventory } from '../plan/server-side.ts';
 import { pathsOf } from '../renderers/input.ts';
@@ -33,6 +34,8 @@ export interface PlanSettings extends Pick<FindingSettings, 'simulate'> {
   readonly verify: 'all' | 'changed';
   /** The same identity is about to apply the plan. */
   readonly applying: boolean;
+  /** The plan is saved, and may be applied later. */
+  readonly saving?: boolean;
   /** Also find what the changes do to the rest of the cluster. */
   readonly impact: boolean;
   readonly progress: Progress;
@@ -249,6 +252,11 @@ export async function planApps(
       onProgress,
     }),
   );
+
+  // This is read before the findings are, so that it has nothing which they could not have shown.
+  for (const [name, plan] of settings.applying || settings.saving ? outcomes : [])
+    if (!(plan instanceof UserError) && plan.actions.some(deletesObject))
+      outcomes.set(name, withCascades(plan, await findCascades(plan.actions, prepared.surroundings)));
 
   const planned = [...outcomes].flatMap(([name, plan]) =>
     plan instanceof UserError ? [] : [{ name, plan: withFinishedHooks(plan, prepared) }],

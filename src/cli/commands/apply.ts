@@ -1,11 +1,10 @@
-import { execute } from '../../apply/execute.ts';
-import { refreshPlan } from '../../apply/freshness.ts';
+import { execute, executeReviewed, untilUndisturbed } from '../../apply/execute.ts';
+import { refreshPlan, refuseOtherCluster } from '../../apply/freshness.ts';
 import type { ApplyEvent } from '../../apply/stages.ts';
 import { resolveAccess } from '../../cluster/access.ts';
-import { Writer } from '../../cluster/changes.ts';
 import { refuseUnwritable } from '../../deployers/registry.ts';
 import type { Environment } from '../../environments/environment.ts';
-import { liveEnvironment } from '../../environments/live.ts';
+import { liveEnvironment, type LiveEnvironment } from '../../environments/live.ts';
 import { blocksApply, isChange, leavesInventory, needsWrite } from '../../model/action.ts';
 import { parseDurationMs } from '../../model/duration.ts';
 import { UserError } from '../../model/errors.ts';
@@ -23,7 +22,7 @@ import { flagName } from '../flag.ts';
 import type { AppFlags, CheckFlags, FlagsOf, OutputFlags } from '../flags.ts';
 import { CHART_FLAGS } from '../input.ts';
 import { printReport } from '../output.ts';
-import { planSettingsOf, type Settings, settle, settleOneApp } from '../settings.ts';
+import { planSettingsOf, settle, settleOneApp } from '../settings.ts';
 import { readStored } from '../stored-file.ts';
 import { note, print } from '../terminal.ts';
 
@@ -68,11 +67,11 @@ async function fromFile(
     );
   refuseUnwritable(stored.plan.inventory);
   const cluster = await environment.cluster();
+  const isBlocked = stored.plan.actions.some(blocksApply);
+  if (!isBlocked) await refuseOtherCluster(stored.plan, stored.clusterUid, cluster);
   return {
     config: configForStored(config, stored, cluster.mapper.kinds),
-    plan: stored.plan.actions.some(blocksApply)
-      ? stored.plan
-      : await refreshPlan(stored.plan, stored.clusterUid, cluster),
+    plan: isBlocked ? stored.plan : await refreshPlan(stored.plan, cluster),
   };
 }
 
@@ -85,17 +84,8 @@ function refusePodNamespace(flags: Flags): void {
     );
 }
 
-async function fromInput(settings: Settings<Flags>, environment: Environment): Promise<PlannedApp> {
-  refusePodNamespace(settings.flags);
-  const app = appOf(settings.flags);
-  refuseUnwritable(app.inventory);
-  return planApp(await loadApp(app, environment), environment, {
-    ...planSettingsOf(settings),
-    applying: true,
-  });
-}
-
 function showProgress(event: ApplyEvent): void {
+  if (event.type === 'locked') return note('waiting for another apply to release the inventory');
   note(
     event.type === 'settled'
       ? progressLine(event.action)
@@ -112,10 +102,28 @@ export async function run(given: Flags): Promise<number> {
   const { flags } = settings;
   if (flags.serverSide === false) throw new UserError(CLIENT_SIDE_REFUSAL);
   const timeoutMs = parseDurationMs(flags.timeout ?? '5m') || Infinity;
-  const environment = liveEnvironment(connectOptionsOf(flags));
-  const { plan, config } = await (flags.plan === undefined
-    ? fromInput(settings, environment)
-    : fromFile(flags.plan, given, settings.config, environment));
+  const first = liveEnvironment(connectOptionsOf(flags));
+  if (flags.plan !== undefined)
+    return showAndApply(await fromFile(flags.plan, given, settings.config, first), flags, first, timeoutMs);
+
+  refusePodNamespace(flags);
+  const app = appOf(flags);
+  refuseUnwritable(app.inventory);
+  const rendered = await loadApp(app, first);
+  return untilUndisturbed(async (isRepeat) => {
+    if (isRepeat) note('The inventory has changed since that plan, so it is made again.');
+    const environment = isRepeat ? liveEnvironment(connectOptionsOf(flags)) : first;
+    const planned = await planApp(rendered, environment, { ...planSettingsOf(settings), applying: true });
+    return showAndApply(planned, flags, environment, timeoutMs);
+  });
+}
+
+async function showAndApply(
+  { plan, config }: PlannedApp,
+  flags: Flags,
+  environment: LiveEnvironment,
+  timeoutMs: number,
+): Promise<number> {
   const reporting = {
     ...reportingOf(config, flags.showSecrets === true),
     isStored: flags.plan !== undefined,
@@ -146,11 +154,9 @@ export async function run(given: Flags): Promise<number> {
       `${plan.settings.destroy ? 'Destroy this' : 'Apply this plan'} in ${plan.cluster.context || plan.cluster.server}?`,
     );
 
-  const { cluster, transport } = await environment.session();
-  const executed = await execute({
+  const executed = await (asks || flags.plan !== undefined ? executeReviewed : execute)({
     plan,
-    cluster,
-    writer: new Writer(transport),
+    session: await environment.session(),
     wait: flags.wait === true,
     secrecy: reporting,
     timeoutMs,

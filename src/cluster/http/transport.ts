@@ -30,6 +30,10 @@ export interface Request {
   readonly patienceMs?: number;
   /** Judges a successful answer; one that is not what was asked for counts as broken. */
   readonly expects?: (answer: JsonObject) => boolean;
+  /** It is sent at once, however many requests are waiting. */
+  readonly skipsQueue?: boolean;
+  /** Asked just before each attempt. A failure ends the request unsent. */
+  readonly objection?: () => Promise<Failure | undefined>;
 }
 
 export interface TransportOptions {
@@ -41,6 +45,7 @@ export interface TransportOptions {
 }
 
 export type Sender = Pick<Transport, 'send'>;
+export type ApiClient = Pick<Transport, 'send' | 'stream' | 'reconnect'>;
 
 const isRead = ({ method, path }: Request): boolean =>
   method === 'GET' || (method === 'POST' && path.split('?')[0] === collectionPath(ACCESS_REVIEW, ''));
@@ -88,13 +93,24 @@ export class Transport {
     return remember(this.#impersonated, name, () => new Transport({ ...this.#access, user }, this.#options));
   }
 
+  /** The same connection, with these settings on every request. */
+  with(settings: Pick<Request, 'skipsQueue' | 'objection'>): ApiClient {
+    return {
+      send: (request) => this.send({ ...request, ...settings }),
+      stream: (path, signal) => this.stream(path, signal),
+      reconnect: () => this.reconnect(),
+    };
+  }
+
   async send(request: Request): Promise<Result<JsonObject>> {
     if (this.readOnly && !isRead(request))
       throw new Error(`a read-only client cannot send ${request.method}`);
     const failures: Failure[] = [];
     let renewals = 0;
     for (;;) {
-      const result = await this.#throttle.run(() => this.#attempt(request));
+      const result = await (request.skipsQueue
+        ? this.#attempt(request)
+        : this.#throttle.run(() => this.#attempt(request)));
       if (result.ok || this.#closed || this.#breaker.refusal(performance.now())) return result;
       if (result.failure.status === 401 && renewals++ < 2) continue;
       failures.push(result.failure);
@@ -158,7 +174,8 @@ export class Transport {
   }
 
   async #attempt(request: Request): Promise<Result<JsonObject>> {
-    const refusal = this.#breaker.refusal(performance.now());
+    const refusal =
+      this.#breaker.refusal(performance.now()) ?? (request.objection && (await request.objection()));
     if (refusal) return failed(refusal);
     const credential = await this.#credentials.current();
     const startedAt = performance.now();
