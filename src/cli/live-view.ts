@@ -1,9 +1,9 @@
 // How a watch shows its plan: redrawn in place on a terminal, and one after another anywhere else.
 
 import { count } from '../model/words.ts';
+import type { Report } from '../report/document.ts';
 import { formatJson } from '../report/formats/json.ts';
 import { formatReport } from '../report/formats/registry.ts';
-import type { Report } from '../report/report.ts';
 import type { OutputFlags } from './flags.ts';
 import { formatOptionsOf } from './output.ts';
 import { isInteractive, note, print } from './terminal.ts';
@@ -16,14 +16,11 @@ export interface View {
 
 const [NO_WRAP, WRAP] = ['\x1b[?7l', '\x1b[?7h'];
 
-/** Cuts details from the middle: the notices and the summary at the end always show. */
+/** Cuts details from the middle: the last two paragraphs, with the notices and the verdict, always show. */
 export function fitToHeight(lines: readonly string[], height: number): string[] {
   if (lines.length <= height) return [...lines];
-  const summaryAt = lines.length - 1;
-  const notesAt = lines.findIndex((line) => line.startsWith('Note: '));
-  const tail = lines.slice(
-    Math.max(notesAt < 0 ? summaryAt : notesAt, lines.length - Math.floor(height / 2)),
-  );
+  const closingAt = lines.lastIndexOf('', lines.lastIndexOf('') - 1) + 1;
+  const tail = lines.slice(Math.max(closingAt, lines.length - Math.floor(height / 2)));
   const head = lines.slice(0, Math.max(0, height - tail.length - 1));
   return [
     ...head,

@@ -1,9 +1,10 @@
 import { CONFIG_NAME } from '../renderers/files/find.ts';
+import type { Report } from '../report/document.ts';
 import type { RepositoryFiles } from '../report/formats/locations.ts';
-import { hidesSomething, summaryLine } from '../report/formats/phrases.ts';
-import { formatReport } from '../report/formats/registry.ts';
+import { summaryLine } from '../report/formats/phrases.ts';
+import { formatReport, lacksVerdict } from '../report/formats/registry.ts';
 import type { FormatOptions } from '../report/formats/style.ts';
-import type { Report } from '../report/report.ts';
+import { isAllClear, verdictLine } from '../report/formats/verdict-line.ts';
 import { pathInRepository } from '../system/repository.ts';
 import type { OutputFlags } from './flags.ts';
 import { note, print, terminalWidth, wantsColour } from './terminal.ts';
@@ -36,6 +37,6 @@ export async function printReport(
   stream: NodeJS.WriteStream = process.stdout,
 ): Promise<void> {
   await print(await formatReport(report, flags.output ?? 'table', formatOptionsOf(flags, stream)), stream);
-  // A list of names cannot tell "nothing changes" from "nothing could be planned".
-  if (flags.output === 'name' && hidesSomething(report)) note(summaryLine(report));
+  if (lacksVerdict(flags.output ?? 'table') && !isAllClear(report))
+    note(`${summaryLine(report)}\n${verdictLine(report)}`);
 }

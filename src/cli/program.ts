@@ -43,7 +43,8 @@ const examples = (...lines: readonly string[]): string =>
 const EXIT_CODES = `
 Exit codes:
   0  fine                 1  changes, with --exit-code    2  no plan could be made
-  3  an Error, or a manifest skipped for ownership        4  a gate tripped`;
+  3  an Error, or a manifest skipped for ownership        4  a gate tripped
+  5  something that should have been planned was not`;
 
 /** `finish` receives the exit code of the command that ran. */
 export function buildProgram(finish: (code: number) => void): Command {

@@ -10,6 +10,7 @@ import { CONFIG_NAME } from '../renderers/files/find.ts';
 import { type Config, NO_CONFIG } from '../report/config/config.ts';
 import { readConfig } from '../report/config/file.ts';
 import { parseFailOn } from '../report/config/gates.ts';
+import { mayShowSecrets } from '../report/formats/registry.ts';
 import type { PlanSettings } from '../run/plan-cluster.ts';
 import type { ConfigKey } from './flag.ts';
 import {
@@ -74,14 +75,12 @@ export function flagsWith<T extends GivenFlags>(given: T, { defaults }: Config, 
   };
 }
 
-const SHARED_FORMATS = ['markdown', 'sarif', 'github', 'html'];
-
 /** `mayBeGone` lets a named config be missing, as when a branch has deleted it. */
 export async function settle<T extends GivenFlags>(given: T, mayBeGone = false): Promise<Settings<T>> {
   const file = given.config ?? CONFIG_NAME;
   const written = existsSync(file) || (given.config && !mayBeGone) ? await readConfig(file) : NO_CONFIG;
   const flags = flagsWith(given, written);
-  if (flags.showSecrets && SHARED_FORMATS.includes(flags.output ?? ''))
+  if (flags.showSecrets && !mayShowSecrets(flags.output ?? 'table'))
     throw new UserError(`--show-secrets cannot be used with -o ${flags.output}, which is made to be shared.`);
   return {
     flags,

@@ -165,8 +165,6 @@ export interface ActionFacts {
   readonly ignoredFields?: number;
   /** What happens in fact, if the deployer knows nothing of the ignore rules that this action follows. Gates judge this. */
   readonly unignored?: ActionResult;
-  /** It was known to be sensitive when it was planned, so its messages have none of the server's words that could quote a value. */
-  readonly redacted?: true;
   /** Values that come from a Secret, and are masked like its own. */
   readonly hiddenValues?: readonly Spot[];
 }

@@ -79,6 +79,7 @@ export const NOTICE_CODES = [
   'try-read-only',
   'unknown-rule-kind',
   'unknown-values',
+  'unread-files',
 ] as const;
 
 export type NoticeCode = (typeof NOTICE_CODES)[number];

@@ -44,6 +44,8 @@ export interface AppOutcome {
   readonly deployer: string;
   readonly state: AppState;
   readonly message?: string;
+  /** It fails in the same way at the base, so its failure sets no exit code. */
+  readonly alsoAtBase?: true;
   /** Where its parent declares it. */
   readonly source?: Source;
   readonly cluster?: ClusterInfo;

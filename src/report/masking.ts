@@ -1,18 +1,22 @@
-import { spotsOf } from '../objects/diff/field-path.ts';
-import { pathsFor } from '../objects/diff/field-rules.ts';
 import type { Action, FlatResult } from '../model/action.ts';
-import type { FindingCode } from '../model/finding.ts';
+import { unique } from '../model/collections.ts';
+import type { Finding, FindingCode } from '../model/finding.ts';
 import type { ObjectId } from '../model/identity.ts';
-import { textAt, valueAt } from '../model/json.ts';
+import { valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
+import { enumerate } from '../model/words.ts';
+import { spotsOf } from '../objects/diff/field-path.ts';
+import { type FieldRule, pathsFor } from '../objects/diff/field-rules.ts';
 import { maskSpots, type Pair, secretSpots } from '../objects/secrets/mask.ts';
 import { isSensitive, type Secrecy, WITHHELD } from '../objects/secrets/secrecy.ts';
 import { leavesOf, withoutValue } from '../objects/secrets/secret-values.ts';
 
 export interface MaskOptions extends Partial<Secrecy> {
   readonly showSecrets: boolean;
-  /** The plan's messages were written with fewer values hidden than now, or may have been. */
+  /** The plan's messages may have been written with fewer values hidden than now. */
   readonly isStored?: boolean;
+  /** For a saved plan that was made without --show-secrets: the masks that its messages heed. */
+  readonly storedMask?: readonly FieldRule[];
 }
 
 type MaskTarget = ObjectId & Pick<Action, 'hiddenValues'>;
@@ -46,28 +50,37 @@ const QUOTING_FINDINGS: Partial<Record<FindingCode, string>> = {
   'rollout-stuck': 'Its rollout does not go well.',
 };
 
+type QuotingAction = ObjectId &
+  FlatResult &
+  Pick<Action, 'desired' | 'live'> & {
+    /** Its messages were built without the server's own words, which may quote a hidden value. */
+    readonly redacted?: true;
+  };
+
 /** Leaves out whole what a server said about an object that has become sensitive since the plan was made. */
-export function withoutServerWords<T extends ObjectId & FlatResult & Pick<Action, 'desired' | 'live'>>(
-  action: T,
-  { showSecrets, mask = [], isStored }: MaskOptions,
-): T {
-  const { message, reason = '', verified, desired, live, original, updated } = action;
-  if (!isStored || !isSensitive({ showSecrets, mask }, action, [desired, live, original, updated]))
+export function withoutServerWords<T extends QuotingAction>(action: T, options: MaskOptions): T {
+  const { showSecrets, mask = [], isStored, storedMask } = options;
+  const { message, reason = '', verified, conflicts, findings, desired, live, original, updated } = action;
+  const isHiddenBy = (secrecy: Secrecy): boolean =>
+    isSensitive(secrecy, action, [desired, live, original, updated]);
+  const mayQuote =
+    (QUOTING_REASONS.includes(reason) && verified !== 'local' && verified !== 'schema') ||
+    // A conflict's message may go on to say why forcing would fail, and then it has no `updated`.
+    (reason === 'conflict' && !updated);
+  const quotes = ({ code }: Finding): boolean => Object.hasOwn(QUOTING_FINDINGS, code);
+  if (action.redacted || !(mayQuote || findings.some(quotes)) || !isHiddenBy({ showSecrets, mask }))
     return action;
-  const withheld = (text: string, fact: string): string =>
-    text.includes(WITHHELD) ? text : `${fact} ${WITHHELD}`;
-  const mayQuote = QUOTING_REASONS.includes(reason) && verified !== 'local' && verified !== 'schema';
+  if (!isStored || (storedMask && isHiddenBy({ showSecrets: false, mask: storedMask })))
+    return { ...action, redacted: true };
+  const fact = conflicts
+    ? `Its fields conflict with ${enumerate(unique(conflicts.map(({ manager }) => manager)))}.`
+    : 'The server did not accept it.';
   return {
     ...action,
-    message: mayQuote
-      ? message && withheld(message, 'The server did not accept it.')
-      : message?.replace(/(?<= Forcing would fail as well: ).*/s, (cause) =>
-          withheld(cause, 'The server refuses it.'),
-        ),
-    findings: action.findings.map((each) =>
-      Object.hasOwn(QUOTING_FINDINGS, each.code)
-        ? { ...each, message: withheld(each.message, textAt(QUOTING_FINDINGS, each.code) ?? '') }
-        : each,
+    redacted: true,
+    message: mayQuote ? `${fact} ${WITHHELD}` : message,
+    findings: findings.map((each) =>
+      quotes(each) ? { ...each, message: `${QUOTING_FINDINGS[each.code]} ${WITHHELD}` } : each,
     ),
   };
 }

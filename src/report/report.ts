@@ -1,67 +1,38 @@
-// The public JSON report. Every output format is drawn from it, so nothing past here sees a Secret's value.
-import { type Change, changesBetween } from '../objects/diff/changes.ts';
-import { type Operation, patchBetween } from '../objects/diff/patch.ts';
-import {
-  type Action,
-  ACTION_TYPES,
-  type ActionType,
-  type ChangeCause,
-  type FlatResult,
-  type ApplyOutcome,
-} from '../model/action.ts';
+// Makes the report from a plan. Every output format is drawn from it, so nothing past here sees a Secret's value.
+import type { Action } from '../model/action.ts';
 import { groupBy } from '../model/collections.ts';
-import type { Notice } from '../model/finding.ts';
-import { describeId, type ObjectId } from '../model/identity.ts';
-import { type Source, withMetadata } from '../model/object.ts';
-import type { AppOutcome, ClusterInfo, InventoryInfo, Plan } from '../model/plan.ts';
+import { noticeIf } from '../model/finding.ts';
+import { describeId } from '../model/identity.ts';
+import { withMetadata } from '../model/object.ts';
+import type { AppOutcome, Plan } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
+import { changesBetween } from '../objects/diff/changes.ts';
+import { isLike } from '../objects/diff/field-rules.ts';
+import { patchBetween } from '../objects/diff/patch.ts';
 import type { Pair } from '../objects/secrets/mask.ts';
 import { isSecret, leavesOf, MASK } from '../objects/secrets/secret-values.ts';
+import { type Gates, gatesOfAction, gatesOfApp } from './config/gates.ts';
+import {
+  type Report,
+  REPORT_FORMAT_VERSION,
+  type ReportAction,
+  type ReportApp,
+  type ReportIncomplete,
+  summarise,
+} from './document.ts';
+import { reportImagesOf } from './images.ts';
 import { type MaskOptions, maskPair, messageScrubber, withoutServerWords } from './masking.ts';
+import { namesApp } from './object-pattern.ts';
 import { renamesAmong } from './renames.ts';
-
-export const REPORT_FORMAT_VERSION = 1;
-
-export interface ReportAction extends ObjectId, FlatResult {
-  readonly app?: string;
-  readonly outcome?: ApplyOutcome;
-  readonly cause?: ChangeCause;
-  readonly renamedFrom?: string;
-  readonly gates?: readonly string[];
-  readonly version: string;
-  readonly source?: Source;
-  readonly patch?: readonly Operation[];
-  readonly changes?: readonly Change[];
-}
-
-export type Summary = Readonly<Record<Lowercase<ActionType>, number>>;
-
-export interface ReportApp extends AppOutcome {
-  readonly summary: Summary;
-  readonly gates?: readonly string[];
-}
-
-export interface Report {
-  readonly formatVersion: number;
-  readonly cluster: ClusterInfo;
-  readonly inventory: InventoryInfo | null;
-  readonly notices: readonly Notice[];
-  readonly summary: Summary;
-  /** Only if there is more than one. */
-  readonly apps?: readonly ReportApp[];
-  readonly actions: readonly ReportAction[];
-}
+import { checkedCountsOf, verdictOf } from './verdict.ts';
 
 export interface ReportOptions extends MaskOptions {
-  /** The messages of the gates that an unmasked action trips. */
-  readonly gate?: (action: ObjectId & FlatResult) => readonly string[];
-  readonly appGate?: (app: AppOutcome) => readonly string[];
+  readonly gates?: Gates;
+  readonly accept?: readonly string[];
+  readonly allowIncomplete?: boolean;
 }
 
-const summarise = (actions: readonly Pick<FlatResult, 'type'>[]): Summary =>
-  Object.fromEntries(
-    ACTION_TYPES.map((type) => [type.toLowerCase(), actions.filter((action) => action.type === type).length]),
-  ) as Summary;
+const NO_GATES: Gates = { failOn: [], deny: [] };
 
 /** An action of a plan, or of a report that was read back. */
 type UnmaskedAction = ReportAction & Pick<Action, 'desired' | 'live' | 'hiddenValues' | 'unignored'>;
@@ -124,9 +95,6 @@ function toReportAction(
     [action.desired, action.live, action.original, action.updated],
     reporting,
   );
-  const gates = reporting.gate?.(
-    action.unignored ? { ...action.unignored, group, kind, namespace, name } : action,
-  );
   return {
     type,
     group,
@@ -146,74 +114,96 @@ function toReportAction(
     conflicts,
     replace,
     cause,
+    alsoAtBase: action.alsoAtBase,
+    phases: action.phases,
     outcome,
+    redacted: action.redacted,
     findings: action.findings.map((each) => ({ ...each, message: clean(each.message) })),
-    gates: gates?.length ? gates : undefined,
+    ...gatesOfAction(reporting.gates ?? NO_GATES, reporting.accept ?? [], action),
   };
 }
 
 function toReportApps(
   apps: readonly AppOutcome[],
   actions: readonly ReportAction[],
-  { appGate }: ReportOptions,
+  { gates = NO_GATES, accept = [] }: ReportOptions,
 ): ReportApp[] {
   const byApp = groupBy(actions, ({ app = '' }) => app);
   return apps.map((app) => {
-    const { name, parent, deployer, state, message, source, cluster, inventory, notices } = app;
-    const gates = appGate?.(app) ?? [];
+    const { name, parent, deployer, state, message, alsoAtBase, source, cluster, inventory, notices } = app;
     return {
       name,
       parent,
       deployer,
       state,
       message,
+      alsoAtBase,
       source,
       cluster,
       inventory,
       summary: summarise(byApp.get(name) ?? []),
       notices,
-      gates: gates.length > 0 ? gates : undefined,
+      ...gatesOfApp(gates, accept, app),
     };
   });
 }
 
-/** Also for a report that was read back, which may have been made with --show-secrets. MaskOptions twice changes nothing. */
-export function remask(
-  {
-    cluster,
-    inventory,
-    notices,
-    apps,
-    actions,
-  }: Pick<Plan, 'cluster' | 'inventory' | 'notices' | 'apps'> & {
-    readonly actions: readonly UnmaskedAction[];
-  },
-  reporting: ReportOptions,
-): Report {
-  const renames = renamesAmong(actions);
-  const reported = actions.map((action) =>
-    toReportAction(withoutServerWords(action, reporting), renames.get(action), reporting),
-  );
-  const unignored = actions.flatMap((action, index) =>
-    action.unignored && reported[index]?.gates ? [`${describeId(action)} (${action.unignored.type})`] : [],
-  );
-  const remark: Notice = {
-    code: 'ignore-not-gated',
-    message: `Ignore rules hold back only kubeplan's own apply, so gates judge what the deployer will do: ${enumerate(unignored)}.`,
-  };
+function toReportIncomplete(
+  { code, app, path, message, accepted }: ReportIncomplete,
+  { accept = [], allowIncomplete }: ReportOptions,
+): ReportIncomplete {
+  const isNamed = (pattern: string): boolean =>
+    pattern === '*' || namesApp(pattern, app) || (path !== undefined && isLike(path, pattern));
   return {
-    formatVersion: REPORT_FORMAT_VERSION,
-    cluster,
-    inventory,
-    notices: unignored.length > 0 ? [...notices, remark] : notices,
-    summary: summarise(actions),
-    apps: apps && toReportApps(apps, reported, reporting),
-    actions: reported,
+    code,
+    app,
+    path,
+    message,
+    accepted: accepted || allowIncomplete || accept.some(isNamed) || undefined,
   };
 }
 
-export const toReport = (plan: Plan, reporting: ReportOptions): Report =>
-  remask(
-    { ...plan, actions: plan.actions.map((action) => ({ ...action, ...action.id, ...action.execution })) },
-    reporting,
+/** A plan with flat actions, or a report that was read back. */
+export interface UnmaskedReport extends Pick<Plan, 'cluster' | 'inventory' | 'notices' | 'apps' | 'files'> {
+  readonly incomplete?: readonly ReportIncomplete[];
+  readonly actions: readonly UnmaskedAction[];
+  readonly hooks?: readonly UnmaskedAction[];
+}
+
+/** Also for a report that was read back, which may have been made with --show-secrets. Masking twice changes nothing. */
+export function remask(given: UnmaskedReport, options: ReportOptions): Report {
+  const { cluster, inventory, notices, files } = given;
+  const masked = (list: readonly UnmaskedAction[]): ReportAction[] => {
+    const renames = renamesAmong(list);
+    return list.map((action) =>
+      toReportAction(withoutServerWords(action, options), renames.get(action), options),
+    );
+  };
+  const [actions, hooks] = [masked(given.actions), masked(given.hooks ?? [])];
+  const apps = given.apps && toReportApps(given.apps, actions, options);
+  const incomplete = (given.incomplete ?? []).map((each) => toReportIncomplete(each, options));
+  const unignored = given.actions.flatMap((action, index) =>
+    action.unignored && actions[index]?.gates ? [`${describeId(action)} (${action.unignored.type})`] : [],
   );
+  const message = `Ignore rules hold back only kubeplan's own apply, so gates judge what the deployer will do: ${enumerate(unignored)}.`;
+  return {
+    formatVersion: REPORT_FORMAT_VERSION,
+    verdict: verdictOf({ actions, hooks, apps, incomplete }),
+    checked: checkedCountsOf([...actions, ...hooks]),
+    incomplete,
+    cluster,
+    inventory,
+    notices: [...notices, ...noticeIf(unignored.length > 0, 'ignore-not-gated', message)],
+    summary: summarise(actions),
+    apps,
+    files: files?.map(({ path, apps: readers }) => ({ path, apps: readers })),
+    images: reportImagesOf([...actions, ...hooks]),
+    actions,
+    hooks,
+  };
+}
+
+const flattened = (action: Action): UnmaskedAction => ({ ...action, ...action.id, ...action.execution });
+
+export const toReport = (plan: Plan, options: ReportOptions): Report =>
+  remask({ ...plan, actions: plan.actions.map(flattened), hooks: plan.hooks?.map(flattened) }, options);

@@ -17,7 +17,7 @@ import type { ObjectId, Resource } from '../model/identity.ts';
 import { canonicalJson, stringifyJson } from '../model/json-text.ts';
 import { type Json, type JsonObject, textAt } from '../model/json.ts';
 import { type KubeObject, type Source, withMetadata } from '../model/object.ts';
-import type { ClusterInfo, InventoryInfo, Plan } from '../model/plan.ts';
+import type { ClusterInfo, Incomplete, InventoryInfo, Plan } from '../model/plan.ts';
 import { type FieldPath, formatFieldPath, parseFieldPath } from '../objects/diff/field-path.ts';
 import type { FieldRule, ObjectFilter } from '../objects/diff/field-rules.ts';
 import { normalise } from '../objects/diff/normalise.ts';
@@ -32,6 +32,8 @@ export interface SavedPlan {
   readonly plan: Plan;
   /** The config's masks, which hold wherever the plan is shown. */
   readonly mask: readonly FieldRule[];
+  /** Whether its messages may quote hidden values. Older files do not say, and are taken to. */
+  readonly showSecrets: boolean;
 }
 
 interface StoredAction extends FlatResult {
@@ -41,13 +43,13 @@ interface StoredAction extends FlatResult {
   readonly resource?: Resource;
   readonly desired?: KubeObject;
   readonly live?: KubeObject;
+  readonly phases?: readonly string[];
   readonly needs: readonly string[];
   readonly stage: number;
   readonly movesOwnership?: boolean;
   readonly release?: boolean;
   readonly unignored?: FlatResult;
   readonly copiedSecrets?: readonly Spot[];
-  readonly redacted?: true;
 }
 
 interface StoredPlan {
@@ -62,6 +64,9 @@ interface StoredPlan {
   readonly inventory: InventoryInfo | null;
   readonly notices: readonly Notice[];
   readonly actions: readonly StoredAction[];
+  readonly hooks?: readonly StoredAction[];
+  readonly incomplete?: readonly Incomplete[];
+  readonly redacted?: true;
   readonly mask?: readonly (ObjectFilter & { readonly paths: readonly string[] })[];
 }
 
@@ -87,15 +92,15 @@ function encodeAction(action: Action): StoredAction {
     needs,
     stage,
     ...flatten(action),
+    phases: action.phases,
     movesOwnership: action.type === 'Unchanged' ? action.movesOwnership : undefined,
     release: action.type === 'Skip' ? action.leavesInventory : undefined,
     unignored: unignored && flatten(unignored),
     copiedSecrets: hiddenValues,
-    redacted: action.redacted,
   };
 }
 
-export function encodePlan({ clusterUid, plan, mask }: SavedPlan): string {
+export function encodePlan({ clusterUid, plan, mask, showSecrets }: SavedPlan): string {
   const { settings, members, cluster, inventory, notices, actions } = plan;
   const stored: StoredPlan = {
     settings: { manager: settings.manager, force: settings.force, destroy: settings.destroy },
@@ -109,6 +114,9 @@ export function encodePlan({ clusterUid, plan, mask }: SavedPlan): string {
     inventory,
     notices,
     actions: actions.map(encodeAction),
+    hooks: plan.hooks?.map(encodeAction),
+    incomplete: plan.incomplete,
+    redacted: !showSecrets || undefined,
     mask:
       mask.length > 0
         ? mask.map(({ kinds, namespaces, names, paths = [] }) => ({
@@ -185,6 +193,9 @@ export function decodePlan(document: JsonObject, damaged: Damaged): SavedPlan {
     inventory,
     notices,
     actions,
+    hooks,
+    incomplete,
+    redacted,
     mask = [],
   } = document.plan as unknown as StoredPlan;
   const decodeAction = (stored: StoredAction): Action => {
@@ -203,7 +214,7 @@ export function decodePlan(document: JsonObject, damaged: Damaged): SavedPlan {
       ...decodeResult(stored, damaged),
       unignored: unignored && decodeResult(unignored, damaged),
       hiddenValues: copiedSecrets,
-      redacted: stored.redacted,
+      phases: stored.phases,
     };
   };
   const decodePath = (text: string): FieldPath => {
@@ -225,7 +236,10 @@ export function decodePlan(document: JsonObject, damaged: Damaged): SavedPlan {
       inventory,
       notices,
       actions: actions.map(decodeAction),
+      hooks: hooks?.map(decodeAction),
+      incomplete,
     },
+    showSecrets: !redacted,
     mask: mask.map(({ kinds, namespaces, names, paths }) => ({
       kinds,
       namespaces,

@@ -166,7 +166,7 @@ it('links to the HTML report when it leaves things out, and says when a push cha
   expect(await push('2222222', long)).toContain(
     'The latest push changes nothing in this plan, which reads as it did at 1111111.',
   );
-  expect(await push('3333333', configMap('a'))).toMatch(/### No changes[^]*Planned at 3333333\.<\/sub>/);
+  expect(await push('3333333', configMap('a'))).toMatch(/No changes[^]*Planned at 3333333\.<\/sub>/);
   expect(comments).toHaveLength(1);
 });
 

@@ -44,7 +44,9 @@ const INPUT = ['-k', 'prod', '--chart', 'chart'];
 
 function expectComment({ code, stdout }) {
   expect(code).toBe(4);
-  expect(stdout).toMatch(/^### Plan: 1 to create, 1 to update, 2 to delete, 2 unchanged.\n\n⛔/);
+  expect(stdout).toMatch(
+    /^### ⛔ Blocked.* 4 of 4 .*\n\n\*\*Plan: 1 to create, 1 to update, 2 to delete, 2 unchanged/,
+  );
   expect(stdout).toMatch(/- \*\*Delete\*\* `Service \S+\/legacy`\n {2}- ⛔ Ask before removing a Service./);
   expect(stdout).toContain('<code>example.invalid/app:1 → 2</code>');
   expect(stdout).toMatch(/Rename .*prod-settings-.*\n\n```diff\n! data.LEVEL: info → debug\n```/);

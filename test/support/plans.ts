@@ -35,3 +35,11 @@ export const planOf = (actions) => ({
 export const reportFor = (actions) => toReport(planOf(actions), { showSecrets: false });
 
 export const PLAIN = { colour: false, width: 80, showUnchanged: false };
+
+export const app = (name, state = 'planned', rest = {}) => ({
+  name,
+  deployer: 'flux',
+  state,
+  notices: [],
+  ...rest,
+});

@@ -4,6 +4,7 @@ import { constants, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
+import type { Report } from '../../report/document.ts';
 import { formatGithub } from '../../report/formats/github.ts';
 import { formatHtml } from '../../report/formats/html.ts';
 import { parseStored } from '../../report/stored.ts';
@@ -70,12 +71,11 @@ export async function plan(): Promise<void> {
 
   const [report, html] = [join(directory, FILES.report), join(directory, FILES.html)];
   writeFileSync(report, stdout);
-  writeFileSync(html, formatHtml(stored.report, { showUnchanged: false }));
-  setOutputs({ ...stored.report.summary, report, html, artifact: `kubeplan-${planId()}` });
+  writeFileSync(html, formatHtml(stored.report as Report, { showUnchanged: false }));
+  setOutputs({ ...(stored.report as Report).summary, report, html, artifact: `kubeplan-${planId()}` });
   await print(
-    formatGithub(
-      stored.report,
-      repositoryFilesOf({ values: linesOf('values'), config: input('config') || undefined }),
-    ),
+    formatGithub(stored.report as Report, {
+      files: repositoryFilesOf({ values: linesOf('values'), config: input('config') || undefined }),
+    }),
   );
 }

@@ -1,10 +1,12 @@
 // The action's second step: the job summary and the comment. It comes after the HTML report's upload, to link to it.
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+
 import { digestOf } from '../../model/digest.ts';
 import { messageOf } from '../../model/errors.ts';
 import { stringifyJson } from '../../model/json-text.ts';
 import { entriesOf, numberAt, textAt } from '../../model/json.ts';
+import type { Report } from '../../report/document.ts';
 import { annotation } from '../../report/formats/github.ts';
 import { code, diffBlock } from '../../report/formats/markdown-text.ts';
 import { formatMarkdown } from '../../report/formats/markdown.ts';
@@ -28,8 +30,8 @@ function outcomeIn(directory: string): Outcome {
   const stored = existsSync(file) ? parseStored(readFileSync(file, 'utf8'), 'the report') : undefined;
   if (stored?.is === 'report')
     return {
-      markdown: formatMarkdown(stored.report, { reportUrl: env.REPORT_URL || undefined }),
-      digest: digestOf(formatMarkdown(stored.report, { detail: 'full' })).slice(0, 16),
+      markdown: formatMarkdown(stored.report as Report, { reportUrl: env.REPORT_URL || undefined }),
+      digest: digestOf(formatMarkdown(stored.report as Report, { detail: 'full' })).slice(0, 16),
     };
   const lines = readFileSync(join(directory, FILES.stderr), 'utf8').split('\n').slice(-30);
   return {

@@ -12,9 +12,9 @@ import { describeId } from '../../model/identity.ts';
 import { enumerate } from '../../model/words.ts';
 import type { Config } from '../../report/config/config.ts';
 import { outcomeLine, progressLine } from '../../report/formats/apply-progress.ts';
-import { toReport } from '../../report/report.ts';
+import { type ReportOptions, toReport } from '../../report/report.ts';
 import { loadApp, planApp, type PlannedApp } from '../../run/plan-cluster.ts';
-import { configForStored, reportingOf } from '../../run/report.ts';
+import { configForStored, reportOptionsOf, storedOptionsOf } from '../../run/report.ts';
 import { appOf, connectOptionsOf, type PlanFlags } from '../app.ts';
 import { confirm, requireTerminal } from '../confirm.ts';
 import { EXIT, exitCodeOf } from '../exit-codes.ts';
@@ -49,12 +49,14 @@ const DECIDED_BY_THE_PLAN = [
   'namespace',
 ] as const;
 
+type PlanToApply = Pick<PlannedApp, 'plan' | 'config'> & Pick<ReportOptions, 'isStored' | 'storedMask'>;
+
 async function fromFile(
   file: string,
   flags: Flags,
   config: Config,
   environment: Environment,
-): Promise<PlannedApp> {
+): Promise<PlanToApply> {
   const extra =
     DECIDED_BY_THE_PLAN.find((name) => flags[name] !== undefined && flags[name] !== false) ??
     (flags.prune === false ? 'noPrune' : undefined);
@@ -70,6 +72,7 @@ async function fromFile(
   const isBlocked = stored.plan.actions.some(blocksApply);
   if (!isBlocked) await refuseOtherCluster(stored.plan, stored.clusterUid, cluster);
   return {
+    ...storedOptionsOf(stored),
     config: configForStored(config, stored, cluster.mapper.kinds),
     plan: isBlocked ? stored.plan : await refreshPlan(stored.plan, cluster),
   };
@@ -119,15 +122,12 @@ export async function run(given: Flags): Promise<number> {
 }
 
 async function showAndApply(
-  { plan, config }: PlannedApp,
+  { plan, config, isStored, storedMask }: PlanToApply,
   flags: Flags,
   environment: LiveEnvironment,
   timeoutMs: number,
 ): Promise<number> {
-  const reporting = {
-    ...reportingOf(config, flags.showSecrets === true),
-    isStored: flags.plan !== undefined,
-  };
+  const reporting = { ...reportOptionsOf(config, flags), isStored, storedMask };
   const report = toReport(plan, reporting);
   const asks = !flags.yes && flags.plan === undefined;
   // A program reads one document from stdout: the report with the outcomes, at the end.

@@ -1,13 +1,13 @@
-import { STDIN } from '../../renderers/files/load.ts';
 import { UserError } from '../../model/errors.ts';
+import { STDIN } from '../../renderers/files/load.ts';
 import { toReport } from '../../report/report.ts';
 import type { PlannedApp } from '../../run/plan-cluster.ts';
 import { planRun } from '../../run/plan-run.ts';
 import type { Run } from '../../run/render-run.ts';
-import { reportingOf } from '../../run/report.ts';
+import { reportOptionsOf } from '../../run/report.ts';
 import { writePrivateFile } from '../../system/private-file.ts';
 import { exitCodeOf } from '../exit-codes.ts';
-import { flagName } from '../flags.ts';
+import { flagName } from '../flag.ts';
 import { printReport } from '../output.ts';
 import { type RunFlags, runOf } from '../run.ts';
 import { planSettingsOf } from '../settings.ts';
@@ -48,6 +48,7 @@ async function save(
   { plan, config }: PlannedApp,
   { entries: [entry], clusters }: Run,
   file: string,
+  showSecrets: boolean,
 ): Promise<void> {
   if (entry?.app.overrides.serverSide === false)
     throw new UserError(
@@ -60,7 +61,10 @@ async function save(
   const { reader } = await clusters
     .environment(clusters.keyOf(entry?.app.destination ?? {}, undefined))
     .cluster();
-  writePrivateFile(file, encodePlan({ clusterUid: await clusterUid(reader), plan, mask: config.mask }));
+  writePrivateFile(
+    file,
+    encodePlan({ clusterUid: await clusterUid(reader), plan, mask: config.mask, showSecrets }),
+  );
   note(`Saved the plan to ${file}. It holds the values of Secrets.`);
 }
 
@@ -69,8 +73,8 @@ export async function run(given: Flags): Promise<number> {
   const { run: wanted, ...settled } = await runOf(given);
   const [flags, settings] = [{ ...given, ...settled.flags }, planSettingsOf(settled)];
   const planned = await planRun(wanted, settings);
-  if (flags.out !== undefined) await save(planned, wanted, flags.out);
-  const report = toReport(planned.plan, reportingOf(planned.config, settings.showSecrets));
+  if (flags.out !== undefined) await save(planned, wanted, flags.out, settings.showSecrets);
+  const report = toReport(planned.plan, reportOptionsOf(planned.config, flags));
   await printReport(report, flags);
   return exitCodeOf(report, flags);
 }

@@ -10,7 +10,7 @@ import { inputFiles } from '../../renderers/input-files.ts';
 import { WATCH_FORMATS } from '../../report/formats/registry.ts';
 import { toReport } from '../../report/report.ts';
 import { loadApp } from '../../run/plan-cluster.ts';
-import { reportingOf } from '../../run/report.ts';
+import { reportOptionsOf } from '../../run/report.ts';
 import { pollFiles } from '../../system/poll.ts';
 import { writePrivateFile } from '../../system/private-file.ts';
 import { appOf, connectOptionsOf, type PlanFlags } from '../app.ts';
@@ -101,7 +101,7 @@ export async function run(given: Flags): Promise<number> {
           capabilities: async () => capabilitiesOf(now),
         }),
       async show({ plan: whole, config }) {
-        const reporting = reportingOf(config, given.showSecrets === true);
+        const reporting = reportOptionsOf(config, given);
         const report = toReport(whole, reporting);
         const text = stringifyJson(report);
         if (text === shown) return;

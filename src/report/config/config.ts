@@ -1,8 +1,8 @@
-import type { FieldRule } from '../../objects/diff/field-rules.ts';
 import { unique } from '../../model/collections.ts';
 import type { Notice } from '../../model/finding.ts';
 import { stringifyJson } from '../../model/json-text.ts';
 import type { JsonObject } from '../../model/json.ts';
+import type { FieldRule } from '../../objects/diff/field-rules.ts';
 import type { Gates } from './gates.ts';
 
 export interface Config extends Gates {
@@ -14,6 +14,8 @@ export interface Config extends Gates {
   readonly mask: readonly FieldRule[];
   /** `check` takes `kubeplan-accept:` lines from the pull request's description. Only the base's value counts. */
   readonly acceptInDescription: boolean;
+  /** The file has `failOn`, which takes the place of `check`'s default. Only the base's file counts. */
+  readonly setsFailOn: boolean;
   /** What the plan has to say about the config itself. */
   readonly notices: readonly Notice[];
 }
@@ -26,6 +28,7 @@ export const NO_CONFIG: Config = {
   ignore: [],
   mask: [],
   acceptInDescription: false,
+  setsFailOn: false,
   notices: [],
 };
 
@@ -49,5 +52,6 @@ export const withBaseRules = (config: Config, base: Config): Config => ({
   mask: [...config.mask, ...base.mask],
   ignore: base.ignore,
   acceptInDescription: base.acceptInDescription,
+  setsFailOn: base.setsFailOn,
   notices: [...config.notices, ...(spell(config.ignore) === spell(base.ignore) ? [] : [IGNORE_DIFFERS])],
 });

@@ -1,10 +1,10 @@
 // `.kubeplan.yaml`. A pull request can edit it, so its schema is an allow-list.
 import configSchema from '../../../schemas/config.schema.json';
-import { parseFieldPath } from '../../objects/diff/field-path.ts';
 import { groupBy } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
 import type { Json, JsonObject } from '../../model/json.ts';
 import { schemaProblem } from '../../model/schema-problem.ts';
+import { parseFieldPath } from '../../objects/diff/field-path.ts';
 import type { Config } from './config.ts';
 import { type DenyRule, parseFailOn } from './gates.ts';
 
@@ -71,6 +71,7 @@ export function parseConfig(document: Json, file: string): Config {
     ignore: rules('ignore'),
     mask: rules('mask'),
     acceptInDescription: written.acceptInDescription === true,
+    setsFailOn: written.failOn !== undefined,
     notices: [],
   };
 }

@@ -1,13 +1,14 @@
 // A report as a flat list of things to say about places in files: what SARIF and workflow annotations share.
-import { blocksApply, deletesObject } from '../../model/action.ts';
+import { deletesObject } from '../../model/action.ts';
 import { groupBy } from '../../model/collections.ts';
 import { keyOf } from '../../model/identity.ts';
 import type { Source } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
-import type { Report, ReportAction, ReportApp } from '../report.ts';
+import type { Report, ReportAction, ReportApp, ReportIncomplete } from '../document.ts';
+import { failsPlan, isEdited } from '../verdict.ts';
 import { isUnplanned } from './apps.ts';
 import { locatorFor, type RepositoryFiles } from './locations.ts';
-import { describeAction, verbOf } from './phrases.ts';
+import { describeAction, findingMessage, verbOf } from './phrases.ts';
 
 export interface Annotation {
   readonly rule: string;
@@ -27,17 +28,17 @@ function ownAnnotation(action: ReportAction): Pick<Annotation, 'rule' | 'level' 
     return [
       {
         rule: action.reason,
-        level: blocksApply(action) || action.outcome === 'failed' ? 'error' : 'note',
-        message: action.message ?? '',
+        level: failsPlan(action) ? 'error' : action.alsoAtBase && isEdited(action) ? 'warning' : 'note',
+        message: `${action.message ?? ''}${action.alsoAtBase ? ' It also fails at the base.' : ''}`,
       },
     ];
   const paths = enumerate((action.changes ?? []).map(({ path }) => path));
-  const level = deletesObject(action) ? 'warning' : 'note';
+  const level = deletesObject(action) && !action.phases ? 'warning' : 'note';
   return [
     {
       rule: verbOf(action),
       level,
-      message: `It will be ${verbOf(action)}d${paths && `: ${paths}`}${action.cause === 'drift' ? ' (drift)' : ''}.`,
+      message: `${action.phases ? 'This hook' : 'It'} will be ${verbOf(action)}d${paths && `: ${paths}`}${action.cause === 'drift' ? ' (drift)' : ''}.`,
     },
   ];
 }
@@ -53,9 +54,22 @@ const appAnnotation = (
   source,
 });
 
+const gapAnnotation = (
+  { code, app, path, message, accepted }: ReportIncomplete,
+  source: Source | undefined,
+): Annotation => ({
+  rule: code,
+  level: accepted ? 'warning' : 'error',
+  message: [app ?? path, message].filter(Boolean).join(': ') + (accepted ? ' This is accepted.' : ''),
+  subject: { name: app ?? path ?? code, key: app ?? path ?? code },
+  source,
+});
+
 /** The gravest first, because a workflow step shows only so many. */
 export function annotationsOf(report: Report, files?: RepositoryFiles): Annotation[] {
-  const { actions, apps = [] } = report;
+  const { apps = [], incomplete } = report;
+  const actions = [...report.actions, ...report.hooks];
+  const unrendered = new Set(incomplete.filter(({ code }) => code === 'unrendered').map(({ app }) => app));
   const locate = locatorFor(report, files);
   // A note that many unchanged objects share would otherwise mark files all over the repository.
   const quiet = actions
@@ -68,9 +82,18 @@ export function annotationsOf(report: Report, files?: RepositoryFiles): Annotati
     [
       ...ownAnnotation(action),
       ...(action.gates ?? []).map((message) => ({ rule: 'gate', level: 'error' as const, message })),
+      ...(action.accepted ?? []).map((message) => ({
+        rule: 'accepted',
+        level: 'note' as const,
+        message: `${message} This is accepted.`,
+      })),
       ...action.findings
         .filter((finding) => !repeats.has(finding))
-        .map(({ code, severity, message }) => ({ rule: code, level: LEVELS[severity], message })),
+        .map((finding) => ({
+          rule: finding.code,
+          level: LEVELS[finding.alsoAtBase ? 'info' : finding.severity],
+          message: findingMessage(finding),
+        })),
     ].map((remark) => ({
       ...remark,
       message: `${describeAction(action)}: ${remark.message}`,
@@ -79,7 +102,15 @@ export function annotationsOf(report: Report, files?: RepositoryFiles): Annotati
     })),
   );
   const remarks = [
-    ...apps.filter(isUnplanned).map((app) => appAnnotation(app, locate({ app: app.name }))),
+    ...incomplete.map((gap) =>
+      gapAnnotation(
+        gap,
+        locate({ app: gap.app, source: gap.path ? { file: gap.path, line: 1 } : undefined }),
+      ),
+    ),
+    ...apps
+      .filter((app) => isUnplanned(app) && !unrendered.has(app.name))
+      .map((app) => appAnnotation(app, locate({ app: app.name }))),
     ...onObjects,
   ];
   return ['error', 'warning', 'note'].flatMap((level) => remarks.filter((remark) => remark.level === level));

@@ -1,9 +1,10 @@
 // What the formats say about the apps of a run that has several.
 import { groupBy, unique } from '../../model/collections.ts';
 import { enumerate } from '../../model/words.ts';
-import type { Report, ReportAction, ReportApp } from '../report.ts';
+import type { Report, ReportAction, ReportApp } from '../document.ts';
+import { hasFailed, isEdited } from '../verdict.ts';
 import { isWorthListing, tallyOf } from './phrases.ts';
-import { RISK_OF_A_DELETE, riskOf } from './risk.ts';
+import { needsAttention, RISK_OF_A_DELETE, riskOf } from './risk.ts';
 
 export interface AppSection {
   readonly app: ReportApp;
@@ -17,14 +18,15 @@ export function sectionsByApp({ apps = [], actions }: Report): AppSection[] {
   return apps.map((app) => ({ app, actions: byApp.get(app.name) ?? [] }));
 }
 
-export const isUnplanned = ({ state }: ReportApp): boolean => state === 'failed' || state === 'unrendered';
+export const isUnplanned = (app: ReportApp): boolean =>
+  hasFailed(app) || app.state === 'unrendered' || app.gates !== undefined;
 
 const isWorthAMention = ({ app, actions }: AppSection): boolean =>
   isUnplanned(app) || actions.some(isWorthListing);
 
 /** An app that could not be rendered may hide anything, so it comes after only what is known to be grave. */
 function riskOfApp({ app, actions }: AppSection): number {
-  if (app.state === 'failed' || app.gates) return -1;
+  if (hasFailed(app) || app.gates) return -1;
   if (app.state === 'unrendered') return RISK_OF_A_DELETE + 0.5;
   return actions.filter(isWorthListing).reduce((least, action) => Math.min(least, riskOf(action)), Infinity);
 }
@@ -40,7 +42,7 @@ export const touchedApps = (report: Report): AppSection[] =>
 /** Such as "2 to update, 1 to delete", or why there is no plan. */
 export const tallyOfApp = ({ app, actions }: AppSection): string =>
   app.state === 'planned'
-    ? tallyOf({ ...app.summary, unchanged: 0 }, actions).join(', ') || 'no changes'
+    ? tallyOf(actions.filter(({ type }) => type !== 'Unchanged')).join(', ') || 'no changes'
     : app.state;
 
 /** The codes of an app's dangers and warnings, and "gate" if one stops it. */
@@ -48,6 +50,7 @@ export function notesOfApp({ app, actions }: AppSection): string[] {
   const findings = actions.flatMap((action) => action.findings);
   return unique([
     ...([app, ...actions].some(({ gates }) => gates) ? ['gate'] : []),
+    ...([app, ...actions].some(({ accepted }) => accepted) ? ['accepted'] : []),
     ...['danger', 'warning'].flatMap((level) =>
       findings.filter(({ severity }) => severity === level).map(({ code }) => code),
     ),
@@ -72,10 +75,16 @@ export function noticeTexts({ notices, apps = [] }: Report): string[] {
   ];
 }
 
-/** The unrendered apps, by their reason: one missing source can stand behind dozens. */
-export const unrenderedByReason = (apps: readonly ReportApp[]): [ReportApp, ...ReportApp[]][] => [
-  ...groupBy(
-    apps.filter(({ state }) => state === 'unrendered'),
-    ({ message, gates }) => `${message} ${gates?.join()}`,
-  ).values(),
-];
+/** The objects, such as a HelmRelease, that declare an app whose own changes are listed. */
+export function declarationsAmong(report: Report): Set<ReportAction> {
+  const changed = sectionsByApp(report).filter(({ actions }) => actions.some(isEdited));
+  const names = new Set(changed.map(({ app }) => app.name.slice(app.name.lastIndexOf(':') + 1)));
+  return new Set(
+    report.actions.filter(
+      (action) =>
+        action.type === 'Update' &&
+        !needsAttention(action) &&
+        names.has(`${action.kind.toLowerCase()}/${action.namespace}/${action.name}`),
+    ),
+  );
+}

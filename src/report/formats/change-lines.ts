@@ -1,9 +1,9 @@
 // Field-level changes as lines of text. The first character of each is `+`, `-`, `~`, `…` or a space.
+import { isList, type Json } from '../../model/json.ts';
+import { count, enumerate } from '../../model/words.ts';
 import type { Change } from '../../objects/diff/changes.ts';
 import { hunksBetween, splitLines } from '../../objects/diff/hunks.ts';
 import { commonKey } from '../../objects/diff/list-keys.ts';
-import { isList, type Json } from '../../model/json.ts';
-import { count, enumerate } from '../../model/words.ts';
 import { printable } from './text.ts';
 import { toYaml } from './yaml.ts';
 
@@ -17,6 +17,9 @@ export interface LineLimits {
   /** The most lines for one value. With no limit, long lines stay whole too. */
   readonly lines: number;
 }
+
+/** A `…` alone only parts two hunks. */
+export const standsForMore = (line: string): boolean => line.startsWith('…') && line.length > 1;
 
 const LONGEST_LINE = 240;
 

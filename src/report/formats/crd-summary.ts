@@ -1,12 +1,12 @@
 // A CRD's upgrade, told by version and by field. Its raw changes are mostly reworded descriptions.
-import type { Change } from '../../objects/diff/changes.ts';
 import { groupBy, indexBy, unique } from '../../model/collections.ts';
 import { isKind } from '../../model/identity.ts';
 import { canonicalJson } from '../../model/json-text.ts';
 import { at, isEqual, isRecord, type Json, listAt, recordAt, textAt, textsAt } from '../../model/json.ts';
 import { CRD } from '../../model/kinds.ts';
 import { count, enumerate } from '../../model/words.ts';
-import type { ReportAction } from '../report.ts';
+import type { Change } from '../../objects/diff/changes.ts';
+import type { ReportAction } from '../document.ts';
 import { printable, wrap } from './text.ts';
 
 /** The gravest first. Stored objects may no longer be valid after a field is removed or tightened. */

@@ -1,20 +1,25 @@
 // Folds the noise out of a plan: what repeats is told once, and a CRD's schema is summed up.
-import type { Change } from '../../objects/diff/changes.ts';
-import { groupBy, oncePer, unique } from '../../model/collections.ts';
+import { groupBy, indexBy, oncePer, unique } from '../../model/collections.ts';
 import type { Finding } from '../../model/finding.ts';
 import { stringifyJson } from '../../model/json-text.ts';
 import { textAt } from '../../model/json.ts';
-import type { ReportAction } from '../report.ts';
+import { count } from '../../model/words.ts';
+import type { Change } from '../../objects/diff/changes.ts';
 import { MASK } from '../../objects/secrets/secret-values.ts';
-import type { ShownChange } from './change-lines.ts';
+import type { ReportAction } from '../document.ts';
+import { changeLines, type LineLimits, type ShownChange } from './change-lines.ts';
 import { type CrdSummary, isSummedUp, summariseCrd } from './crd-summary.ts';
 import { expandEmbedded } from './embedded.ts';
+import { findingMessage } from './phrases.ts';
 import { needsAttention } from './risk.ts';
+import { printable } from './text.ts';
 
 /** Something that several objects have in common. */
 export interface Repeated<T> {
   readonly item: T;
   readonly actions: readonly ReportAction[];
+  /** Every form of the item, if the objects differ in its value. */
+  readonly variants?: readonly T[];
 }
 
 /** What is left to say about one object. */
@@ -64,50 +69,104 @@ function ownDetailsOf(action: ReportAction, folds: boolean): ObjectDetails {
   };
 }
 
+interface Occurrence<T> {
+  readonly action: ReportAction;
+  readonly item: T;
+}
+
 function repeatsAmong<T>(
-  actions: readonly ReportAction[],
-  itemsOf: (action: ReportAction) => readonly T[],
+  groups: Iterable<readonly [Occurrence<T>, ...Occurrence<T>[]]>,
+  fewest: (item: T) => number,
   keyOf: (item: T) => string,
 ): { readonly repeated: Repeated<T>[]; readonly told: ReadonlySet<T> } {
-  const all = actions.flatMap((action) => itemsOf(action).map((item) => ({ action, item })));
-  const groups = [...groupBy(all, ({ item }) => keyOf(item)).values()]
+  const large = [...groups]
     .map((group) => ({ group, actions: unique(group.map(({ action }) => action)) }))
-    .filter(({ actions: { length } }) => length >= FEWEST_REPEATS)
+    .filter(({ group, actions }) => actions.length >= fewest(group[0].item))
     .sort((a, b) => b.actions.length - a.actions.length);
   return {
-    repeated: groups.map(({ group, actions: sharing }) => ({ item: group[0].item, actions: sharing })),
-    told: new Set(groups.flatMap(({ group }) => group.map(({ item }) => item))),
+    repeated: large.map(({ group, actions }) => {
+      const variants = [...indexBy(group, ({ item }) => keyOf(item)).values()].map(({ item }) => item);
+      return { item: group[0].item, actions, ...(variants.length > 1 && { variants }) };
+    }),
+    told: new Set(large.flatMap(({ group }) => group.map(({ item }) => item))),
   };
+}
+
+const keyOfShownChange = (change: ShownChange): string => `${change.places} ${keyOfChange(change)}`;
+
+/** A label, or a field that is removed, makes the same change whatever its value on each object. */
+function groupChanges(
+  all: readonly Occurrence<ShownChange>[],
+): [Occurrence<ShownChange>, ...Occurrence<ShownChange>[]][] {
+  const byField = groupBy(all, ({ item }) =>
+    stringifyJson([item.path, item.before === undefined, item.after === undefined]),
+  );
+  return [...byField.values()].flatMap((group) => {
+    const { path, after } = group[0].item;
+    const byValue = groupBy(group, ({ item }) => keyOfShownChange(item));
+    const valueIsMinor =
+      /(?:^|\.)metadata\.labels[.[]/.test(path) || (after === undefined && !/\[\d+\]$/.test(path));
+    return valueIsMinor && byValue.size >= FEWEST_REPEATS ? [group] : [...byValue.values()];
+  });
+}
+
+/** The lines of a repeated change. Of one with many values, the new ones are listed. */
+export function repeatedChangeLines({ item, variants }: Repeated<ShownChange>, limits: LineLimits): string[] {
+  if (!variants) return changeLines(item, limits);
+  const sign = item.before === undefined ? '+' : item.after === undefined ? '-' : '~';
+  const heading = `${sign} ${printable(item.path)}, with ${count(variants.length, 'different value')}`;
+  if (sign === '-') return [heading];
+  const steps = variants
+    .slice(0, limits.lines)
+    .map(
+      ({ before, after }) =>
+        `${sign}   ${printable([before ?? [], after ?? []].flat().map(String).join(' → '))}`,
+    );
+  const rest = variants.length - steps.length;
+  return [heading, ...steps, ...(rest > 0 ? [`…   ${count(rest, 'more value')}`] : [])];
 }
 
 export function foldActions(actions: readonly ReportAction[], folds: boolean): FoldedPlan {
   const wholeOf = oncePer((action: ReportAction) => ownDetailsOf(action, folds));
-  const foldable = folds
-    ? actions.filter((action) => !needsAttention(action) && action.cause !== 'drift')
-    : [];
+  const candidates = folds ? actions.filter(({ cause }) => cause !== 'drift') : [];
   const changes = repeatsAmong(
-    foldable.filter(({ type }) => type === 'Update'),
-    (action) => wholeOf(action).changes.filter((change) => !isMasked(change)),
-    (change) => `${change.places} ${keyOfChange(change)}`,
+    groupChanges(
+      candidates
+        .filter((action) => action.type === 'Update' && !needsAttention(action))
+        .flatMap((action) =>
+          wholeOf(action).changes.flatMap((item) => (isMasked(item) ? [] : [{ action, item }])),
+        ),
+    ),
+    () => FEWEST_REPEATS,
+    keyOfShownChange,
   );
+  // A note is said once. A warning or a danger stays with an object that needs attention.
+  const mayFold = (action: ReportAction, { severity }: Finding): boolean =>
+    severity === 'info' || !needsAttention(action);
+  const keyOfFinding = (finding: Finding): string => `${finding.code} ${findingMessage(finding)}`;
   const findings = repeatsAmong(
-    foldable,
-    (action) => action.findings,
-    ({ code, message }) => `${code} ${message}`,
+    groupBy(
+      candidates.flatMap((action) =>
+        action.findings.flatMap((item) => (mayFold(action, item) ? [{ action, item }] : [])),
+      ),
+      ({ item }) => keyOfFinding(item),
+    ).values(),
+    ({ code }) => (code === 'unverified' ? 2 : FEWEST_REPEATS),
+    keyOfFinding,
   );
   return {
     repeatedChanges: changes.repeated,
     repeatedFindings: findings.repeated,
     wholeOf,
     ownDetailsOf(action) {
-      const own = wholeOf(action);
-      return needsAttention(action)
-        ? own
-        : {
-            ...own,
-            changes: own.changes.filter((change) => !changes.told.has(change)),
-            findings: own.findings.filter((finding) => !findings.told.has(finding)),
-          };
+      const whole = wholeOf(action);
+      return {
+        ...whole,
+        changes: whole.changes.filter((change) => needsAttention(action) || !changes.told.has(change)),
+        findings: whole.findings.filter(
+          (finding) => !mayFold(action, finding) || !findings.told.has(finding),
+        ),
+      };
     },
   };
 }

@@ -1,22 +1,24 @@
 // `-o html`: one page that holds its data, its script and its style. The script is in src/page.
 import { createHash } from 'node:crypto';
 import { script, style } from 'kubeplan:page';
+
 import { blocksApply } from '../../model/action.ts';
 import { unique } from '../../model/collections.ts';
 import { describeId, kindKey } from '../../model/identity.ts';
 import { describeSource, type KubeObject } from '../../model/object.ts';
-import type { Report, ReportAction } from '../report.ts';
-import { type AppSection, isUnplanned, noticeTexts, tallyOfApp, sectionsByApp, touchedApps } from './apps.ts';
+import type { Report, ReportAction } from '../document.ts';
+import { imageStep, replacedImagesIn } from '../images.ts';
+import { type AppSection, isUnplanned, noticeTexts, sectionsByApp, tallyOfApp, touchedApps } from './apps.ts';
 import { changeLines, type ShownChange } from './change-lines.ts';
 import { crdLines } from './crd-summary.ts';
-import { foldActions, type ObjectDetails } from './folding.ts';
-import { imageChangesIn, imageStep } from '../images.ts';
+import { foldActions, type ObjectDetails, repeatedChangeLines } from './folding.ts';
 import type { PageApp, PageData, PageObject, PageRemark } from './page-data.ts';
 import { notesOf, summaryLine, verbOf, whereLine } from './phrases.ts';
 import { byRisk, needsAttention } from './risk.ts';
-import { narrowed } from './selection.ts';
 import { type FormatOptions, SIGNS } from './style.ts';
 import { printable, printableLines, unicodeEscape } from './text.ts';
+import { verdictLine } from './verdict-line.ts';
+import { viewOf } from './view.ts';
 import { toYaml } from './yaml.ts';
 
 type PageOptions = Pick<FormatOptions, 'only' | 'showUnchanged'>;
@@ -72,7 +74,7 @@ function toPageApp(section: AppSection): PageApp {
 }
 
 function toPageData(report: Report, { only, showUnchanged }: PageOptions): PageData {
-  const view = narrowed(report, only);
+  const view = viewOf(report, { only, detail: 'full' });
   const ranked = byRisk(view.actions);
   const folding = foldActions(ranked, true);
   const places = new Map(ranked.map((action, place) => [action, place]));
@@ -82,19 +84,19 @@ function toPageData(report: Report, { only, showUnchanged }: PageOptions): PageD
     [...touchedApps(report), ...sectionsByApp(report)].map((section) => [section.app.name, section]),
   );
   return {
-    summary: summaryLine(report),
+    summary: `${verdictLine(report)} ${summaryLine(report)}`,
     where: printable(whereLine(report)),
     notices: unique(noticeTexts(view).map(printable)),
     showUnchanged,
     apps: [...sections.values()].map(toPageApp),
     objects: ranked.map((action) => toPageObject(action, folding.wholeOf(action))),
-    images: imageChangesIn(ranked).map((image) => ({
+    images: replacedImagesIn(ranked).map((image) => ({
       lines: [`~ ${printable(imageStep(image))}`],
       objects: placesOf(image.actions),
     })),
-    repeated: folding.repeatedChanges.map(({ item, actions }) => ({
-      lines: linesOf(item),
-      objects: placesOf(actions),
+    repeated: folding.repeatedChanges.map((repeated) => ({
+      lines: repeatedChangeLines(repeated, { width: WIDTH, lines: Infinity }),
+      objects: placesOf(repeated.actions),
     })),
   };
 }

@@ -1,8 +1,9 @@
 import { type JsonObject, without } from '../../model/json.ts';
 import { KPT_GROUP } from '../../model/kinds.ts';
 import { LOCAL_CONFIG } from '../../model/object.ts';
-import type { Report, ReportAction } from '../report.ts';
+import type { Report, ReportAction } from '../document.ts';
 import { sectionsByApp } from './apps.ts';
+import { verdictLine } from './verdict-line.ts';
 import { formatYaml } from './yaml.ts';
 
 /** kpt's Plan resource. As in kpt, an action's `apiVersion` holds only the group. */
@@ -40,5 +41,5 @@ export function formatKrm(report: Report): string {
     }),
   );
   const items = report.apps ? ofApps : [planOf(report.actions, 'plan')];
-  return formatYaml({ apiVersion: 'config.kubernetes.io/v1', kind: 'ResourceList', items });
+  return `# ${verdictLine(report)}\n${formatYaml({ apiVersion: 'config.kubernetes.io/v1', kind: 'ResourceList', items })}`;
 }

@@ -1,7 +1,7 @@
 // The file in the repository that an annotation or a SARIF result points at. GitHub drops one that has none.
 import { groupBy, indexBy, remember } from '../../model/collections.ts';
 import type { Source } from '../../model/object.ts';
-import type { Report } from '../report.ts';
+import type { Report } from '../document.ts';
 
 /** What the edge knows about the files. */
 export interface RepositoryFiles {

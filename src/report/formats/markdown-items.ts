@@ -1,20 +1,21 @@
 // The entries of a pull-request comment: one action, or one change that many share.
-import { splitLines } from '../../objects/diff/hunks.ts';
 import { blocksApply } from '../../model/action.ts';
 import type { Finding } from '../../model/finding.ts';
 import { describeId } from '../../model/identity.ts';
 import { describeSource } from '../../model/object.ts';
 import { count, enumerate, shorten } from '../../model/words.ts';
-import type { ReportAction, ReportApp } from '../report.ts';
-import { type AppSection, notesOfApp, tallyOfApp } from './apps.ts';
-import { changeLines, type ShownChange } from './change-lines.ts';
-import { crdLines } from './crd-summary.ts';
-import type { ObjectDetails, Repeated } from './folding.ts';
+import { splitLines } from '../../objects/diff/hunks.ts';
+import type { ReportAction, ReportApp } from '../document.ts';
 import { type ImageChange, imageStep } from '../images.ts';
+import { type AppSection, notesOfApp, tallyOfApp } from './apps.ts';
+import { changeLines, type ShownChange, standsForMore } from './change-lines.ts';
+import { crdLines } from './crd-summary.ts';
+import { type ObjectDetails, type Repeated, repeatedChangeLines } from './folding.ts';
 import { code, diffBlock, folded, htmlCode, prose } from './markdown-text.ts';
-import { describeAction, notesOf, verbOf } from './phrases.ts';
+import { describeAction, findingMessage, notesOf, verbOf } from './phrases.ts';
 import { needsAttention } from './risk.ts';
 import { printable } from './text.ts';
+import type { SharedMessage } from './view.ts';
 import { toYaml } from './yaml.ts';
 
 const ICONS = { danger: '🔥', warning: '⚠️', info: 'ℹ️' };
@@ -23,15 +24,23 @@ const CAUSES = { change: '', drift: ' (drift)', both: ' (with drift)' };
 const capitalised = (word: string): string => word.replace(/^./, (letter) => letter.toUpperCase());
 const verbFor = (action: ReportAction): string =>
   action.renamedFrom ? 'Rename' : capitalised(verbOf(action));
+const causeOf = ({ cause = 'change', alsoAtBase }: ReportAction): string =>
+  alsoAtBase ? ' (also fails at the base)' : CAUSES[cause];
 const title = (action: ReportAction): string =>
-  `**${verbFor(action)}** ${code(describeId(action))}${action.app ? ` of ${code(action.app)}` : ''}${CAUSES[action.cause ?? 'change']}`;
+  `**${verbFor(action)}** ${action.phases ? 'the hook ' : ''}${code(describeId(action))}${action.app ? ` of ${code(action.app)}` : ''}${causeOf(action)}`;
 
-const findingText = ({ severity, message }: Finding): string => `${ICONS[severity]} ${prose(message)}`;
+const findingText = (finding: Finding): string =>
+  `${ICONS[finding.severity]} ${prose(findingMessage(finding))}`;
 
 /** Why the action is an Error or a Skip, and the gates that it trips. */
 const reasonsOf = (action: ReportAction): string[] => [
-  ...(action.message ? [`${action.type === 'Error' ? '❌ ' : ''}${prose(action.message)}`] : []),
+  ...(action.message
+    ? [
+        `${action.type !== 'Error' ? '' : `${action.alsoAtBase ? ICONS.warning : '❌'} `}${prose(action.message)}`,
+      ]
+    : []),
   ...(action.gates ?? []).map((message) => `⛔ ${prose(message)}`),
+  ...(action.accepted ?? []).map((message) => `Accepted: ${prose(message)}`),
 ];
 
 /** At most six, but every danger. */
@@ -74,16 +83,15 @@ export const IMAGE_TABLE_HEAD = '| Image | In |\n|---|---|';
 export const imageRow = (image: ImageChange): string =>
   `| ${htmlCode(imageStep(image))} | ${someOf(image.actions, 6, htmlCode).join('<br>')} |`;
 
-/** Apps that have no plan, all for the same reason. */
-export const unplannedItem = ([{ name, state, message = '', gates = [] }, ...others]: readonly [
-  ReportApp,
-  ...ReportApp[],
-]): string =>
+export const failedAppItem = ({ name, message = '', gates = [] }: ReportApp): string =>
   [
-    `- **${capitalised(state)}** ${enumerate([name, ...others.map((app) => app.name)].map(code), 3)}`,
-    `  - ${state === 'failed' ? '❌' : ICONS.warning} ${prose(message)}`,
+    `- **Failed** ${code(name)}`,
+    `  - ❌ ${prose(message)}`,
     ...gates.map((gate) => `  - ⛔ ${prose(gate)}`),
   ].join('\n');
+
+export const sharedMessageItem = ({ subjects, message }: SharedMessage): string =>
+  `- ${enumerate(subjects.map(code), 3) || 'The plan'}\n  - ${ICONS.warning} ${prose(message)}`;
 
 export const APP_TABLE_HEAD = '| App | Plan | Notes |\n|---|---|---|';
 
@@ -115,8 +123,14 @@ function linesFor(action: ReportAction, { changes, crd }: ObjectDetails, isWhole
   ]);
 }
 
+export interface CommentItem {
+  readonly text: string;
+  /** It has a diff that leaves lines out. */
+  readonly isCut?: boolean;
+}
+
 /** `most` is the room for its diff, in characters. */
-export function detailOf(action: ReportAction, details: ObjectDetails, most: number): string {
+export function detailOf(action: ReportAction, details: ObjectDetails, most: number): CommentItem {
   const { changes, findings, crd } = details;
   const lines = fitted(linesFor(action, details, most === Infinity), most);
   const remarks = [
@@ -132,16 +146,20 @@ export function detailOf(action: ReportAction, details: ObjectDetails, most: num
   ]
     .filter(Boolean)
     .join(' · ');
-  const summary = `${verbFor(action)} <b>${htmlCode(describeId(action))}</b>${CAUSES[action.cause ?? 'change']}${notes && ` · ${notes}`}`;
-  return folded(
-    summary,
-    [remarks.join('\n'), lines.length > 0 ? diffBlock(lines) : ''].filter(Boolean).join('\n\n'),
-  );
+  const summary = `${verbFor(action)} <b>${htmlCode(describeId(action))}</b>${causeOf(action)}${notes && ` · ${notes}`}`;
+  return {
+    text: folded(
+      summary,
+      [remarks.join('\n'), lines.length > 0 ? diffBlock(lines) : ''].filter(Boolean).join('\n\n'),
+    ),
+    isCut: lines.some(standsForMore),
+  };
 }
 
-export function repeatedChangeItem({ item, actions }: Repeated<ShownChange>): string {
-  const lines = asDiff(changeLines(item, { width: WIDTH, lines: 30 }));
-  const [first = ''] = changeLines(item, { width: 160, lines: 1 });
+export function repeatedChangeItem(repeated: Repeated<ShownChange>): string {
+  const { actions } = repeated;
+  const lines = asDiff(repeatedChangeLines(repeated, { width: WIDTH, lines: 30 }));
+  const [first = ''] = repeatedChangeLines(repeated, { width: 160, lines: 1 });
   return folded(
     `${count(actions.length, 'object')}: ${htmlCode(first.replace(/^~ |:$/g, ''))}`,
     [

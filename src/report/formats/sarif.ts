@@ -1,10 +1,12 @@
 import { unique } from '../../model/collections.ts';
 import { VERSION } from '../../model/version.ts';
-import type { Report } from '../report.ts';
-import { noticeTexts } from './apps.ts';
-import type { RepositoryFiles } from './locations.ts';
+import type { Report } from '../document.ts';
 import { annotationsOf } from './annotations.ts';
+import { noticeTexts } from './apps.ts';
+import { formatJson } from './json.ts';
+import type { FormatOptions } from './style.ts';
 import { printable } from './text.ts';
+import { verdictLine } from './verdict-line.ts';
 
 const uriOf = (file: string): string =>
   file
@@ -18,7 +20,7 @@ const asText = (message: string): string =>
     .replace(/\[([^\]]*)\](?=\()/g, '\\[$1\\]')
     .replace(/\{(\d+)\}/g, '{{$1}}');
 
-export function toSarif(report: Report, files?: RepositoryFiles): object {
+export function formatSarif(report: Report, { files }: Pick<FormatOptions, 'files'> = {}): string {
   const remarks = annotationsOf(report, files);
   const results = remarks.map(({ rule, level, message, subject, source }) => {
     const physicalLocation = source && {
@@ -41,15 +43,18 @@ export function toSarif(report: Report, files?: RepositoryFiles): object {
       shortDescription: { text: `kubeplan: ${id}` },
     })),
   };
-  const toolExecutionNotifications = noticeTexts(report).map((message) => ({
+  const toolExecutionNotifications = [verdictLine(report), ...noticeTexts(report)].map((message) => ({
     level: 'note',
     message: { text: asText(message) },
   }));
-  return {
-    $schema: 'https://json.schemastore.org/sarif-2.1.0.json',
-    version: '2.1.0',
-    runs: [
-      { tool: { driver }, invocations: [{ executionSuccessful: true, toolExecutionNotifications }], results },
-    ],
+  const run = {
+    properties: { verdict: report.verdict },
+    tool: { driver },
+    invocations: [{ executionSuccessful: true, toolExecutionNotifications }],
+    results,
   };
+  return formatJson(
+    { $schema: 'https://json.schemastore.org/sarif-2.1.0.json', version: '2.1.0', runs: [run] },
+    2,
+  );
 }

@@ -1,4 +1,5 @@
 import { Chalk, type ChalkInstance } from 'chalk';
+
 import type { ActionType } from '../../model/action.ts';
 import type { Severity } from '../../model/finding.ts';
 import type { RepositoryFiles } from './locations.ts';
@@ -37,10 +38,11 @@ const COLOURS = {
   info: 'blue',
   warning: 'yellow',
   danger: 'redBright',
-} as const satisfies Record<ActionType | Severity, keyof ChalkInstance>;
+  success: 'green',
+} as const satisfies Record<ActionType | Severity | 'success', keyof ChalkInstance>;
 
 export interface Palette {
-  of(what: ActionType | Severity, text: string): string;
+  of(what: keyof typeof COLOURS, text: string): string;
   /** Colours a line of a diff by its first character. */
   line(text: string): string;
   bold(text: string): string;

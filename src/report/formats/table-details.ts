@@ -6,14 +6,16 @@ import { fromPointer } from '../../model/json.ts';
 import { describeSource } from '../../model/object.ts';
 import { count, enumerate } from '../../model/words.ts';
 import { podTemplateOf } from '../../model/workloads.ts';
-import type { ReportAction } from '../report.ts';
+import { splitLines } from '../../objects/diff/hunks.ts';
+import type { ReportAction } from '../document.ts';
 import { changeLines, type ShownChange } from './change-lines.ts';
 import { crdLines, descriptionsIn } from './crd-summary.ts';
-import { foldActions, type ObjectDetails } from './folding.ts';
-import { describeAll } from './phrases.ts';
+import { foldActions, type ObjectDetails, repeatedChangeLines } from './folding.ts';
+import { describeAll, findingMessage } from './phrases.ts';
 import { hasWarning, needsAttention } from './risk.ts';
-import { SIGNS, type Palette } from './style.ts';
+import { type Palette, SIGNS } from './style.ts';
 import { AFTER_A_COMMA, indent, printable, wrap } from './text.ts';
+import { toYaml } from './yaml.ts';
 
 const MOST_LINES_A_VALUE = 40;
 /** The lines of changes that the objects of a plan share between them. */
@@ -60,9 +62,9 @@ function fitted(changes: readonly (readonly string[])[], most: number): { lines:
   return { lines: [...lines, `… ${rest}`], cut: total - lines.length };
 }
 
-const findingLines = ({ severity, code, message }: Finding, room: number, palette: Palette): string[] =>
-  wrap(printable(`${severity} ${code}: ${message}`), room - 2).map((line, index) =>
-    palette.of(severity, index === 0 ? line : `  ${line}`),
+const findingLines = (finding: Finding, room: number, palette: Palette): string[] =>
+  wrap(printable(`${finding.severity} ${finding.code}: ${findingMessage(finding)}`), room - 2).map(
+    (line, index) => palette.of(finding.severity, index === 0 ? line : `  ${line}`),
   );
 
 function headingOf(action: ReportAction, { width, palette }: Layout): string[] {
@@ -91,15 +93,26 @@ function objectLines(
     ...(action.gates ?? [])
       .flatMap((message) => wrap(printable(`gate: ${message}`), room))
       .map((line) => palette.of('danger', line)),
+    ...(action.accepted ?? []).flatMap((message) => wrap(printable(`accepted: ${message}`), room)),
     ...(action.renamedFrom ? [palette.dim(`It succeeds ${printable(action.renamedFrom)}:`)] : []),
     ...(action.type === 'Error' && action.changes?.length
       ? [
           palette.dim(
-            action.reason === 'conflict' ? 'Forcing would change:' : 'The manifest differs like this:',
+            action.alsoAtBase
+              ? 'The base fails alike. The branch changes:'
+              : action.reason === 'conflict'
+                ? 'Forcing would change:'
+                : 'The manifest differs like this:',
           ),
         ]
       : []),
     ...[...changes, ...(crd ? crdLines(crd, room) : [])].map(palette.line),
+    // A new hook runs at once, and is in no later plan, so the reader sees it whole.
+    ...(action.phases && action.type === 'Create'
+      ? splitLines(toYaml(action.updated ?? null))
+          .slice(0, layout.folds ? FEWEST_LINES.grave : undefined)
+          .map((line) => palette.line(`+ ${printable(line)}`))
+      : []),
     ...(unknown.length > 0
       ? wrap(printable(`${KNOWN_AFTER_APPLY}: ${enumerate(unknown)}`), room).map(palette.dim)
       : []),
@@ -120,8 +133,8 @@ const fewestLinesOf = (action: ReportAction): number =>
 export function detailsOf(actions: readonly ReportAction[], layout: Layout): Details {
   const { width, palette, folds } = layout;
   const folding = foldActions(actions, folds);
-  const linesOf = (change: ShownChange): string[] =>
-    changeLines(change, { width: width - 4, lines: folds ? MOST_LINES_A_VALUE : Infinity });
+  const limits = { width: width - 4, lines: folds ? MOST_LINES_A_VALUE : Infinity };
+  const linesOf = (change: ShownChange): string[] => changeLines(change, limits);
   const whole = actions.map((action) => {
     const details = folding.ownDetailsOf(action);
     return { action, details, changes: details.changes.map(linesOf) };
@@ -158,9 +171,9 @@ export function detailsOf(actions: readonly ReportAction[], layout: Layout): Det
         ...findingLines(item, width, palette),
         ...on(sharing),
       ]),
-      folding.repeatedChanges.flatMap(({ item, actions: sharing }) => [
-        ...linesOf(item).map(palette.line),
-        ...on(sharing),
+      folding.repeatedChanges.flatMap((repeated) => [
+        ...repeatedChangeLines(repeated, limits).map(palette.line),
+        ...on(repeated.actions),
       ]),
     ],
     folded:

@@ -1,24 +1,26 @@
 // The default output: what needs attention, the images that change, then the rest, and a summary.
 import { describeId } from '../../model/identity.ts';
 import { enumerate } from '../../model/words.ts';
-import type { Report, ReportAction, ReportApp } from '../report.ts';
+import type { Report, ReportAction, ReportApp } from '../document.ts';
+import { imageStep, replacedImagesIn } from '../images.ts';
+import { hasFailed } from '../verdict.ts';
 import {
   type AppSection,
+  declarationsAmong,
   notesOfApp,
   noticeTexts,
-  tallyOfApp,
   sectionsByApp,
+  tallyOfApp,
   touchedApps,
-  unrenderedByReason,
 } from './apps.ts';
 import { layOut } from './columns.ts';
-import { imageChangesIn, imageStep } from '../images.ts';
 import { describeAll, isWorthListing, notesOf, summaryLine, verbOf, whereLine } from './phrases.ts';
 import { byRisk, hasWarning, needsAttention } from './risk.ts';
-import { narrowed } from './selection.ts';
-import { type Palette, paletteOf, type FormatOptions, SIGNS } from './style.ts';
+import { type FormatOptions, type Palette, paletteOf, SIGNS } from './style.ts';
 import { detailsOf } from './table-details.ts';
 import { AFTER_A_COMMA, indent, printable, withoutLogCommands, wrap } from './text.ts';
+import { verdictLevel, verdictLine } from './verdict-line.ts';
+import { acceptedIn, gapsOf, oldFaultsOf, type SharedMessage, viewOf } from './view.ts';
 
 /** Lines that stand together, with an empty line after them. */
 type Block = readonly string[];
@@ -51,7 +53,7 @@ function actionTable(actions: readonly ReportAction[], width: number, palette: P
 }
 
 function imageLines(actions: readonly ReportAction[], width: number, palette: Palette): string[] {
-  return imageChangesIn(actions).flatMap((image) => {
+  return replacedImagesIn(actions).flatMap((image) => {
     const [step, users] = [printable(imageStep(image)), printable(describeAll(image.actions, 12))];
     return step.length + users.length + 4 <= width
       ? [`${palette.line(`~ ${step}`)}  ${palette.dim(users)}`]
@@ -89,7 +91,7 @@ export function formatTable(
 ): string {
   const palette = paletteOf(colour);
   const wrapped = (text: string): string[] => wrap(printable(text), width);
-  const view = narrowed(report, only);
+  const view = viewOf(report, { only, detail });
   const listed = view.actions.filter((action) => showUnchanged || isWorthListing(action));
   const details = detailsOf(detail === 'summary' ? [] : listed, { width, palette, folds: detail !== 'full' });
 
@@ -101,7 +103,7 @@ export function formatTable(
   /** `isNamed` picks the apps that are named even with no object to list. */
   const byApp = (actions: readonly ReportAction[], isNamed: (app: ReportApp) => boolean): Block[] =>
     report.apps
-      ? sectionsByApp({ ...report, actions })
+      ? sectionsByApp({ ...view, actions })
           .filter((section) => section.actions.length > 0 || isNamed(section.app))
           .flatMap((section) => [
             appHeading(section.app, report, width, palette),
@@ -111,35 +113,32 @@ export function formatTable(
   const titled = (title: string, blocks: readonly Block[]): Block[] =>
     blocks.some(({ length }) => length > 0) ? [[palette.bold(`── ${title}`)], ...blocks] : [];
 
-  const unrendered = (apps: readonly ReportApp[]): Block[] =>
-    (detail === 'full'
-      ? apps.filter(({ state }) => state === 'unrendered').map((app) => [app] as const)
-      : unrenderedByReason(apps)
-    ).map((same) =>
-      appHeading(
-        {
-          ...same[0],
-          name: enumerate(
-            same.map(({ name }) => name),
-            1,
-          ),
-        },
-        report,
-        width,
-        palette,
+  const messages = (shared: readonly SharedMessage[]): Block[] =>
+    shared.map(({ subjects, message }) => [
+      ...wrap(printable(enumerate(subjects, detail === 'full' ? Infinity : 3)), width, AFTER_A_COMMA)
+        .filter(Boolean)
+        .map(palette.bold),
+      ...indent(
+        message.split('\n').flatMap((line) => wrap(printable(line), width - 4)),
+        4,
       ),
-    );
+    ]);
 
   const body = (): Block[] => {
-    const { apps = [] } = report;
-    const hasFailed = ({ state }: ReportApp): boolean => state === 'failed';
-    if (detail === 'summary') return byApp(byRisk(listed), hasFailed);
+    const isNamed = (app: ReportApp): boolean => hasFailed(app) || (app.state === 'failed' && !!app.gates);
+    const gaps = titled('Not planned', messages(gapsOf(report)));
+    if (detail === 'summary') return [...byApp(byRisk(listed), isNamed), ...gaps];
+    const declarations = declarationsAmong(view);
     const lead = [
-      ...titled('Needs attention', [
-        ...byApp(byRisk(listed.filter(needsAttention)), hasFailed),
-        ...unrendered(apps.filter(({ gates }) => gates)),
+      ...titled('Needs attention', byApp(byRisk(listed.filter(needsAttention)), isNamed)),
+      ...gaps,
+      ...titled('Images', [
+        imageLines(
+          listed.filter((action) => !declarations.has(action)),
+          width,
+          palette,
+        ),
       ]),
-      ...titled('Images', [imageLines(listed, width, palette)]),
     ];
     const rest = byApp(
       byRisk(listed.filter((action) => !needsAttention(action) && hasRow(action))),
@@ -149,16 +148,17 @@ export function formatTable(
       ...lead,
       ...(lead.length > 0 ? titled('Changes', rest) : rest),
       ...titled('The same on many objects', details.repeated),
-      ...titled('Not rendered', unrendered(apps.filter(({ gates }) => !gates))),
+      ...titled('Also fails at the base', messages(oldFaultsOf(view))),
     ];
   };
   const sections = [
     wrapped(whereLine(report)).map(palette.dim),
-    appTable(touchedApps(report), palette),
+    appTable(touchedApps(only ? viewOf(report, { detail }) : view), palette),
     ...body(),
+    ...titled('Accepted', [acceptedIn(report).map(printable)]),
     details.folded ? wrapped(details.folded).map(palette.dim) : [],
     noticeTexts(view).flatMap((text) => wrapped(`Note: ${text}`)),
-    [palette.bold(summaryLine(report))],
+    [summaryLine(report), palette.bold(palette.of(verdictLevel(report), verdictLine(report)))],
   ];
   return withoutLogCommands(
     `${sections

@@ -1,4 +1,6 @@
 import yaml from 'js-yaml';
+
+import { parseJson, stringifyJson } from '../../model/json-text.ts';
 import type { Json } from '../../model/json.ts';
 import { readBoolean, readFloat, readInteger } from '../../model/yaml/scalars.ts';
 import { formatJson } from './json.ts';
@@ -28,6 +30,8 @@ export const toYaml = (value: Json, sortKeys = true): string =>
     lineWidth: -1,
     quotingType: '"',
   });
+
+export const formatReportAsYaml = (report: object): string => formatYaml(parseJson(stringifyJson(report)));
 
 /** A plain or block scalar has no escapes for text that could act on a terminal or a CI log. JSON has, and is YAML too. */
 export function formatYaml(value: Json): string {

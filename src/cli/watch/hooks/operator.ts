@@ -1,9 +1,10 @@
 import { join, resolve } from 'node:path';
+
 import type { Access } from '../../../cluster/access.ts';
 import { remember } from '../../../model/collections.ts';
 import { orUserError, UserError } from '../../../model/errors.ts';
 import { stringifyJson } from '../../../model/json-text.ts';
-import type { Report } from '../../../report/report.ts';
+import type { Report } from '../../../report/document.ts';
 import { scratchDirectory } from '../../../system/cleanup.ts';
 import { fingerprintOf, pollFiles } from '../../../system/poll.ts';
 import { writePrivateFile } from '../../../system/private-file.ts';

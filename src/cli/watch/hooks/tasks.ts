@@ -1,7 +1,7 @@
 // The occasions for which a hook runs, how they are merged, and the contexts that the hook is given for them.
 
 import { remember } from '../../../model/collections.ts';
-import type { Report } from '../../../report/report.ts';
+import type { Report } from '../../../report/document.ts';
 import type { Delivery, WatchEvent } from './hook-config.ts';
 import type { Item } from './snapshot.ts';
 

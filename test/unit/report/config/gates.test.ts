@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { trippedBy } from '../../../../src/report/config/gates.ts';
+import { gatesOfAction } from '../../../../src/report/config/gates.ts';
 import { parseConfig } from '../../../../src/report/config/parse.ts';
 import { changesBetween } from '../../../../src/objects/diff/changes.ts';
 import { parseFieldPath, spotsOf } from '../../../../src/objects/diff/field-path.ts';
@@ -36,7 +36,7 @@ it.each([
     true,
   ],
 ])('%j (%#)', (config, action, trips) =>
-  expect(trippedBy(parseConfig(config, 'f'), action).length > 0).toBe(trips),
+  expect(gatesOfAction(parseConfig(config, 'f'), [], action).gates !== undefined).toBe(trips),
 );
 
 it('reads every path that the report prints', () => {

@@ -2,8 +2,10 @@ import fc from 'fast-check';
 import { marked } from 'marked';
 import { expect, it } from 'vitest';
 import { formatGithub } from '../../../../src/report/formats/github.ts';
+import { formatGitlab } from '../../../../src/report/formats/gitlab.ts';
+import { prose } from '../../../../src/report/formats/markdown-text.ts';
 import { formatMarkdown } from '../../../../src/report/formats/markdown.ts';
-import { toSarif } from '../../../../src/report/formats/sarif.ts';
+import { formatSarif } from '../../../../src/report/formats/sarif.ts';
 import { remask } from '../../../../src/report/report.ts';
 import { configMap, object, withMeta } from '../../../support/objects.ts';
 import { action, reportFor } from '../../../support/plans.ts';
@@ -114,9 +116,9 @@ it('points annotations and SARIF results at the manifest', () => {
     }),
   ]);
   expect(formatGithub(report)).toBe(
-    '::error file=my dir/a%2Cb.yaml,line=12,title=kubeplan%3A invalid::ConfigMap shop/c: 100%25\\nwrong\nPlan: 1 error.\n',
+    'Failed: 1 object cannot be applied. A server checked 1 of 1 changed object.\n::error file=my dir/a%2Cb.yaml,line=12,title=kubeplan%3A invalid::ConfigMap shop/c: 100%25\\nwrong\nPlan: 1 error.\n',
   );
-  expect(toSarif(report).runs[0].results).toMatchObject([
+  expect(JSON.parse(formatSarif(report)).runs[0].results).toMatchObject([
     {
       ruleId: 'invalid',
       level: 'error',
@@ -125,4 +127,26 @@ it('points annotations and SARIF results at the manifest', () => {
       ],
     },
   ]);
+});
+
+it.each([
+  ['Pass --crds.', 'Pass `--crds`.'],
+  ['(see --full),', '(see `--full`),'],
+  ['"a_b": f(x).', '"`a_b`": `f(x)`.'],
+  ['/close @all ...', '`/close` `@all` `...`'],
+])('keeps punctuation out of the code spans of %s', (text, expected) => expect(prose(text)).toBe(expected));
+
+it('writes a Code Quality report whose fingerprints differ, and outlast a moved line', () => {
+  const issuesAt = (line) => {
+    const findings = ['One.', 'Two.'].map((message) => ({ code: 'privilege', severity: 'warning', message }));
+    const rest = { reason: 'invalid', message: 'Wrong.', findings, source: { file: './a.yaml', line } };
+    return JSON.parse(formatGitlab(reportFor([action('Error', configMap('c'), undefined, rest)])));
+  };
+  expect(issuesAt(4)[0]).toMatchObject({
+    description: 'ConfigMap shop/c: Wrong.',
+    check_name: 'kubeplan/invalid',
+    severity: 'critical',
+    location: { path: 'a.yaml', lines: { begin: 4 } },
+  });
+  expect(new Set([...issuesAt(4), ...issuesAt(9)].map(({ fingerprint }) => fingerprint)).size).toBe(3);
 });

@@ -54,6 +54,7 @@ it('prints the table, the changes and the summary', async () => {
     +   app:2
 
 Plan: 1 to create, 2 to update, 1 unchanged, 1 error.
+Failed: 1 object cannot be applied. A server checked 4 of 4 changed objects.
 `);
 });
 
@@ -64,7 +65,8 @@ it('prints a unified diff', async () => {
       'diff',
       PLAIN,
     ),
-  ).toBe(`# update ConfigMap shop/c
+  ).toBe(`# Passed. A server checked 1 of 1 changed object.
+# update ConfigMap shop/c
 --- live/v1.ConfigMap.shop.c
 +++ planned/v1.ConfigMap.shop.c
 @@ -1,6 +1,6 @@
