@@ -19,7 +19,7 @@ import type { Run } from '../run/render-run.ts';
 import { type SourceOptions, workTreeSources } from '../run/sources.ts';
 import { openRevision, type Revision } from '../sources/revision.ts';
 import { appOf, type PlanFlags } from './app.ts';
-import { clustersOf } from './environment.ts';
+import { clustersOf, refuseIdleFlags } from './environment.ts';
 import type { CheckFlags, FollowFlags, OutputFlags, ReplicaFlags, ReviewFlags } from './flags.ts';
 import { flagsWith, namesInput, onlyEntry, type Settings, settle } from './settings.ts';
 
@@ -156,6 +156,9 @@ export async function runOf(given: RunFlags): Promise<Settings<RunFlags> & { rea
     throw new UserError(
       "--out saves a plan to apply, and a replica's is for review. Leave out --read-only, or pass --read-only=false.",
     );
+  refuseIdleFlags(given, { ...flags, readOnly });
+  const described = usesApps ? config.apps.map((entry) => flagsWith(given, config, entry)) : [];
+  await confinement?.confineInput({ files: described.flatMap(({ crds = [] }) => crds), recursive: true });
   const run: Run = {
     entries: entries.branch.map((entry) => (revision ? withoutGonePaths(entry, revision) : entry)),
     only: flags.app ?? [],
@@ -165,7 +168,7 @@ export async function runOf(given: RunFlags): Promise<Settings<RunFlags> & { rea
       entries: entries.base.map((entry) => entryAtBase(entry, base.revision)),
       contexts: base.config.apps.flatMap((entry) => textAt(entry, 'context') ?? []),
     },
-    clusters: await clustersOf({ ...flags, readOnly }, isSeveral),
+    clusters: await clustersOf({ ...flags, readOnly }, isSeveral, described),
     sources: workTreeSources(near, sourceOptionsOf(flags, revision), revision),
     assumed,
     notices: entries.notices,

@@ -1,11 +1,12 @@
 import type { Resource } from '../model/identity.ts';
 import { textAt } from '../model/json.ts';
+import type { KubeObject } from '../model/object.ts';
 import type { ClusterInfo } from '../model/plan.ts';
 import type { Access } from './access.ts';
 import { DryRunner } from './changes.ts';
 import { discover, discoverVersion, FIRST_CONTACT_MS } from './discovery.ts';
 import type { Failure } from './failure.ts';
-import type { Transport } from './http/transport.ts';
+import { Transport } from './http/transport.ts';
 import { Mapper } from './mapper.ts';
 import { Reader } from './reader.ts';
 import { required } from './required.ts';
@@ -21,8 +22,8 @@ export interface Cluster {
   dryRunAs(user: string): DryRunner;
   /** The identity only reads. What it may not read is then skipped, where otherwise it is an Error. */
   readonly readOnly: boolean;
-  /** Why a refusal says nothing about the object, as a sentence: a replica lacks some of what its cluster has. */
-  excuse(resource: Resource, failure: Failure): string | undefined;
+  /** Why a refusal says nothing about the object, as a sentence: a local API server lacks some of what its cluster has. */
+  excuse(resource: Resource, failure: Failure, object: KubeObject): string | undefined;
 }
 
 async function discoverMapper(reader: Reader, server: string): Promise<Mapper> {

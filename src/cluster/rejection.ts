@@ -189,6 +189,10 @@ export const withoutPodName = (message: string): string =>
     '',
   );
 
+/** An admission policy refuses everything while the object or kind that it takes its parameters from is missing. */
+export const lacksPolicyParameters = ({ message }: Failure): boolean =>
+  /denied request: failed to configure (?:binding|policy): .*param/i.test(message);
+
 export const isConversionFault = ({ message }: Failure): boolean =>
   /conversion webhook for \S+/.test(message);
 

@@ -65,19 +65,18 @@ export interface Environment {
   namespace(): Promise<string>;
   capabilities(): Promise<Capabilities>;
   prepare(change: ClusterChange): Promise<Prepared>;
-  /** For a plan of `change.bases`, which shows what was amiss before the branch. It comes before `prepare`. */
-  prepareBase(change: ClusterChange): Promise<Prepared | undefined>;
+  /** For a plan of `change.bases`, which shows what was amiss before the branch. It may end what `prepare` gave. */
+  prepareBase(change: ClusterChange): Promise<Prepared>;
   /** Ends what it has started. It can be used again afterwards. */
   close(): Promise<void>;
 }
 
 /** The base revision as a change of its own. */
-export const baseOf = <T extends PackageSource>({ bases, assumed }: ClusterChange<T>): ClusterChange<T> => ({
-  apps: bases,
-  bases: [],
-  neighbours: [],
+export const baseOf = <T extends PackageSource>({
+  bases,
+  neighbours,
   assumed,
-});
+}: ClusterChange<T>): ClusterChange<T> => ({ apps: bases, bases: [], neighbours, assumed });
 
 /** Shows that a long task is under way. `what` is being counted, and is "objects" unless it is given. */
 export type Progress = <T>(

@@ -2,11 +2,11 @@
 import type { ConnectOptions } from '../cluster/connect.ts';
 import { mergeKubeconfigs } from '../cluster/kubeconfig-files.ts';
 import type { Destination } from '../deployers/deployer.ts';
-import { lazily, remember } from '../model/collections.ts';
+import type { Environment } from '../environments/environment.ts';
+import { lazily, oncePer, remember } from '../model/collections.ts';
 import { Unrendered } from '../model/errors.ts';
 import { textAt } from '../model/json.ts';
 import { withoutCredentials } from '../model/words.ts';
-import type { Environment } from '../environments/environment.ts';
 
 export interface Clusters {
   /** `hub` is the key of the cluster that has the app's declaration. Throws `Unrendered` if there is no way to the cluster. */
@@ -72,20 +72,40 @@ export function liveClusters(
   };
 }
 
-/** Each context or destination gets a sandbox of its own. The first one asked for is the one that has been started. */
-export function sandboxClusters(open: () => Environment, startsAtOnce: boolean): Clusters {
+/**
+ * Each context or destination gets a sandbox of its own. `openerOf` gives the same function for the contexts whose
+ * clusters are described alike. The sandbox of the context `startsAtOnce` starts now.
+ */
+export function sandboxClusters(
+  openerOf: (context: string) => () => Environment,
+  startsAtOnce: string | undefined,
+): Clusters {
   const environments = new Map<string, Environment>();
-  const first = open();
+  /** A destination is described as the context whose apps lead to it. */
+  const contexts = new Map<string, string>();
+  const firstOf = oncePer((open: () => Environment) => ({ first: open(), isTaken: false }));
   // A failure is told where the sandbox is first needed.
-  if (startsAtOnce) first.cluster().catch(() => undefined);
+  if (startsAtOnce !== undefined)
+    firstOf(openerOf(startsAtOnce))
+      .first.cluster()
+      .catch(() => undefined);
   return {
-    keyOf: ({ context, cluster }, hub) =>
-      cluster ? `${hub} → ${cluster.server ?? cluster.name}` : (context ?? hub ?? ''),
-    environment(key) {
-      // All sandboxes are alike until they are filled, so one answers for them all while the apps are rendered.
-      const own = remember(environments, key, () => (environments.size === 0 ? first : open()));
-      return { ...own, cluster: first.cluster, capabilities: first.capabilities, info: first.info };
+    keyOf({ context, cluster }, hub) {
+      if (!cluster) return context ?? hub ?? '';
+      const key = `${hub} → ${cluster.server ?? cluster.name}`;
+      contexts.set(key, contexts.get(hub ?? '') ?? hub ?? '');
+      return key;
     },
+    environment: (key) =>
+      remember(environments, key, () => {
+        const open = openerOf(contexts.get(key) ?? key);
+        const shared = firstOf(open);
+        const own = shared.isTaken ? open() : shared.first;
+        shared.isTaken = true;
+        // These sandboxes are alike until they are filled, so one answers for them all while the apps are rendered.
+        const { cluster, capabilities, info } = shared.first;
+        return { ...own, cluster, capabilities, info };
+      }),
     isGiven: () => true,
   };
 }

@@ -18,7 +18,7 @@ import { loadApp, planApp } from '../../run/plan-cluster.ts';
 import { scratchDirectory } from '../../system/cleanup.ts';
 import { runProgram } from '../../system/program.ts';
 import { appOf, connectOptionsOf, type PlanFlags } from '../app.ts';
-import { openerFor } from '../environment.ts';
+import { openerFor, refuseIdleFlags } from '../environment.ts';
 import { EXIT } from '../exit-codes.ts';
 import type { FlagsOf, ReplicaFlags } from '../flags.ts';
 import { planSettingsOf } from '../settings.ts';
@@ -81,6 +81,7 @@ async function runDiff(directories: readonly string[]): Promise<number> {
 
 export async function run(flags: Flags): Promise<number> {
   const app = appOf(flags, undefined, true);
+  refuseIdleFlags(flags, flags);
   const environment = (await openerFor(flags))(connectOptionsOf(flags));
   const settings = { ...planSettingsOf({ flags, config: NO_CONFIG }), impact: false };
   const { plan, cluster } = await planApp(await loadApp(app, environment), environment, settings);

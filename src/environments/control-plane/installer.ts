@@ -3,22 +3,35 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { readinessOf } from '../../objects/readiness.ts';
 import { Writer } from '../../cluster/changes.ts';
 import type { Session } from '../../cluster/connect.ts';
 import { addressOf, collectionPath, fieldTerm, withQuery } from '../../cluster/paths.ts';
-import type { Reader } from '../../cluster/reader.ts';
+import { Reader } from '../../cluster/reader.ts';
+import { required } from '../../cluster/required.ts';
 import type { WriteAction } from '../../model/action.ts';
 import { resourcesDefinedBy } from '../../model/crd.ts';
-import { isKind, named } from '../../model/identity.ts';
+import { isKind, named, type Resource } from '../../model/identity.ts';
 import { listAt, setAt, textAt } from '../../model/json.ts';
 import { CRD, NAMESPACE, SERVICE_ACCOUNT } from '../../model/kinds.ts';
-import { withMetadata } from '../../model/object.ts';
+import { type Metadata, withMetadata } from '../../model/object.ts';
+import { readinessOf } from '../../objects/readiness.ts';
 import type { Installer } from '../../plan/context.ts';
-import { createDefaultAccount } from '../sandbox/seed.ts';
 
 const WAIT_MS = 10_000;
 const TABLE = 'application/json;as=Table;g=meta.k8s.io;v=v1';
+
+/** Creates an object that has nothing but its name. */
+export async function createEmpty(writer: Writer, resource: Resource, metadata: Metadata): Promise<void> {
+  const object = { apiVersion: 'v1', kind: resource.kind, metadata };
+  required(
+    await writer.apply(resource, object, { manager: 'kubeplan-sandbox', force: true }),
+    `create the ${resource.kind} ${metadata.name} in the sandbox`,
+  );
+}
+
+/** No controller runs here to make it. */
+export const createDefaultAccount = (writer: Writer, namespace: string): Promise<void> =>
+  createEmpty(writer, SERVICE_ACCOUNT, { name: 'default', namespace });
 
 /** Nothing says when a CRD's new schema is in force. But its printer columns are replaced with it, so one of ours tells. */
 async function installCrd({ updated, live }: WriteAction, writer: Writer, reader: Reader): Promise<boolean> {

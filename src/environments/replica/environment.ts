@@ -39,6 +39,8 @@ import { type Contents, Replica } from './replica.ts';
 export interface ReplicaOptions {
   /** The minor version that was asked for. Otherwise it is the cluster's. */
   readonly minor?: number;
+  /** Those that the cluster's own API server is said to have. */
+  readonly apiServerFlags: readonly string[];
   note(message: string): void;
 }
 
@@ -161,7 +163,10 @@ export function replicaEnvironment(connection: ConnectOptions, options: ReplicaO
         packages.flatMap((each) => (each instanceof UserError ? [] : [each])),
         live,
       );
-      const replica = (running = new Replica(session, contents, binaries, connection.concurrency));
+      const replica = (running = new Replica(session, contents, binaries, {
+        concurrency: connection.concurrency,
+        apiServerFlags: options.apiServerFlags,
+      }));
       const spots = await replica.blindSpots();
       const differs = minor !== minorOf(live.info.version);
       const own = differs && options.minor !== undefined ? (await replica.plane).cluster : undefined;

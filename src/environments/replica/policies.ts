@@ -1,17 +1,14 @@
 // Admission policies are CEL, so they run in a replica as they do in the cluster.
 
-import { rejectionOf } from '../../cluster/rejection.ts';
 import { groupBy } from '../../model/collections.ts';
 import type { Resource } from '../../model/identity.ts';
 import { at, type Json, textAt } from '../../model/json.ts';
-import { CONFIG_MAP, isBuiltInGroup, POLICY, POLICY_BINDING } from '../../model/kinds.ts';
+import { isBuiltInGroup, POLICY, POLICY_BINDING } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { formatSelector, selectorFrom } from '../../model/selector.ts';
 import { asksWho, hasSayOn, parameterKindOf } from '../../plan/admission-match.ts';
-import type { PlanningPlane } from '../control-plane/planning-plane.ts';
+import { copiesOf, type Copy } from '../control-plane/storage.ts';
 import { ReplicaSource } from './source.ts';
-import { copiesOf, type Copy, placeholder, storeCopies } from '../control-plane/storage.ts';
-import { waitUntil } from '../control-plane/wait.ts';
 
 export interface CopiedPolicies {
   /** The policies, their bindings and their parameters. */
@@ -87,37 +84,4 @@ export async function readPolicies(
     kinds: all.flatMap(({ kinds }) => kinds),
     leftOut: all.flatMap(({ leftOut }) => leftOut),
   };
-}
-
-const CANARY = 'kubeplan-canary';
-
-/** Nothing says when a running server has loaded new policies. So one of ours goes in last, and is asked. */
-export async function activatePolicies(
-  copies: readonly Copy[],
-  { etcd, cluster }: PlanningPlane,
-): Promise<void> {
-  const resourceRules = [
-    {
-      apiGroups: [''],
-      apiVersions: ['v1'],
-      operations: ['CREATE'],
-      resources: [CONFIG_MAP.plural],
-      resourceNames: [CANARY],
-    },
-  ];
-  const address = { namespace: '', name: CANARY };
-  await storeCopies(etcd, [
-    ...copies,
-    placeholder(POLICY, address, {
-      spec: { matchConstraints: { resourceRules }, validations: [{ expression: 'false' }] },
-    }),
-    placeholder(POLICY_BINDING, address, { spec: { policyName: CANARY, validationActions: ['Warn'] } }),
-  ]);
-  const probe = { apiVersion: 'v1', kind: CONFIG_MAP.kind, metadata: { namespace: 'default', name: CANARY } };
-  await waitUntil('load the admission policies', async () => {
-    const answer = await cluster.dryRun.create(CONFIG_MAP, probe, 'kubeplan');
-    return answer.ok
-      ? answer.warnings.some((warning) => warning.includes(CANARY))
-      : rejectionOf(answer.failure).type === 'admission';
-  });
 }

@@ -20,16 +20,17 @@ import { enumerate } from '../../model/words.ts';
 import { podTemplateOf } from '../../model/workloads.ts';
 import type { Binaries } from '../control-plane/binaries.ts';
 import { type PlanningPlane, startPlanningPlane } from '../control-plane/planning-plane.ts';
+import { activatePolicies } from '../control-plane/policies.ts';
+import { copiesOf, type Copy, placeholder, storeCopies } from '../control-plane/storage.ts';
+import { waitUntil } from '../control-plane/wait.ts';
 import { whenServed } from '../sandbox/seed.ts';
 import { readAccountsAndClasses, readNamespaces } from './admission.ts';
 import { type BlindSpots, readWebhooks, type Webhook } from './blind-spots.ts';
 import { CopyingReader } from './copying-reader.ts';
 import { type CopiedKind, copyKind } from './crds.ts';
-import { activatePolicies, type CopiedPolicies, readPolicies } from './policies.ts';
+import { type CopiedPolicies, readPolicies } from './policies.ts';
 import { readServices, type ServiceFacts } from './services.ts';
 import { ReplicaSource } from './source.ts';
-import { copiesOf, type Copy, placeholder, storeCopies } from '../control-plane/storage.ts';
-import { waitUntil } from '../control-plane/wait.ts';
 
 /** What is to be planned. */
 export interface Contents {
@@ -37,6 +38,11 @@ export interface Contents {
   readonly objects: readonly KubeObject[];
   /** The identities of those, and of what may be pruned. */
   readonly ids: readonly ObjectId[];
+}
+
+interface ServerOptions {
+  readonly concurrency: number | undefined;
+  readonly apiServerFlags: readonly string[];
 }
 
 export class Replica {
@@ -51,7 +57,7 @@ export class Replica {
   readonly plane: Promise<PlanningPlane>;
   readonly reader: CopyingReader;
 
-  constructor(live: Session, contents: Contents, binaries: Binaries, concurrency: number | undefined) {
+  constructor(live: Session, contents: Contents, binaries: Binaries, options: ServerOptions) {
     const { mapper } = live.cluster;
     this.#source = new ReplicaSource(live.cluster);
     const resources = [
@@ -61,18 +67,14 @@ export class Replica {
     this.#services = readServices(this.#source, contents.objects);
     this.#policies = readPolicies(this.#source, [...resources, ...arriving], namespacesOf(contents));
     this.#webhooks = readWebhooks(this.#source);
-    this.plane = this.#start(contents, binaries, concurrency);
+    this.plane = this.#start(contents, binaries, options);
     this.reader = new CopyingReader(live, this.plane);
     // A fault is told where the result is first needed.
     for (const task of [this.#policies, this.#webhooks, this.plane]) task.catch(() => undefined);
   }
 
   /** Admission reads through caches, which are sure to have only what was there at the start. */
-  async #start(
-    contents: Contents,
-    binaries: Binaries,
-    concurrency: number | undefined,
-  ): Promise<PlanningPlane> {
+  async #start(contents: Contents, binaries: Binaries, options: ServerOptions): Promise<PlanningPlane> {
     const [services, policies, around, classes] = await Promise.all([
       this.#services,
       this.#policies,
@@ -92,7 +94,7 @@ export class Replica {
       ...(isLate ? [] : policies.copies),
     ];
     const plane = await startPlanningPlane(binaries, {
-      concurrency,
+      ...options,
       holdsSecrets: true,
       serviceRanges: services.ranges,
       fill: (etcd) => storeCopies(etcd, first),

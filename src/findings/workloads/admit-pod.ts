@@ -1,7 +1,12 @@
 import { DryRunner } from '../../cluster/changes.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import type { Failure } from '../../cluster/failure.ts';
-import { isQuotaUncounted, isTransient, rejectionOf } from '../../cluster/rejection.ts';
+import {
+  isQuotaUncounted,
+  isTransient,
+  lacksPolicyParameters,
+  rejectionOf,
+} from '../../cluster/rejection.ts';
 import { type GroupKind, idOf, isKind, named } from '../../model/identity.ts';
 import { at, isEqual, recordAt, setAt, without } from '../../model/json.ts';
 import {
@@ -106,7 +111,11 @@ export async function admitPod(pod: KubeObject, world: World, dryRun: DryRunner)
     case 'quota':
       return refusedUnless(rejection.requested.size > 0 || changesAny(world, namespace, QUOTA));
     case 'admission':
-      if (isTransient(failure) || (await isAboutIdentity(rejection.names, failure, world)))
+      if (
+        isTransient(failure) ||
+        (!world.hasLiveObjects && lacksPolicyParameters(failure)) ||
+        (await isAboutIdentity(rejection.names, failure, world))
+      )
         return { is: 'unasked', failure };
       return refusedUnless(
         changesLabels(world, namespace) ||

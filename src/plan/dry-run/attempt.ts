@@ -69,7 +69,7 @@ export async function attempt(input: DryRunInput, body: KubeObject): Promise<Dry
   const dryRun = await ask(input, body);
   if (dryRun.ok) return dryRun;
   const { rejection } = dryRun;
-  const excuse = input.context.cluster.excuse(input.resource, dryRun.failure);
+  const excuse = input.context.cluster.excuse(input.resource, dryRun.failure, body);
   if (excuse) return localResult(input, body, excuse);
   if (rejection.type === 'no-dry-run')
     return localResult(

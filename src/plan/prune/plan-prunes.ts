@@ -37,7 +37,7 @@ async function dryRunDelete(
       },
     ];
   }
-  const excuse = cluster.excuse(resource, answer.failure);
+  const excuse = cluster.excuse(resource, answer.failure, live);
   if (excuse) return [asUnverified(action, excuse)];
   // Without an inventory nobody is going to send this delete, so the identity need not have the right.
   if (
