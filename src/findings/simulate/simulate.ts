@@ -1,35 +1,27 @@
 import { Writer } from '../../cluster/changes.ts';
 import { required } from '../../cluster/required.ts';
 import { serverWords } from '../../cluster/server-words.ts';
-import { type Action, isChange, isReplace, isWrite, type WriteAction } from '../../model/action.ts';
-import { indexBy, unique } from '../../model/collections.ts';
-import { type Finding, finding, type Notice } from '../../model/finding.ts';
-import { idOf, isKind, keyOf } from '../../model/identity.ts';
-import { at, isEqual, numberAt, textAt } from '../../model/json.ts';
-import { DEPLOYMENT, NAMESPACE, NODE, POD, QUOTA } from '../../model/kinds.ts';
-import type { KubeObject } from '../../model/object.ts';
-import { count, enumerate } from '../../model/words.ts';
-import { controllerOf } from '../../objects/references/workloads.ts';
-import { placeholder, storeCopies } from '../../environments/control-plane/storage.ts';
-import { waitUntil } from '../../environments/control-plane/wait.ts';
 import type { Binaries } from '../../environments/control-plane/binaries.ts';
 import { startPlanningPlane } from '../../environments/control-plane/planning-plane.ts';
+import { placeholder, storeCopies } from '../../environments/control-plane/storage.ts';
 import { companionProgram } from '../../environments/control-plane/versions.ts';
-import { hasHiddenValues, type Secrecy, WITHHELD } from '../../objects/secrets/secrecy.ts';
+import { waitUntil } from '../../environments/control-plane/wait.ts';
+import { type Action, isChange, isReplace, isWrite, type WriteAction } from '../../model/action.ts';
+import { indexBy, unique } from '../../model/collections.ts';
+import type { Finding, Notice } from '../../model/finding.ts';
+import { idOf, isKind, keyOf } from '../../model/identity.ts';
+import { at, isEqual, textAt } from '../../model/json.ts';
+import { DEPLOYMENT, NAMESPACE, NODE, POD, QUOTA } from '../../model/kinds.ts';
+import { count, enumerate } from '../../model/words.ts';
+import { controllerOf } from '../../objects/references/workloads.ts';
+import { hasHiddenValues, type Secrecy } from '../../objects/secrets/secrecy.ts';
 import { startsPods } from '../workloads/controller-pod.ts';
 import { changeRules, put, standIn, whyNotSimulated } from './changes.ts';
 import { type Controllers, startControllers } from './controllers.ts';
 import { LASTING_KINDS } from './kinds.ts';
-import { Kubelet, nodeOf } from './kubelet.ts';
-import {
-  isDone,
-  isSameObstacle,
-  type Obstacle,
-  obstacleOf,
-  progressOf,
-  type Rollout,
-  workloadOf,
-} from './rollout-state.ts';
+import { Kubelet } from './kubelet.ts';
+import { findingsOnRollout, notSimulated, victimsOf } from './rollout-findings.ts';
+import { isDone, obstacleOf } from './rollout-state.ts';
 import { CANARY_NAMESPACE, failedCreates, settle, type Simulator } from './settle.ts';
 import { readSnapshot, requireRights, type SimulationSource, type Snapshot } from './snapshot.ts';
 
@@ -51,56 +43,8 @@ const FLAGS = [
   '--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection',
 ];
 
-const notSimulated = (why: string): Finding =>
-  finding('unverified', `Its rollout was not simulated: ${why}.`);
-
 const needsRoom = (action: WriteAction): boolean =>
   isKind(action.id, POD) ? action.type === 'Create' || isReplace(action) : startsPods(action);
-
-interface Outcome {
-  readonly rollout: Rollout;
-  readonly obstacle: Obstacle | undefined;
-  /** What held it up before the change. */
-  readonly earlier: Obstacle | undefined;
-  readonly victims: readonly KubeObject[];
-}
-
-function findingsOn({ rollout, obstacle, earlier, victims }: Outcome, sensitive: boolean): Finding[] {
-  const words = obstacle && (sensitive ? WITHHELD : obstacle.reason);
-  const stuck = (): Finding => {
-    if (!obstacle) return notSimulated('it did not finish, and no controller says why');
-    if (earlier && isSameObstacle(earlier, obstacle))
-      return finding('unverified', `It was stuck before this change, and stays so: ${words}`);
-    const why =
-      obstacle.by === 'scheduler'
-        ? `No node takes a pod: ${words} A cluster autoscaler may add one.`
-        : `A pod is refused: ${words}`;
-    return finding('rollout-stuck', `${progressOf(rollout)}. ${why}`);
-  };
-  const evicts = `To make room, the scheduler preempts ${count(victims.length, 'pod')} of ${enumerate(unique(victims.map(workloadOf)).sort())}.`;
-  return [
-    ...(isDone(rollout) ? [] : [stuck()]),
-    ...(victims.length > 0 ? [finding('rollout-stuck', evicts)] : []),
-  ];
-}
-
-/** The preempted pods of other workloads in whose place one of this rollout's now runs. */
-function victimsOf(
-  { pods }: Rollout,
-  preempted: readonly KubeObject[],
-  isNew: (pod: KubeObject) => boolean,
-): KubeObject[] {
-  const priorityOf = (pod: KubeObject): number => numberAt(pod, 'spec', 'priority') ?? 0;
-  return preempted.filter((victim) =>
-    pods.some(
-      (pod) =>
-        isNew(pod) &&
-        nodeOf(pod) === nodeOf(victim) &&
-        priorityOf(pod) > priorityOf(victim) &&
-        workloadOf(pod) !== workloadOf(victim),
-    ),
-  );
-}
 
 async function rollOut(
   simulator: Simulator,
@@ -149,7 +93,7 @@ async function rollOut(
         ];
       if (isCutShort && !isDone(rollout))
         return [action, [notSimulated('it was still under way when the time was up')]];
-      const outcome = {
+      const result = {
         rollout,
         obstacle: obstacleOf(rollout, events),
         earlier: previous && !isDone(previous) ? obstacleOf(previous, earlierEvents) : undefined,
@@ -159,7 +103,7 @@ async function rollOut(
           ({ metadata }) => !old.has(metadata.uid),
         ),
       };
-      return [action, findingsOn(outcome, sensitive)];
+      return [action, findingsOnRollout(result, sensitive)];
     }),
   );
 }
