@@ -8,7 +8,7 @@ import { mustGit } from '../src/sources/git.ts';
 import { scratchDirectory } from '../src/system/cleanup.ts';
 
 async function demo(): Promise<void> {
-  const env = { ...process.env, KUBEPLAN_INSTALL: 'true' };
+  const env = { ...process.env, KUBEPLAN_INSTALL: 'true', KUBEPLAN_SCHEMAS: 'none' };
   const cwd = scratchDirectory('kubeplan-demo-').path;
   cpSync('fixtures/flux-demo/main', cwd, { recursive: true });
   const identity = [

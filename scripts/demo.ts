@@ -4,6 +4,8 @@ import { messageOf } from '../src/model/errors.ts';
 import { findBinaries } from '../src/environments/control-plane/binaries.ts';
 import { startControlPlane } from '../src/environments/control-plane/control-plane.ts';
 
+process.env.KUBEPLAN_SCHEMAS = 'none';
+
 const INVENTORY = ['--inventory', 'shop/inventory'];
 const PLAN_HAS_ERROR = 3;
 

@@ -44,6 +44,9 @@ export const plan = (...args: string[]): CommandLine => [
 ];
 export const kubeplan = (path: string, ...args: string[]): CommandLine => plan('-R', '-f', path, ...args);
 
+// A download would be measured too.
+process.env.KUBEPLAN_SCHEMAS = 'none';
+
 /** The tests install these. A benchmark that needs one fails without it. */
 process.env.PATH = [
   ...['gitops', 'helm-4'].map((name) => join(cacheDirectory(process.env), name, 'bin')),
