@@ -1,10 +1,11 @@
-// Bundles the CLI into dist/, with a V8 code cache. bin/kubeplan.js loads both.
+// Bundles the CLI into dist/, with a V8 code cache and the licence notices. bin/kubeplan.js loads the first two.
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
 import { build } from 'esbuild';
 import { asModule, bundleOptions, root } from './bundle.js';
+import { noticesFor } from './notices.js';
 
 /** Large libraries that a usual plan does not need. Each becomes a file of its own, read on first use. */
 const APART = [
@@ -34,13 +35,14 @@ const keepApart = {
 const common = {
   ...bundleOptions,
   format: 'cjs',
+  metafile: true,
   minify: true,
   outdir: 'dist',
   outExtension: { '.js': '.cjs' },
   supported: { 'dynamic-import': false },
 };
 rmSync(join(root, 'dist'), { recursive: true, force: true });
-await Promise.all([
+const builds = await Promise.all([
   build({ ...common, entryPoints: Object.fromEntries(APART.map((library) => [fileOf(library), library])) }),
   build({
     ...common,
@@ -55,8 +57,13 @@ await Promise.all([
     entryPoints: { action: 'src/cli/action/main.ts' },
     outdir: 'dist',
     minify: true,
+    metafile: true,
   }),
 ]);
+writeFileSync(
+  join(root, 'dist', 'THIRD-PARTY-NOTICES.txt'),
+  noticesFor(builds.map(({ metafile }) => metafile)),
+);
 
 // Compiled eagerly, so that the cache holds every function. V8 accepts it only under the flags it was saved with.
 const filename = join(root, 'dist', 'main.cjs');
