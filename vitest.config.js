@@ -14,6 +14,8 @@ process.env.KUBEPLAN_SCHEMAS = 'none';
 export default defineConfig({
   test: {
     maxWorkers: 2,
+    // For the files whose tests mostly wait, and are marked `concurrent`.
+    maxConcurrency: 3,
     reporters: ['default', './test/support/skips.ts'],
     projects: [
       {
@@ -29,7 +31,7 @@ export default defineConfig({
         test: {
           name: 'e2e',
           include: ['test/e2e/**/*.test.ts'],
-          setupFiles: ['test/support/seed.ts'],
+          setupFiles: ['test/support/seed.ts', 'test/support/setup.ts'],
           globalSetup: ['test/support/global-setup.ts'],
           testTimeout: 120_000,
           hookTimeout: 120_000,

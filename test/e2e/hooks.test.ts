@@ -39,7 +39,7 @@ async function openHooks() {
 
 const labelled = (name, labels, data = undefined) => withMeta(configMap(name, data), { labels });
 
-describe('hooks', () => {
+describe.concurrent('hooks', () => {
   it('runs onStartup in order, then the Synchronization, then the events', async () => {
     const { lab, hooks, maps, start } = await openHooks();
     await lab.seed([configMap('b'), configMap('a')]);
@@ -182,7 +182,7 @@ describe('hooks', () => {
     expect(hooks.contexts('slow')[1].objects.length).toBeLessThan(20);
   });
 
-  it('retries a failing hook, which blocks its own queue alone', async () => {
+  it('retries a failing hook, which blocks its own queue alone', { concurrent: false }, async () => {
     const { lab, hooks, maps, start } = await openHooks();
     const events = (more) => ({ kubernetes: [maps({ executeHookOnSynchronization: false, ...more })] });
     hooks.write('allowed', events({ allowFailure: true, queue: 'other' }), 'exit 3');

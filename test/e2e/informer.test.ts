@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it } from 'vitest';
+import { onTestFinished } from '../support/current-test.ts';
 import { resolveAccess } from '../../src/cluster/access.ts';
 import { Transport } from '../../src/cluster/http/transport.ts';
 import { Reader } from '../../src/cluster/reader.ts';
@@ -28,7 +29,7 @@ function record(subscription) {
 const set = (lab, name, a) => lab.seed([configMap(name, { a })]);
 const EXPIRED = { type: 'ERROR', object: { kind: 'Status', code: 410, reason: 'Expired' } };
 
-it('gives early and late subscribers the objects, one Sync, and then each change', async () => {
+it.concurrent('gives early and late subscribers the objects, one Sync, and then each change', async () => {
   const lab = await openLab();
   await set(lab, 'a', '1');
   const informer = informerOn(lab);
@@ -45,7 +46,7 @@ it('gives early and late subscribers the objects, one Sync, and then each change
   await record(slow).is('Added a=1', 'Sync 1', 'Added b=2', 'Deleted a=1');
 });
 
-it.each([false, true])(
+it.concurrent.each([false, true])(
   'resumes after a dropped connection without listing again (HTTP/2: %s)',
   async (h2) => {
     const lab = await openLab();
@@ -62,7 +63,7 @@ it.each([false, true])(
   },
 );
 
-it('lists again after a 410, and gives the net changes of the gap', async () => {
+it.concurrent('lists again after a 410, and gives the net changes of the gap', async () => {
   const lab = await openLab();
   await lab.seed(['edited', 'gone', 'remade', 'same'].map((name) => configMap(name)));
   const proxy = await startProxy(lab);
@@ -82,7 +83,7 @@ it('lists again after a 410, and gives the net changes of the gap', async () => 
   ]);
 });
 
-it('backs off while the server fails', async () => {
+it.concurrent('backs off while the server fails', async () => {
   const lab = await openLab();
   const proxy = await startProxy(lab);
   proxy.fault = ({ url, response }) => isWatch({ url }) && answer(response, 500, 'InternalError', 'down');
@@ -91,7 +92,7 @@ it('backs off while the server fails', async () => {
   expect(watches(proxy)[4].at - watches(proxy)[0].at).toBeGreaterThan(700);
 });
 
-describe('health', () => {
+describe.concurrent('health', () => {
   async function watchHealth(fault = () => false) {
     const lab = await openLab();
     const proxy = Object.assign(await startProxy(lab), { fault });
@@ -134,7 +135,7 @@ describe('health', () => {
   });
 });
 
-it('survives a restart of the API server', async () => {
+it.concurrent('survives a restart of the API server', async () => {
   const plane = await ownPlane();
   const lab = await openLab(plane.kubeconfig);
   await set(lab, 'a', '1');
@@ -145,7 +146,7 @@ it('survives a restart of the API server', async () => {
   await seen.is('Added a=1', 'Sync 1', 'Modified a=2');
 });
 
-it('releases its watch and its subscribers when stopped', async () => {
+it.concurrent('releases its watch and its subscribers when stopped', async () => {
   const lab = await openLab();
   const proxy = await startProxy(lab);
   const informer = informerOn(lab, proxy.kubeconfig);

@@ -28,8 +28,8 @@ async function expectFresh(lab, watch, args) {
   await eventually(() => JSON.parse(watch.lines().at(-1))).toEqual(fresh);
 }
 
-describe('watch', () => {
-  it('shows drift within 2 s, and follows deletes and the inventory', async () => {
+describe.concurrent('watch', () => {
+  it('shows drift within 2 s, and follows deletes and the inventory', { concurrent: false }, async () => {
     const lab = await openLab();
     await lab.seedInventory([
       configMap('a'),

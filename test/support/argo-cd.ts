@@ -2,7 +2,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 
-import { expect, onTestFinished } from 'vitest';
+import { expect } from 'vitest';
+import { onTestFinished } from './current-test.ts';
 
 import { FLUX_CRDS } from './fleet.ts';
 import { eventually, openLab, ownPlane } from './lab.ts';

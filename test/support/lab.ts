@@ -2,7 +2,8 @@
 import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
-import { expect, inject, onTestFinished } from 'vitest';
+import { expect, inject } from 'vitest';
+import { onTestFinished, poll } from './current-test.ts';
 import { normalise } from '../../src/objects/diff/normalise.ts';
 import { decodeKey, encodeKey } from '../../src/cluster/inventory/keys.ts';
 import { idOf } from '../../src/model/identity.ts';
@@ -25,7 +26,7 @@ import { CLI, mustRun, run, start, tempDir, writeFiles } from './process.ts';
 import { reportOf } from './report.ts';
 
 export const uniqueName = (prefix) => `${prefix}-${randomBytes(4).toString('hex')}`;
-export const eventually = (read, timeout = 20_000) => expect.poll(read, { timeout, interval: 50 });
+export const eventually = (read, timeout = 20_000) => poll(read, { timeout, interval: 50 });
 
 /** A control plane for one test, which may then change the whole cluster. */
 export async function ownPlane(options = {}, binaries = inject('binaries')) {

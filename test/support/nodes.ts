@@ -1,7 +1,8 @@
 // A cluster of its own with nodes, and the real workload controllers and scheduler. They are the truth about what runs.
 import { join } from 'node:path';
 
-import { inject, onTestFinished } from 'vitest';
+import { inject } from 'vitest';
+import { onTestFinished } from './current-test.ts';
 
 import { connect } from '../../src/cluster/connect.ts';
 import { startControllers } from '../../src/findings/simulate/controllers.ts';

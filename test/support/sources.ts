@@ -1,7 +1,8 @@
 // For tests that fetch sources in this process.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { onTestFinished, vi } from 'vitest';
+import { vi } from 'vitest';
+import { onTestFinished } from './current-test.ts';
 import { serve } from './http.ts';
 import { mustRun, start, tempDir, writeFiles } from './process.ts';
 

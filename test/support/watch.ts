@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
-import { onTestFinished } from 'vitest';
+import { onTestFinished } from './current-test.ts';
 import { eventually } from './lab.ts';
 import { reportOf } from './report.ts';
 

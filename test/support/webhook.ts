@@ -1,5 +1,5 @@
 import { createServer } from 'node:https';
-import { onTestFinished } from 'vitest';
+import { onTestFinished } from './current-test.ts';
 import { object } from './objects.ts';
 import { listen, servingCertificate } from './proxy.ts';
 
