@@ -44,6 +44,18 @@ it('sees a name that another CRD has, status as content, and a size past the lim
   await expect(lab.seed([large])).rejects.toThrow('too large');
 });
 
+it('refuses the second of two new CRDs that want one name, as the server then does', async () => {
+  const lab = await openLab();
+  const group = `${lab.ns}.example.com`;
+  const both = ['Axle', 'Brake'].map((kind) =>
+    setAt(crd(group, kind), ['spec', 'names', 'singular'], 'part'),
+  );
+  expect(Object.values((await lab.plan(both)).types)).toEqual(['Create', 'Error collision']);
+  await lab.seed(both.slice(0, 1));
+  await lab.kubectl(['create', '-f', '-'], both.slice(1));
+  await lab.kubectl(['wait', '--for=condition=NamesAccepted=False', `crd/brakes.${group}`]);
+});
+
 it('allows one default PriorityClass, also while the default moves', async () => {
   const lab = await openLab((await ownPlane()).kubeconfig);
   const priority = (name, globalDefault) =>

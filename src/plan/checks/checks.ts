@@ -68,7 +68,9 @@ export async function checkApplies(
   const leaving = (await Promise.all(drafts.map((draft) => draft.pruneCandidates))).flat();
   await checkTogether(drafts, async (all, context) =>
     checkQuotas(
-      checkDefaultPriority(checkCrdNames(await checkCollisions(all, leaving, context), context)),
+      checkDefaultPriority(
+        checkCrdNames(await checkCollisions(all, leaving, context), context.cluster.mapper.kinds),
+      ),
       context,
     ),
   );

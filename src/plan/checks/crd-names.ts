@@ -6,47 +6,59 @@ import { finding } from '../../model/finding.ts';
 import { isKind, keyOf } from '../../model/identity.ts';
 import { recordAt, textAt, textsAt } from '../../model/json.ts';
 import { CRD } from '../../model/kinds.ts';
-import type { KubeObject } from '../../model/object.ts';
-import type { AppContext } from '../context.ts';
+import { describeSource, type KubeObject } from '../../model/object.ts';
 
-/** A kind must differ from the other kinds, and each other name from all the other names. */
-const namesOf = ({ kind, plural, aliases }: KindNames): string[] => [
-  `kind "${kind}"`,
+/** A kind must differ from the other kinds and list kinds, and each other name from all the other names. */
+const namesOf = ({ kind, plural, aliases }: KindNames, listKind = `${kind}List`): string[] => [
+  ...[kind, listKind].map((name) => `kind "${name}"`),
   ...[plural, ...aliases].filter(Boolean).map((name) => `name "${name}"`),
 ];
 
-function declaredBy(crd: KubeObject): KindNames {
-  const names = recordAt(crd, 'spec', 'names');
-  const aliases = [textAt(names, 'singular') ?? '', ...textsAt(names, 'shortNames')];
-  return { ...kindDefinedBy(crd), plural: textAt(names, 'plural') ?? '', aliases, categories: [] };
+function namesWantedBy(crd: KubeObject): string[] {
+  const [names, kind] = [recordAt(crd, 'spec', 'names'), kindDefinedBy(crd)];
+  const aliases = [textAt(names, 'singular') || kind.kind.toLowerCase(), ...textsAt(names, 'shortNames')];
+  const plural = textAt(names, 'plural') ?? '';
+  return namesOf({ ...kind, plural, aliases, categories: [] }, textAt(names, 'listKind'));
 }
 
-/** `actions` are in apply order: the first CRD to want a name gets it. */
-export function checkCrdNames(actions: readonly Action[], { cluster }: AppContext): readonly Action[] {
+interface Clash {
+  readonly why: string;
+  readonly isNew: boolean;
+  /** Both CRDs are new, so whichever the server sees second loses, and no plan can say which that is. */
+  readonly isWithinChange: boolean;
+}
+
+/** `actions` are in apply order: the first CRD to want a name gets it. `served` are the kinds that the cluster has. */
+export function checkCrdNames(actions: readonly Action[], served: readonly KindNames[]): readonly Action[] {
   const written = actions.filter(isWrite).filter(({ id }) => isKind(id, CRD));
   if (written.length === 0) return actions;
   const rewritten = new Set(written.map(({ id }) => id.name));
-  const owners = new Map<string, string>();
-  const take = (kind: KindNames): void =>
-    namesOf(kind).forEach((name) => owners.set(`${kind.group} ${name}`, `${kind.plural}.${kind.group}`));
-  cluster.mapper.kinds.filter(({ plural, group }) => !rewritten.has(`${plural}.${group}`)).forEach(take);
+  const owners = new Map<string, { readonly title: string; readonly isNew: boolean }>();
+  for (const kind of served.filter(({ plural, group }) => !rewritten.has(`${plural}.${group}`)))
+    for (const name of namesOf(kind))
+      owners.set(`${kind.group} ${name}`, { title: `${kind.plural}.${kind.group}`, isNew: false });
 
-  const clashes = new Map<string, { readonly why: string; readonly isNew: boolean }>();
-  for (const { id, updated, type } of [
-    ...written.filter(({ live }) => live),
-    ...written.filter(({ live }) => !live),
-  ]) {
-    const kind = declaredBy(updated);
-    const taken = namesOf(kind).find((name) => owners.has(`${kind.group} ${name}`));
-    if (taken)
+  const clashes = new Map<string, Clash>();
+  for (const { id, updated, live, source } of written.toSorted((a, b) => Number(!a.live) - Number(!b.live))) {
+    const [{ group }, names] = [kindDefinedBy(updated), namesWantedBy(updated)];
+    const taken = names.find((name) => owners.has(`${group} ${name}`));
+    const owner = owners.get(`${group} ${taken}`);
+    const title = source ? `${id.name} (${describeSource(source)})` : id.name;
+    if (owner)
       clashes.set(keyOf(id), {
-        why: `${owners.get(`${kind.group} ${taken}`)} has the ${taken} already`,
-        isNew: type === 'Create',
+        why: `${owner.title} has the ${taken} ${owner.isNew ? 'too' : 'already'}`,
+        isNew: !live,
+        isWithinChange: owner.isNew,
       });
-    else take(kind);
+    else for (const name of names) owners.set(`${group} ${name}`, { title, isNew: !live });
   }
   return actions.map((action) => {
     const own = clashes.get(keyOf(action.id));
+    if (own?.isWithinChange)
+      return withResult(
+        action,
+        errorResult('collision', `${own.why}, and the server serves only one of the two. Choose another.`),
+      );
     const effect = own?.isNew ? 'It is stored and never served' : 'It is served under its old names';
     if (own)
       return withFindings(action, [
