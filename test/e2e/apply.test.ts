@@ -67,7 +67,11 @@ describe('apply', () => {
       INVENTORY,
       ...proxy.flags,
     );
-    expect(proxy.requests.filter(isRealWrite).map(({ url }) => url.split(/[/?]/).at(-2))).toEqual(['web']);
+    expect(proxy.requests.filter(isRealWrite).map(({ url }) => url.split(/[/?]/).at(-2))).toEqual([
+      'inventory',
+      'web',
+      'inventory',
+    ]);
   });
 
   it.each(['kubectl', 'pipeline'])(

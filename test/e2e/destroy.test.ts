@@ -23,6 +23,7 @@ it('deletes the members, then the inventory, then its Namespace', async () => {
   const proxy = await startProxy(lab);
   expect(await destroy(lab, INVENTORY, ...proxy.flags)).toMatchObject({ code: 0, types: preview.types });
   expect(proxy.requests.filter(isRealWrite).map(({ url }) => url.split('/').at(-1))).toEqual([
+    'inventory?fieldManager=kubeplan',
     's',
     'c',
     'inventory',

@@ -1,4 +1,5 @@
 // What the planner is given, written by hand.
+import { idOf } from '../../src/model/identity.ts';
 import { serverSideRules } from '../../src/plan/server-side.ts';
 
 export const manifestsOf = (objects, more = {}) =>
@@ -33,4 +34,16 @@ export const appPackage = (app, given = {}, options = {}) => ({
   package: packageOf(given),
   options: { ...OPTIONS, ...options },
   finish: (actions) => actions,
+});
+
+const CLUSTER_SCOPED = ['Namespace', 'CustomResourceDefinition'];
+
+/** An inventory that lists these objects. */
+export const listing = (objects) => ({
+  info: { type: 'flux', namespace: 'shop', name: 'inventory', id: 'inventory' },
+  members: objects.map((object) => ({
+    ...idOf(object),
+    namespace: CLUSTER_SCOPED.includes(object.kind) ? '' : (object.metadata.namespace ?? 'shop'),
+  })),
+  sources: [],
 });
