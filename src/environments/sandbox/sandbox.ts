@@ -34,6 +34,9 @@ export interface SandboxOptions extends TransportOptions {
   readonly progress: Progress;
 }
 
+/** Nothing watches a sandbox, and the cache would decode each object and CRD once more. */
+const NO_WATCH_CACHE = '--watch-cache=false';
+
 const objectsIn = (sources: readonly PackageSource[]): KubeObject[] =>
   sources.flatMap(({ manifests }) => manifests.map(({ object }) => object));
 
@@ -52,7 +55,7 @@ export function sandboxEnvironment(options: SandboxOptions): Environment {
 
   async function start(network?: ServiceNetwork): Promise<PlanningPlane> {
     const binaries = await options.binaries();
-    const apiServerFlags = [...options.apiServerFlags, ...(network?.apiServerFlags ?? [])];
+    const apiServerFlags = [NO_WATCH_CACHE, ...options.apiServerFlags, ...(network?.apiServerFlags ?? [])];
     return progress('Starting the sandbox', () =>
       startPlanningPlane(binaries, { ...network, concurrency, apiServerFlags }),
     );
