@@ -1,18 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+
 import type { Failure, Result } from '../cluster/failure.ts';
-import { changesBetween } from '../objects/diff/changes.ts';
-import { normalise } from '../objects/diff/normalise.ts';
 import { sidesOf } from '../model/action.ts';
 import { isKind, keyOf } from '../model/identity.ts';
 import { SERVICE_ACCOUNT } from '../model/kinds.ts';
 import type { KubeObject } from '../model/object.ts';
+import { changesBetween } from '../objects/diff/changes.ts';
+import { normalise } from '../objects/diff/normalise.ts';
+import { driftOf, fulfils, makesSameChanges } from '../objects/ssa/drift.ts';
 import { namespaceKey } from '../plan/dependencies.ts';
 import { sendWrite, type Write } from '../plan/write.ts';
-import { driftOf, fulfils, makesSameChanges } from '../objects/ssa/drift.ts';
+import { deleteObject } from './delete-object.ts';
 import { conditional, guardedWrite, movedOn } from './guarded.ts';
 import { withLateValues } from './late-values.ts';
 import { finishApply } from './migrate.ts';
 import { type PlanStep, stepFailed, type StepResult, type Worker } from './step.ts';
+import { untilGone, waitFor } from './wait.ts';
 
 /** How long the server's caches and controllers get to catch up with an earlier step. */
 const CATCH_UP_MS = 15_000;
@@ -75,4 +78,22 @@ export async function applyObject(
     if (!failure || failure.status === 409 || Date.now() + pause > giveUpAt) return result;
     await sleep(pause);
   }
+}
+
+/** Deletes the object, waits until it is gone, and creates it again. */
+export async function replaceObject(worker: Worker, step: PlanStep): Promise<StepResult> {
+  const deleted = await deleteObject(worker, step);
+  if (deleted.outcome !== 'done') return deleted;
+  const goals = deleted.object ? [untilGone(step.id, step.resource, deleted.object)] : [];
+  for (const state of (await waitFor(worker.reader, goals, worker.deadline())).values()) {
+    if (state.state !== 'ready')
+      return stepFailed(
+        undefined,
+        `It was deleted, but not gone in time to be created again: ${state.why}. Apply again once it is.`,
+      );
+  }
+  const created = await applyObject(worker, step, undefined);
+  return created.outcome === 'done'
+    ? created
+    : { ...created, message: `It was deleted, and could not be created again. ${created.message}` };
 }

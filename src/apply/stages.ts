@@ -7,10 +7,9 @@ import type { KubeObject } from '../model/object.ts';
 import { asSentence } from '../model/words.ts';
 import { declaredDependencies } from '../plan/depends-on.ts';
 import { sourceKeysOf } from '../plan/mutations/annotation.ts';
-import { applyObject } from './apply-object.ts';
+import { applyObject, replaceObject } from './apply-object.ts';
 import { deleteObject, releaseObject } from './delete-object.ts';
 import { excessDeletes } from './freshness.ts';
-import { replaceObject } from './replace-object.ts';
 import { type PlanStep, stepFailed, type StepResult, type Worker } from './step.ts';
 import { type Goal, untilGone, untilReady, waitFor } from './wait.ts';
 

@@ -1,9 +1,12 @@
 // Notes where values that a render made from a Secret end up, so that the report masks them.
 import { type Action, sidesOf, type Spot } from '../model/action.ts';
+import { unique } from '../model/collections.ts';
 import { keyOf } from '../model/identity.ts';
 import { leavesIn, toPointer, valueAt } from '../model/json.ts';
+import { SECRET } from '../model/kinds.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
 import { counterpartIn } from '../objects/diff/field-path.ts';
+import { keysOfSource, loadJsonPath, type Mutation, mutationsOf } from './mutations/annotation.ts';
 
 /** Shorter values would turn up by chance. */
 const SHORTEST_SEARCHED = 4;
@@ -59,3 +62,41 @@ export const withHiddenValues = (
   secretValues?: readonly string[],
 ): Action[] =>
   actions.map((action) => withHiddenSpots(action, manifests.get(keyOf(action.id)), secretValues));
+
+/** Notes where a mutation copies a value from a Secret, directly or by way of other objects, so that the report hides it. */
+export async function withCopiedSecrets(actions: readonly Action[]): Promise<readonly Action[]> {
+  const mutating = actions.flatMap((action) => {
+    const mutations = [sidesOf(action).original, sidesOf(action).updated, action.desired].flatMap(
+      (object) => mutationsOf(object) ?? [],
+    );
+    return mutations.length > 0 ? [{ action, mutations }] : [];
+  });
+  const copying = new Set<string>();
+  const isSecretCopy = (mutation: Mutation): boolean =>
+    mutation.source.kind === SECRET.kind || keysOfSource(mutation).some((key) => copying.has(key));
+  for (let known = -1; known < copying.size;) {
+    known = copying.size;
+    for (const { action, mutations } of mutating)
+      if (mutations.some(isSecretCopy)) copying.add(keyOf(action.id));
+  }
+  if (copying.size === 0) return actions;
+  const locate = await loadJsonPath();
+  const marked = new Map(
+    mutating.map(({ action, mutations }) => {
+      const copiedSecrets = unique(
+        mutations.filter(isSecretCopy).map(({ targetPath }) => targetPath),
+      ).flatMap((path) => {
+        const [before, after] = [
+          locate(sidesOf(action).original, path),
+          locate(sidesOf(action).updated ?? action.desired, path),
+        ];
+        return (before.length > after.length ? before : after).map((place, index) => ({
+          before: before[index] ?? place,
+          after: after[index] ?? place,
+        }));
+      });
+      return [action, { ...action, hiddenValues: [...(action.hiddenValues ?? []), ...copiedSecrets] }];
+    }),
+  );
+  return actions.map((action) => marked.get(action) ?? action);
+}

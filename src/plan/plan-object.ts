@@ -12,7 +12,9 @@ import {
 } from '../model/action.ts';
 import { finding, type Finding } from '../model/finding.ts';
 import { keyOf, type ObjectId } from '../model/identity.ts';
+import { isEqual, type Step, valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
+import { counterpartIn } from '../objects/diff/field-path.ts';
 import { coversWhole, pathsFor } from '../objects/diff/field-rules.ts';
 import { isSensitive } from '../objects/secrets/secrecy.ts';
 import { managedEntries } from '../objects/ssa/managed-fields.ts';
@@ -27,10 +29,43 @@ import { oldVersionProblem } from './dry-run/old-versions.ts';
 import { Raced } from './dry-run/races.ts';
 import type { DryRunInput } from './dry-run/result.ts';
 import { ownershipFindings } from './dry-run/staying-fields.ts';
-import { IGNORED } from './ignore.ts';
-import { manifestToSend } from './manifest-to-send.ts';
+import { IGNORED, withLiveValues } from './ignore.ts';
 import { sourceKeysOf } from './mutations/annotation.ts';
+import { mutate, type Mutated } from './mutations/resolve.ts';
 import { unreadableResult } from './rejected.ts';
+
+interface ManifestToSend extends Mutated {
+  /** How many differences an ignore rule hides. */
+  readonly ignoredFields?: number;
+}
+
+/** The manifest, with the live values of ignored fields, the owner's marks, and its apply-time mutations. */
+async function manifestToSend(
+  { id, object, problem, unverifiedReason, unknownFields = [] }: DesiredObject,
+  live: KubeObject | undefined,
+  context: PlanContext,
+): Promise<ManifestToSend> {
+  const { rules, options } = context;
+  const paths = pathsFor(options.ignore, id);
+  const marked = live ? rules.update.keepLive(rules.mark(object), live) : rules.mark(object);
+  const ignoring = live && paths.length > 0 ? withLiveValues(marked, live, paths, rules.manager) : undefined;
+  const desired = ignoring ? rules.mark(ignoring.manifest) : marked;
+  const unknownIn = (result: KubeObject): Step[][] =>
+    unknownFields
+      .map((place) => [counterpartIn(result, object, place), counterpartIn(live, object, place)] as const)
+      // A sandbox holds the same stand-in, if what it stands for has not changed.
+      .filter(
+        ([after, before]) =>
+          valueAt(result, after) !== undefined && !isEqual(valueAt(result, after), valueAt(live, before)),
+      )
+      .map(([after]) => after);
+  return {
+    ignoredFields: ignoring?.hidden,
+    ...(rules.traits.mutates && !problem
+      ? await mutate(desired, context)
+      : { desired, problem, unverifiedReason, unknownIn }),
+  };
+}
 
 const MOST_READS = 8;
 

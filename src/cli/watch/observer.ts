@@ -1,11 +1,44 @@
+import { createHash } from 'node:crypto';
+
 import type { Failure } from '../../cluster/failure.ts';
+import { Informer } from '../../cluster/informer/informer.ts';
 import { fieldTerm } from '../../cluster/paths.ts';
 import { Reader } from '../../cluster/reader.ts';
-import { Informer } from '../../cluster/informer/informer.ts';
-import { idOf, isKind, named, type ObjectId, qualifiedName } from '../../model/identity.ts';
-import { CRD } from '../../model/kinds.ts';
+import { idOf, isKind, kindKey, named, type ObjectId, qualifiedName } from '../../model/identity.ts';
+import { canonicalJson } from '../../model/json-text.ts';
+import { at, isEmpty, without } from '../../model/json.ts';
+import { CRD, FLUX_KUSTOMIZATION, QUOTA } from '../../model/kinds.ts';
+import { annotationOf, type KubeObject, LAST_APPLIED } from '../../model/object.ts';
+import { normalise } from '../../objects/diff/normalise.ts';
+import { managedEntries } from '../../objects/ssa/managed-fields.ts';
 import { counts, type Interest } from './interests.ts';
-import { signatureOf } from './signature.ts';
+
+/** Kinds whose status has a say in a plan: what is served, what a quota has left, and Flux's inventory. */
+const TELLING_STATUS: Readonly<Record<string, readonly string[]>> = {
+  [kindKey(CRD)]: ['status'],
+  [kindKey(QUOTA)]: ['status'],
+  [kindKey(FLUX_KUSTOMIZATION)]: ['status', 'inventory'],
+};
+
+/** A digest of all that a plan takes from a live object. An update of the status alone leaves it as it is. */
+function signatureOf(object: KubeObject): string {
+  const owners = managedEntries(object)
+    .map(({ time, fieldsV1 = {}, ...entry }) => ({ ...entry, fieldsV1: without(fieldsV1, 'f:status') }))
+    .filter(({ fieldsV1 }) => !isEmpty(fieldsV1))
+    .map(canonicalJson)
+    .sort();
+  const status = TELLING_STATUS[kindKey(idOf(object))];
+  const content = [
+    object.metadata.uid,
+    normalise(object),
+    annotationOf(object, LAST_APPLIED),
+    owners,
+    status && at(object, ...status),
+  ];
+  return createHash('sha256')
+    .update(canonicalJson(content.map((part) => part ?? null)))
+    .digest('base64');
+}
 
 export interface Listener {
   /** The object has come, gone or changed in more than its status. */

@@ -4,6 +4,7 @@ import http2 from 'node:http2';
 import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import type { TLSSocket } from 'node:tls';
+
 import type { Headers } from './credentials.ts';
 import type { Dial } from './dial.ts';
 
@@ -125,4 +126,36 @@ export async function openConnection(server: URL, dial: Dial, onSilence?: () => 
   return (socket as Partial<TLSSocket>).alpnProtocol === 'h2'
     ? overHttp2(server, socket, onSilence)
     : overHttp1(server, socket, dial);
+}
+
+/** One connection to the server: opened on first use, and again when it has gone. */
+export class Link {
+  /** How many long answers it carries. */
+  streams = 0;
+  #connection: Promise<Connection> | undefined;
+  #closed = false;
+
+  async connection(open: () => Promise<Connection>): Promise<Connection> {
+    for (let attempt = 0; attempt < 2 && !this.#closed; attempt++) {
+      const opening = (this.#connection ??= open());
+      const forget = (): void => void (this.#connection === opening && (this.#connection = undefined));
+      const connection = await opening.catch((error: unknown) => {
+        forget();
+        throw error;
+      });
+      if (connection.usable) return connection;
+      forget();
+    }
+    throw new Error('the connection was closed');
+  }
+
+  retire(): void {
+    this.#connection?.then((connection) => connection.retire()).catch(() => undefined);
+    this.#connection = undefined;
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.#connection?.then((connection) => connection.destroy()).catch(() => undefined);
+  }
 }

@@ -1,13 +1,37 @@
+import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+
+import { indexBy, unique } from '../../model/collections.ts';
+import { qualifiedName, type Resource } from '../../model/identity.ts';
+import { tryParseJson } from '../../model/json-text.ts';
+import { at, type Json, numberAt, textAt } from '../../model/json.ts';
+import { isKubeObject, type KubeObject } from '../../model/object.ts';
 import { type Failure, failureOf, networkFailure } from '../failure.ts';
 import type { Address } from '../paths.ts';
 import { type ListOptions, Reader } from '../reader.ts';
-import { indexBy, unique } from '../../model/collections.ts';
-import { qualifiedName, type Resource } from '../../model/identity.ts';
-import { numberAt } from '../../model/json.ts';
-import { isKubeObject, type KubeObject } from '../../model/object.ts';
-import { framesOf } from './frames.ts';
 import { type ObjectEvent, type Store, storeKey, Subscription } from './subscription.ts';
+
+interface Frame {
+  readonly type: string;
+  readonly object: Json | undefined;
+}
+
+/** The events of a watch, one JSON object a line. A stream that breaks or is garbled throws. */
+async function* framesOf(stream: Readable): AsyncGenerator<Frame> {
+  let partial = '';
+  for await (const chunk of stream.setEncoding('utf8') as AsyncIterable<string>) {
+    const lines = chunk.split('\n');
+    lines[0] = partial + lines[0];
+    partial = lines.pop() ?? '';
+    for (const line of lines.filter(Boolean)) {
+      const frame = tryParseJson(line);
+      const type = textAt(frame, 'type');
+      if (!type) throw new Error('the watch sent something that is no event');
+      yield { type, object: at(frame, 'object') };
+    }
+  }
+  if (partial !== '') throw new Error('the watch was cut off');
+}
 
 export interface InformerOptions extends Omit<ListOptions, 'metadataOnly'> {
   /** Told of each fault, also of a watch that is slow to open, and with undefined when the store is current again. */

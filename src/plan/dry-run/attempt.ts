@@ -7,11 +7,10 @@ import { enumerate } from '../../model/words.ts';
 import { namespaceKey } from '../dependencies.ts';
 import { sendWrite } from '../write.ts';
 import { isUncheckable, NO_RIGHT, withAdmissionDefaults } from './admission-config.ts';
-import { tryInNewNamespace } from './new-namespace.ts';
 import { prerequisiteOf } from './prerequisites.ts';
 import { unraced } from './races.ts';
 import { type DryRunInput, type DryRunResult, localResult, sendCreate, toDryRunResult } from './result.ts';
-import { tryStandIn } from './stand-in.ts';
+import { tryInNewNamespace, tryStandIn } from './stand-in.ts';
 
 /** A create is admitted and validated before its name is looked up, so AlreadyExists means that it passed. */
 async function createHook(input: DryRunInput, body: KubeObject): Promise<DryRunResult> {

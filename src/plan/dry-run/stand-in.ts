@@ -1,12 +1,21 @@
 // Tries a new object in an existing namespace, when its own cannot take it yet.
+import { failureOf } from '../../cluster/failure.ts';
 import { isNamespaceWarning } from '../../cluster/rejection.ts';
 import { serverWords } from '../../cluster/server-words.ts';
 import { unique } from '../../model/collections.ts';
-import { idOf, isKind } from '../../model/identity.ts';
+import { idOf, isKind, keyOf, named } from '../../model/identity.ts';
 import { POD, SERVICE_ACCOUNT } from '../../model/kinds.ts';
 import { annotationOf, type KubeObject, withMetadata } from '../../model/object.ts';
-import { type DryRunInput, type DryRunResult, localResult, sendCreate, toDryRunResult } from './result.ts';
-import { underFreeName, withPlaceholders } from './substitutions.ts';
+import { serviceAccountOf } from '../../model/workloads.ts';
+import {
+  type DryRunInput,
+  type DryRunResult,
+  localResult,
+  rejected,
+  sendCreate,
+  toDryRunResult,
+} from './result.ts';
+import { asDefaultAccount, underFreeName, withPlaceholders } from './substitutions.ts';
 
 const LIMIT_RANGER = 'kubernetes.io/limit-ranger';
 
@@ -62,4 +71,28 @@ export async function tryStandIn(input: DryRunInput, body: KubeObject, why: stri
   }
   const [reason = "Another namespace's LimitRange would change the result."] = refusals;
   return localResult(input, body, `${why}, and a stand-in could not be tried in another. ${reason}`);
+}
+
+/** For an object whose Namespace arrives in the same change. */
+export async function tryInNewNamespace(input: DryRunInput, body: KubeObject): Promise<DryRunResult> {
+  const { id, resource, context } = input;
+  // The refused dry-run has shown the right to patch there, but not the right to create.
+  const denial = await context.facts.denialOf('create', resource, id.namespace);
+  if (denial) return rejected(denial, 'server');
+  const why = `Its namespace ${id.namespace} arrives in the same change`;
+  if (!isKind(id, POD)) return tryStandIn(input, body, why);
+
+  // Which accounts the host has says nothing about the new namespace, which gets `default` and the package's own.
+  const name = serviceAccountOf(body);
+  const key = keyOf(named(SERVICE_ACCOUNT, id.namespace, name));
+  const account = await context.plannedAction(key);
+  if (!account && name !== 'default') {
+    const message = `The ServiceAccount "${name}" is not in the package, so the new namespace will not have it. Add it.`;
+    return rejected(failureOf(403, { message }, ''), 'local');
+  }
+  const substitution = asDefaultAccount(body, account?.desired);
+  const dryRun = await tryStandIn(input, substitution.body, why);
+  return dryRun.ok
+    ? { ...dryRun, result: substitution.restore(dryRun.result), needs: account ? [key] : [] }
+    : dryRun;
 }

@@ -1,5 +1,6 @@
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+
 import { groupBy } from '../../../model/collections.ts';
 import { UserError } from '../../../model/errors.ts';
 import { stringifyJson } from '../../../model/json-text.ts';
@@ -8,11 +9,20 @@ import { Binding, type BindingState } from './binding.ts';
 import { type Delivery, type HookConfig, type KubernetesBinding, NO_BINDINGS } from './hook-config.ts';
 import { compileJq, type JqFilter } from './jq.ts';
 import type { MonitorHost } from './monitor.ts';
-import { takeToken } from './rate-limit.ts';
 import { askForConfig, runHook, type RunnerHost } from './runner.ts';
 import { compileSchedule, type Schedule } from './schedule.ts';
 import { noCounts } from './snapshot.ts';
 import { contextsOf, type Occasion, type Origin, type Runnable, type Task } from './tasks.ts';
+
+/** A token bucket, kept as the moment at which it will be full again. */
+export function takeToken(
+  fullAt: number,
+  now: number,
+  { intervalMs, burst }: NonNullable<HookConfig['limit']>,
+): { fullAt: number; waitMs: number } {
+  const next = Math.max(fullAt, now) + intervalMs;
+  return { fullAt: next, waitMs: Math.max(0, next - burst * intervalMs - now) };
+}
 
 export interface HookHost extends RunnerHost, MonitorHost {
   readonly directory: string;

@@ -1,22 +1,58 @@
+import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 
 import type { Access } from '../../../cluster/access.ts';
 import { remember } from '../../../model/collections.ts';
-import { orUserError, UserError } from '../../../model/errors.ts';
+import { fileError, orUserError, UserError } from '../../../model/errors.ts';
+import { compareText } from '../../../model/identity.ts';
 import { stringifyJson } from '../../../model/json-text.ts';
+import type { JsonObject } from '../../../model/json.ts';
 import type { Report } from '../../../report/document.ts';
 import { scratchDirectory } from '../../../system/cleanup.ts';
 import { fingerprintOf, pollFiles } from '../../../system/poll.ts';
 import { writePrivateFile } from '../../../system/private-file.ts';
 import type { BindingState } from './binding.ts';
-import { findHooks } from './find.ts';
 import { type Delivery, MAIN_QUEUE } from './hook-config.ts';
-import { kubeconfigFor } from './hook-kubeconfig.ts';
 import { Hook, type HookHost } from './hook.ts';
 import type { MonitorHost } from './monitor.ts';
 import type { Performer } from './perform.ts';
 import { Processes } from './processes.ts';
 import { Queue } from './queue.ts';
+
+/** A kubeconfig with just the cluster, user and namespace being watched, whichever flags chose them. */
+function kubeconfigFor({ context, server, namespace, cluster, user }: Access): JsonObject {
+  const name = context || 'kubeplan';
+  return {
+    apiVersion: 'v1',
+    kind: 'Config',
+    'current-context': name,
+    contexts: [{ name, context: { cluster: name, user: name, namespace } }],
+    clusters: [{ name, cluster: { ...cluster, server: server.href.replace(/\/$/, '') } }],
+    users: [{ name, user }],
+  };
+}
+
+const NO_HOOK = /\.(?:yaml|json|md|txt)$/;
+
+function* executablesIn(root: string, directory: string, visited: Set<string>): Generator<string> {
+  const real = realpathSync(join(root, directory));
+  if (visited.has(real)) return;
+  visited.add(real);
+  for (const entry of readdirSync(real).filter((name) => !name.startsWith('.'))) {
+    const [name, stats] = [join(directory, entry), statSync(join(real, entry), { throwIfNoEntry: false })];
+    if (stats?.isDirectory() && entry !== 'lib') yield* executablesIn(root, name, visited);
+    else if (stats?.isFile() && stats.mode & 0o111 && !NO_HOOK.test(entry)) yield name;
+  }
+}
+
+/** The hooks' names, which are their paths within the directory, in order. */
+function findHooks(directory: string): string[] {
+  try {
+    return [...executablesIn(directory, '', new Set())].sort(compareText);
+  } catch (error) {
+    throw fileError('read the hooks in', directory, error);
+  }
+}
 
 export interface OperatorHost extends Performer, MonitorHost {
   readonly access: Access;

@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { fitToHeight } from '../../../../src/cli/live-view.ts';
 import { parseHookConfig } from '../../../../src/cli/watch/hooks/hook-config.ts';
 import { compileJq } from '../../../../src/cli/watch/hooks/jq.ts';
-import { takeToken } from '../../../../src/cli/watch/hooks/rate-limit.ts';
+import { takeToken } from '../../../../src/cli/watch/hooks/hook.ts';
 import { compileSchedule } from '../../../../src/cli/watch/hooks/schedule.ts';
 import { contextsOf, nextRun, retryPauseMs } from '../../../../src/cli/watch/hooks/tasks.ts';
 import { secret } from '../../../support/objects.ts';
