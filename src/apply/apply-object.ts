@@ -58,7 +58,10 @@ async function applyOnce(
     : result;
 }
 
-/** An object that the server could not check by itself rests on something that this apply has only just written. */
+/**
+ * If the plan could not dry-run the object as it is, it needs something that this apply has only just written. A
+ * refusal is then retried for a while.
+ */
 export async function applyObject(
   worker: Worker,
   step: PlanStep,

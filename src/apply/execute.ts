@@ -152,7 +152,7 @@ async function carryOut(
     };
   };
 
-  // The one object that has to exist before it can be listed.
+  // The inventory cannot be written before its own Namespace exists, so that is created first, unlisted.
   const newNamespace = applies.filter((action) => action.type === 'Create' && isOwnNamespace(action));
   await stages.apply(newNamespace);
   if (newNamespace.some((action) => stages.resultOf(action).outcome !== 'done')) return finish();
@@ -176,7 +176,7 @@ async function carryOut(
   if (wait) await stages.awaitGone(others, Math.max(deadline, Date.now() + LAST_LOOK_MS));
   else if (destroy) await stages.linger(others, Date.now() + Math.min(timeoutMs, LINGER_MS));
 
-  // The inventory's own Namespace cannot go before the inventory, so it alone does not hold the inventory back.
+  // A destroy deletes the inventory once it lists nothing but its own Namespace, which has to go after it.
   const namespaceGoes = ownNamespace.some(({ type }) => type === 'Delete');
   const members = applies.filter((action) => stages.resultOf(action).outcome === 'done').map(({ id }) => id);
   try {

@@ -46,7 +46,7 @@ export async function guardedWrite(
     const refused = { ...stepRefused(failure, step, worker.secrecy), failure };
     if (![404, 409, 422].includes(failure.status) || attempt === MOST_ATTEMPTS) return refused;
     const now = await worker.reader.get(step.resource, step.id);
-    // A refusal of the very version that was checked is about the write, not about a race.
+    // If the object has not changed since it was read, nobody raced us, and the server's refusal stands.
     if (!now.ok || now.value?.metadata.resourceVersion === seen?.metadata.resourceVersion) return refused;
     const decided = takenOver(worker, step, now.value) ?? guard.recheck(now.value);
     if (decided) return decided;

@@ -1,4 +1,5 @@
 // The marks and keep rules of sigs.k8s.io/cli-utils, which kubeplan's own apply and kpt both follow.
+// Follows pkg/inventory/policy.go and pkg/apply/filter/ of cli-utils (5895ad6).
 import type { InventoryFormat } from '../cluster/inventory/format.ts';
 import type { InventoryObject } from '../cluster/inventory/inventory-object.ts';
 import { type Skip, skipResult } from '../model/action.ts';

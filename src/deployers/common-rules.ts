@@ -48,7 +48,11 @@ export interface PruneRules {
   readonly disabledBy?: string;
 }
 
-/** Ownership comes first, since another's keep mark is not ours to act on. On an object that nobody owns, the mark counts. */
+/**
+ * The guards in order: ownership, pruning turned off, a keep mark. Another app's object is reported as that app's
+ * even if it has a keep mark. An object without an owner that has the mark is reported as kept, so that it can leave
+ * the inventory.
+ */
 export function pruneGuardsFor(
   { foreign, keptBy, disabledBy }: PruneRules,
   { prune }: Overrides,

@@ -57,7 +57,10 @@ function influenceOf(changed: ObjectId): ((action: Action) => boolean) | undefin
     : undefined;
 }
 
-/** A rejection can have its cause in any object, a fault may have passed, and a mutation may read a status. */
+/**
+ * Whether an answer may be cached. A rejection may not, since any other object can be its cause; nor may a passing
+ * fault; nor may a mutation, which can read a status that no watch reports.
+ */
 const isLasting = ({ action, rejection }: PlannedAction): boolean =>
   !rejection &&
   !annotationOf(action.desired, MUTATION) &&

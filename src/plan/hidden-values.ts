@@ -8,7 +8,7 @@ import type { KubeObject, Manifest } from '../model/object.ts';
 import { counterpartIn } from '../objects/diff/field-path.ts';
 import { keysOfSource, loadJsonPath, type Mutation, mutationsOf } from './mutations/annotation.ts';
 
-/** Shorter values would turn up by chance. */
+/** A Secret's value is searched for in other fields only from this length on: a shorter one would match by chance. */
 const SHORTEST_SEARCHED = 4;
 
 function hiddenSpots(
@@ -32,7 +32,7 @@ function hiddenSpots(
   const copied = [...leavesIn(hidden.size > 0 ? updated : undefined)]
     .filter(([leaf]) => hidden.has(String(leaf)))
     .map(([, after]) => ({ before: counterpartIn(original, updated as KubeObject, after), after }));
-  // What an earlier render made of them may be at places that this one no longer has.
+  // An earlier render may have put a Secret's value into a field that this manifest no longer has.
   const staying = new Set(
     [...leavesIn(updated)].map(([leaf]) => String(leaf)).filter((text) => !hidden.has(text)),
   );

@@ -21,7 +21,10 @@ import type { PlannedAction } from './cache.ts';
 
 export const IGNORED = skipResult('ignored', 'An ignore rule in the config leaves this object alone.');
 
-/** A Secret's ignored key must not come back in through stringData. */
+/**
+ * Moves a Secret's ignored keys from stringData to data. The server would otherwise write stringData over the live
+ * value.
+ */
 function movedToData(manifest: KubeObject, path: FieldPath): { manifest: KubeObject; path: FieldPath } {
   const [first, ...rest] = path;
   if (!isCoreSecret(manifest) || !first || !('key' in first) || !SECRET_FIELDS.includes(first.key))
@@ -39,7 +42,7 @@ function movedToData(manifest: KubeObject, path: FieldPath): { manifest: KubeObj
   return { manifest: moving.reduce(move, manifest), path: [{ key: 'data' }, ...rest] };
 }
 
-/** The manifest with the live values standing in, and how many differences that hides. */
+/** The manifest with each ignored field set to its live value, and the number of differences that this hides. */
 export function withLiveValues(
   written: KubeObject,
   live: KubeObject,

@@ -10,7 +10,10 @@ export interface PendingWrites {
 
 export const NO_PENDING_WRITES: PendingWrites = { get: () => undefined, ofKind: () => [] };
 
-/** Each app sees the writes of only some `owner`s. */
+/**
+ * Indexes all apps' actions once. The result gives one app's view, with only the writes of the apps that `isSeen`
+ * accepts.
+ */
 export function pendingWritesOf<T>(
   all: readonly { readonly owner: T; readonly action: Action }[],
 ): (isSeen: (owner: T) => boolean) => PendingWrites {

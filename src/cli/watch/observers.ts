@@ -42,7 +42,7 @@ export class Observers {
     return [...this.#running.values()].some(({ fault }) => fault?.status === 404);
   }
 
-  /** No watch would tell of a CRD that arrives. */
+  /** CRDs are not being watched, so a new kind would go unnoticed. */
   get blindToCrds(): boolean {
     return [...this.#running.values()].some(({ interest, fault }) => fault && isKind(interest.resource, CRD));
   }

@@ -50,7 +50,8 @@ export class Replanner {
   plan({ rendered, settings }: WatchedApp, cluster: Cluster): Promise<PlannedApp> {
     const prepare = async (): Promise<Prepared> => {
       const first = await this.#observe(rendered, cluster);
-      // The inventory is read before it can be watched, so a new watch means one more reading.
+      // The inventory's watch starts only after it has been read. It is read again, so that no change in between is
+      // missed.
       const current = this.#inventoryChanged ? await this.#observe(rendered, cluster) : first;
       this.#cache.forget([...this.#changed.values()]);
       this.#changed.clear();

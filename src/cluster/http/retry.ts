@@ -48,7 +48,8 @@ export class Breaker {
     }
     if (this.#faults++ === 0) this.#failingSince = now;
     const patience = failure.status === 429 ? THROTTLED_PATIENCE_MS : PATIENCE_MS;
-    // Requests that were in flight together fail together, for one cause: only a later one confirms it.
+    // One broken connection fails all requests in flight. Only a request that started after that counts as a further
+    // failure.
     if (
       this.#faults >= FEWEST_FAULTS &&
       startedAt >= this.#failingSince &&

@@ -23,7 +23,10 @@ export class Throttle {
     }
   }
 
-  /** Refusals of requests that began before the last cut are one signal, not many. */
+  /**
+   * Halves the bound. A 429 for a request that began before the last halving is ignored, or one burst would cut the
+   * bound to 1.
+   */
   easeOff(startedAt: number): void {
     if (startedAt <= this.#easedAt) return;
     this.#easedAt = performance.now();

@@ -75,7 +75,7 @@ export class Subscription implements AsyncIterable<InformerEvent> {
     }
   }
 
-  /** An object that is deleted and made again stays two events: it is another object. */
+  /** A Deleted and a following Added are not merged, since the second is a new object with another uid. */
   #merge(event: ObjectEvent): boolean {
     const key = storeKey(event.object);
     const slot = this.#latest?.get(key);

@@ -1,4 +1,5 @@
 // How Argo CD syncs an Application, prunes what has left it, and deletes its objects with it.
+// Follows gitops-engine/pkg/sync/{sync_context,sync_tasks}.go and controller/{sync,appcontroller}.go of Argo CD 3.4.3.
 import { rejectionOf } from '../../cluster/rejection.ts';
 import { type Action, errorResult, isChange, skipResult, withResult } from '../../model/action.ts';
 import { unique } from '../../model/collections.ts';
@@ -145,7 +146,11 @@ function looksSynced(action: Action, ignoredIn: IgnoredIn): boolean {
   );
 }
 
-/** A sync overwrites ignored fields too. But only another difference starts one, and with ApplyOutOfSyncOnly only the object's own. */
+/**
+ * A sync also overwrites the fields of `ignoreDifferences`, but a difference in those alone starts no automated sync.
+ * So such an Update is Unchanged if nothing else changes in the app, or if ApplyOutOfSyncOnly limits the sync to
+ * objects that differ.
+ */
 function concluded(actions: readonly Action[], { application, ignoredIn }: SyncFacts): readonly Action[] {
   const quiet = new Set(actions.filter((action) => looksSynced(action, ignoredIn)));
   const isSynced =

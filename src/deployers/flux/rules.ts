@@ -1,4 +1,5 @@
 // How kustomize-controller applies and prunes.
+// Follows internal/controller/kustomization_controller.go of kustomize-controller 1.9 (186fb3b), and ssa/ of fluxcd/pkg (e2cfd1a2).
 import type { Failure } from '../../cluster/failure.ts';
 import type { Address } from '../../cluster/paths.ts';
 import { rejectionOf } from '../../cluster/rejection.ts';
@@ -101,7 +102,7 @@ export function fluxRules(
       const mark =
         markAmong([desired, live], ...HANDS_OFF) ?? (live && markAmong([desired], 'ssa: IfNotPresent'));
       const { group, kind } = idOf(desired);
-      // Those are the kinds whose Go types it passes a manifest through.
+      // Flux converts these kinds to their Go types before it applies them, which silently drops unknown fields.
       const dropsUnknownFields =
         isBuiltInGroup(group) && !group.startsWith('api') && ![ROLE.kind, CLUSTER_ROLE.kind].includes(kind);
       return mark

@@ -1,4 +1,5 @@
 // The rules of `helm upgrade --install`, and of `helm uninstall`.
+// Follows pkg/action/{install,upgrade,uninstall}.go and pkg/kube/client.go of Helm 4.2.0.
 import type { Address } from '../../cluster/paths.ts';
 import { type GroupKind, idOf, isKind, type ObjectId, qualifiedName } from '../../model/identity.ts';
 import { CRD } from '../../model/kinds.ts';

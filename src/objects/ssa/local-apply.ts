@@ -85,7 +85,8 @@ function merge(
           ),
         ] as const,
     );
-    // Others' items keep their places, and the manifest's fill the rest in its own order.
+    // Items of other managers keep their positions. The manifest's items fill the remaining ones, in the manifest's
+    // order.
     const ours = items.map(([, { value }]) => value).values();
     const placed = live.map((item) => (named.has(nameOf(item)) ? (ours.next().value as Json) : item));
     return {

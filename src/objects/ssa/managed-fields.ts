@@ -36,7 +36,10 @@ const ownsLastApplied = (entry: ManagedEntry): boolean =>
 
 const isLeaf = (set: JsonObject): boolean => isEmpty(set);
 
-/** A node without children is a member; one with children is a member only if it has the child ".". */
+/**
+ * In a field set, `{}` means that the field itself is owned. A node with children says so with the child ".", which
+ * the union must add.
+ */
 function unionOfSets(a: JsonObject, b: JsonObject): JsonObject {
   if (isLeaf(a) !== isLeaf(b)) return { '.': {}, ...a, ...b };
   return {

@@ -60,7 +60,10 @@ export const takesStrategicPatch = (document: JsonObject, resource: Resource): b
       at(path, 'patch', 'requestBody', 'content', 'application/strategic-merge-patch+json') !== undefined,
   );
 
-/** The object as it comes out of its Go type, and the names of the fields that are lost on the way. */
+/**
+ * The object without the fields that its schema lacks, as decoding into its Go type leaves it, and the paths of those
+ * fields.
+ */
 export function withKnownFields(
   object: KubeObject,
   root: TypeSchema,

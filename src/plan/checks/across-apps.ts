@@ -13,7 +13,7 @@ export interface Claim {
   readonly desiredObject: DesiredObject;
 }
 
-/** Each app's objects, less those that it only provides in case nobody else does. */
+/** Drops an implied object, such as a Namespace that is created on demand, if another app or an earlier one has it. */
 export function withoutNeedlessImplied<T extends { readonly objects: readonly DesiredObject[] }>(
   apps: readonly T[],
 ): T[] {
@@ -28,7 +28,10 @@ export function withoutNeedlessImplied<T extends { readonly objects: readonly De
   }));
 }
 
-/** The first place that the two disagree on. One field manager has one manifest, so it also undoes what only the other sets. */
+/**
+ * The first path at which the two manifests differ. If both apps use one field manager, a field that only one of them
+ * sets counts too, because the other's apply removes it.
+ */
 function disagreement(a: Claim, b: Claim): string | undefined {
   const [ours, theirs] = [a, b].map(({ desiredObject }) =>
     without(withoutStringData(desiredObject.object), 'apiVersion'),

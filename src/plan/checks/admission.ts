@@ -56,7 +56,10 @@ const CLASS_USERS: Readonly<Record<string, readonly [GroupKind, string]>> = {
   'PriorityClass.scheduling.k8s.io': [POD, 'priorityClassName'],
 };
 
-/** Which objects a changing one has a say on; undefined if it is no admission rule, or its rules stay. */
+/**
+ * If the action changes an admission rule (a webhook, policy, default class, LimitRange or Pod Security level), a
+ * test for the objects that the rule covers.
+ */
 async function coverageOf(
   action: WriteAction,
   all: ReadonlyMap<string, Action>,

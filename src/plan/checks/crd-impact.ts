@@ -82,7 +82,10 @@ export async function readObjectsUnder(action: WriteAction, facts: Facts): Promi
   if (version && action.live) await facts.objectsOf(resourceDefinedBy(action.live, version));
 }
 
-/** Objects that the plan writes or deletes show their own fate. */
+/**
+ * Adds findings to each updated CRD. Objects that the plan writes or deletes are left out, since they have actions of
+ * their own.
+ */
 export async function markCrdImpact(
   actions: readonly Action[],
   pruned: readonly Action[],

@@ -32,7 +32,10 @@ function growthOf({ resource, live, updated, id }: WriteAction): [string, bigint
     .filter(([, amount]) => amount > 0n);
 }
 
-/** If quotas cannot be listed, the package's own are still known, and each dry-run has met the others alone. */
+/**
+ * If quotas may not be listed, only the package's own are added up. The server has still checked each single object
+ * against the others.
+ */
 async function quotasIn(
   namespace: string,
   planned: readonly Action[],
@@ -76,7 +79,10 @@ function charge(action: WriteAction, quotas: readonly QuotaUsage[]): Action {
   return action;
 }
 
-/** `actions` are in apply order. What an update or a prune gives back is counted too late to help. */
+/**
+ * `actions` are in apply order. Usage that an update or a prune frees is not subtracted: the quota controller
+ * recounts only later.
+ */
 export async function checkQuotas(
   actions: readonly Action[],
   context: AppContext,

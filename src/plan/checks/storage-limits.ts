@@ -16,7 +16,10 @@ export function markTooLarge(action: Action): Action {
   return bytes > MOST_BYTES ? withFindings(action, [finding('too-large', message)]) : action;
 }
 
-/** Each dry-run has seen the live default, and none has seen the others of the change. `actions` are in apply order. */
+/**
+ * Only one PriorityClass may be the default. A dry-run checks that against the cluster, but not against the rest of
+ * the change. `actions` are in apply order.
+ */
 export function checkDefaultPriority(actions: readonly Action[]): readonly Action[] {
   const [first, ...later] = actions.filter(
     (action) => isWrite(action) && isKind(action.id, PRIORITY_CLASS) && action.updated.globalDefault === true,

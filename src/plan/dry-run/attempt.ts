@@ -93,7 +93,7 @@ export async function attempt(input: DryRunInput, body: KubeObject): Promise<Dry
         result: substitution.restore(inner.result),
         verified: inner.verified === 'none' ? 'none' : 'stand-in',
       };
-    // The substitute's own need, the `default` account, is not the object's.
+    // The substitute runs as the `default` account. If that is missing, it says nothing about the real object.
     else if (inner.rejection.type !== 'missing-reference' || inner.rejection.name !== 'default')
       outcome = inner;
   }

@@ -39,7 +39,9 @@ export const isSchemaChanging = (crd: Action, version: string): boolean =>
     schemaOf(servedVersion(crd.updated, version)),
   );
 
-/** What stands in the way, apart from the schema. The server cannot be asked about a kind that it does not have. */
+/**
+ * A missing namespace or right. They are checked one by one, because a kind that is not served yet cannot be dry-run.
+ */
 async function obstacleTo({ id, resource, live, context }: DryRunInput): Promise<ActionResult | undefined> {
   const lacksNamespace =
     id.namespace &&
@@ -59,7 +61,10 @@ async function obstacleTo({ id, resource, live, context }: DryRunInput): Promise
   return denial && rejectedResult(denial, false);
 }
 
-/** Today's dry-run still knows about rights, conflicts and admission. A refusal by the old schema means nothing. */
+/**
+ * A dry-run under the current CRD still checks rights, conflicts and admission. Its schema errors are ignored, since
+ * the schema changes.
+ */
 async function askToday(
   input: DryRunInput,
   crd: Action,

@@ -39,7 +39,10 @@ const by = (
   more?: (provider: WriteAction) => Omit<Prerequisite, 'providers'>,
 ): Prerequisite | undefined => provider && { providers: [provider], ...more?.(provider) };
 
-/** Only an Update can relax a rule. What the new rule will say cannot be known, so nothing is checked. */
+/**
+ * A refusal may go away if the change updates the rule behind it; a new rule can only add refusals. The server cannot
+ * be asked what the updated rule will say, so the object stays unverified.
+ */
 function byChangedRule(candidates: readonly WriteAction[]): Prerequisite | undefined {
   const providers = candidates.filter((action) => action.type === 'Update' && changesRules(action));
   return providers.length > 0 ? { providers } : undefined;

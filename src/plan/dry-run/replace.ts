@@ -22,7 +22,8 @@ export async function tryFresh(input: DryRunInput): Promise<DryRunResult> {
   const alias = underFreeName(ports.body);
   const dryRun = toDryRunResult(await sendCreate(input, alias.body), input, 'stand-in');
   if (dryRun.ok) return { ...dryRun, result: ports.restore(alias.restore(dryRun.result)) };
-  // Quota is checked last, so the object is valid; and the old one will have made room.
+  // The server checks quota last, so the object passed all else. The real replace deletes the old object first, which
+  // frees its share.
   if (dryRun.rejection.type === 'quota')
     return localResult(
       { ...input, live: undefined },
@@ -38,7 +39,10 @@ export async function tryFresh(input: DryRunInput): Promise<DryRunResult> {
   };
 }
 
-/** `named` are the fields in the server's refusal. Without them, the deployer replaces the object in any case. */
+/**
+ * `named` are the fields that the server called immutable. It is undefined if the deployer replaces the object
+ * without trying an update.
+ */
 export async function immutableResult(
   input: DryRunInput,
   live: KubeObject,

@@ -30,7 +30,7 @@ export async function returningFields(
       isEqual(valueAt(result, steps), valueAt(live, counterpartIn(live, result, steps))) &&
       isUnowned(path),
   );
-  // A default comes back too, and that is no surprise. A new object shows which values those are.
+  // A field that merely returns to its default needs no warning. A dry-run create of the manifest shows the defaults.
   const fresh = unchanged.length > 0 ? await tryFresh(input) : undefined;
   if (!fresh?.ok) return [];
   const paths = unchanged

@@ -21,7 +21,8 @@ const LIMIT_RANGER = 'kubernetes.io/limit-ranger';
 
 /**
  * A create cannot merge with a live object, and is validated before its name is looked up. So the first try checks the
- * real name, and AlreadyExists means only that the host has a namesake; then a free name gives the result.
+ * real name, and AlreadyExists means only that `host`, the stand-in namespace, has an object of that name. A second
+ * try under a free name then gives the result.
  */
 async function createIn(host: string, body: KubeObject, input: DryRunInput): Promise<DryRunResult> {
   const create = async (object: KubeObject): Promise<DryRunResult> => {
@@ -38,12 +39,15 @@ async function createIn(host: string, body: KubeObject, input: DryRunInput): Pro
   return second.ok ? { ...second, result: alias.restore(second.result) } : second;
 }
 
-/** Whether the answer is about the host (its rights, quota, limits or policies) rather than about the object. */
+/**
+ * Whether the answer comes from the rights, quota, limits or policies of the stand-in namespace, and so says nothing
+ * about the object.
+ */
 function isAboutHost(dryRun: DryRunResult, body: KubeObject): boolean {
   if (dryRun.ok) return annotationOf(dryRun.result, LIMIT_RANGER) !== annotationOf(body, LIMIT_RANGER);
   const { rejection, failure } = dryRun;
   if (rejection.type === 'missing-reference') return isKind(rejection.kind, SERVICE_ACCOUNT);
-  // A host's default limit can also make a Pod's own request invalid.
+  // A default limit of the stand-in namespace can also make a Pod's own request invalid.
   if (rejection.type === 'invalid')
     return (
       isKind(idOf(body), POD) &&
@@ -82,7 +86,8 @@ export async function tryInNewNamespace(input: DryRunInput, body: KubeObject): P
   const why = `Its namespace ${id.namespace} arrives in the same change`;
   if (!isKind(id, POD)) return tryStandIn(input, body, why);
 
-  // Which accounts the host has says nothing about the new namespace, which gets `default` and the package's own.
+  // The new namespace will have only `default` and the package's own ServiceAccounts, whatever the stand-in namespace
+  // has.
   const name = serviceAccountOf(body);
   const key = keyOf(named(SERVICE_ACCOUNT, id.namespace, name));
   const account = await context.plannedAction(key);

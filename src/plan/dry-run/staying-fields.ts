@@ -32,7 +32,10 @@ function ownerlessKeys(
     .map((key) => pathTo('data', key));
 }
 
-/** Whoever created an object owns its defaults too. The server tells them apart: they come back when removed. */
+/**
+ * A manager that created an object also owns the fields that the server defaulted, and those are no leftovers. To
+ * find them, a dry-run removes the candidates: a default comes back.
+ */
 async function withoutDefaults(
   leftovers: readonly Leftover[],
   input: DryRunInput,
@@ -70,7 +73,8 @@ export async function ownershipFindings(input: DryRunInput, result: KubeObject):
   );
 
   const leftovers = others.flatMap(({ manager: name = '', fieldsV1: theirs = {} }) => {
-    // A controller's labels, finalizers and fields are its own business; its keys and items look like the user's.
+    // Of what a controller adds, only map keys and list items outside metadata are reported: users take those for
+    // their own.
     const wroteManifest = BY_HAND.test(name) || overlap(ours, theirs);
     return leftoversOf(result, ours, theirs, name).filter(
       ({ shape, path }) => wroteManifest || (shape !== 'field' && !/(?:^|\.)metadata\b/.test(path)),

@@ -22,7 +22,10 @@ import { isCoreSecret } from '../../objects/secrets/secret-values.ts';
 import { applyLocally } from '../../objects/ssa/local-apply.ts';
 import type { Substitution } from './result.ts';
 
-/** The name also comes back wherever the server has copied it, as into a Job's labels. */
+/**
+ * Gives the object a random name. `restore` puts the real name back, also where the server has copied it, as into a
+ * Job's labels.
+ */
 export function underFreeName(object: KubeObject): Substitution {
   const name = `kubeplan-${randomBytes(8).toString('hex')}`;
   return {
@@ -36,7 +39,10 @@ export function underFreeName(object: KubeObject): Substitution {
 
 const DOCKER_KEYS = ['.dockerconfigjson', '.dockercfg'];
 
-/** A Secret's values do not go to another namespace, whose webhooks would see them. The placeholders are as valid as they. */
+/**
+ * A Secret's values do not go to another namespace, whose webhooks would see them. They are replaced by placeholders
+ * that pass the same validation.
+ */
 export function withPlaceholders(object: KubeObject): Substitution {
   if (!isCoreSecret(object)) return { body: object, restore: (result) => result };
   const stored = applyLocally(undefined, object, '').object;

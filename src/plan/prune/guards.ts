@@ -30,7 +30,8 @@ export function spareNeeded(prunes: readonly Action[], staying: readonly Node[])
   staying.forEach(stay);
   return prunes.map((action) => {
     const user = action.type === 'Delete' ? neededBy.get(keyOf(action.id)) : undefined;
-    // The deployer can read what we may not, and will prune that.
+    // An object that this identity may not read protects nothing that it needs: the deployer can read it, and will
+    // prune it.
     const isHidden = hasReason(action, 'unreadable') && action.resource !== undefined && !action.live;
     if (user || (action.type !== 'Delete' && !isHidden)) stay(action);
     if (!user) return action;
@@ -45,7 +46,10 @@ export function spareNeeded(prunes: readonly Action[], staying: readonly Node[])
   });
 }
 
-/** A kept object leaves the inventory, unless it holds back a prune: the next plan must still know about it. */
+/**
+ * A kept object leaves the inventory. It stays listed if a Namespace or CRD is spared for its sake, or the next plan
+ * would delete that.
+ */
 export function unlistKept(prunes: readonly Action[]): Action[] {
   const heldBack = new Set(
     prunes.filter((action) => hasReason(action, 'in-use', 'dependency')).map(({ id }) => keyOf(id)),
@@ -57,7 +61,10 @@ export function unlistKept(prunes: readonly Action[]): Action[] {
   );
 }
 
-/** A manifest whose name is not known may be the very object that seems to have left. */
+/**
+ * Keeps an object whose name fits a manifest with an unknown name, such as one from an encrypted variable: it may not
+ * have left at all.
+ */
 export function unknownNameGuard(applies: readonly Action[], objects: readonly DesiredObject[]): PruneGuard {
   const existing = new Set(applies.filter(({ live }) => live).map(({ id }) => keyOf(id)));
   const unnamed = objects.flatMap(({ id, source, namePattern }) =>

@@ -27,7 +27,7 @@ export interface Move {
   readonly arriving: Action;
 }
 
-/** `leaving` is the Delete before any guard has seen it. */
+/** `leaving` is the old app's Delete, before its prune guards have been asked. `arriving` is the new app's action. */
 export function judgeMove(
   leaving: Action,
   arriving: Action,

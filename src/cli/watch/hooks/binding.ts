@@ -21,7 +21,7 @@ export function bindingLine({ hook, binding, snapshot, sinceStart, sinceLastRun 
 
 /** A `kubernetes` binding at work: its Synchronization comes first, and its events are held until that has run. */
 export class Binding implements Origin {
-  /** It can change under a running monitor, but for its `spec`. */
+  /** A reload may replace it while the monitor runs. A new `spec` gets a new monitor instead. */
   config: KubernetesBinding;
   readonly monitor: Monitor;
   readonly #submit: (task: Omit<Task, 'hook'>) => void;

@@ -14,7 +14,10 @@ import { compileSchedule, type Schedule } from './schedule.ts';
 import { noCounts } from './snapshot.ts';
 import { contextsOf, type Occasion, type Origin, type Runnable, type Task } from './tasks.ts';
 
-/** A token bucket, kept as the moment at which it will be full again. */
+/**
+ * A token bucket whose only state is `fullAt`, the time at which it will be full again. The result says how long to
+ * wait for a token.
+ */
 export function takeToken(
   fullAt: number,
   now: number,

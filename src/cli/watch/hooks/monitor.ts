@@ -30,7 +30,10 @@ export class Monitor {
   /** The snapshot is whole, or cannot be for now. The monitor then keeps trying. */
   readonly settled: Promise<void>;
   readonly counts = { sinceStart: noCounts(), sinceLastRun: noCounts() };
-  /** `unserved` has no objects for certain. While `listing`, the snapshot may lack some. */
+  /**
+   * `unserved`: the cluster lacks the kind, so the empty snapshot is right. `listing`: the snapshot may still lack
+   * objects.
+   */
   state: 'listing' | 'unserved' | 'synced' = 'listing';
   readonly #spec: MonitorSpec;
   readonly #host: MonitorHost;

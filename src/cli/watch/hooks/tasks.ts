@@ -33,7 +33,10 @@ export interface Runnable {
   log(message: string): void;
 }
 
-/** Past this many waiting tasks of one hook, those of other hooks no longer part them. */
+/**
+ * Once a hook has this many waiting tasks, they are merged into one run even if other hooks' tasks stand between
+ * them.
+ */
 const BACKLOG = 100;
 
 /** The tasks at the head of a queue that make one run. */
