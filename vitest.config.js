@@ -13,7 +13,8 @@ process.env.KUBEPLAN_SCHEMAS = 'none';
 
 export default defineConfig({
   test: {
-    maxWorkers: 2,
+    // A test waits for a server about half of the time.
+    maxWorkers: 3,
     // For the files whose tests mostly wait, and are marked `concurrent`.
     maxConcurrency: 3,
     reporters: ['default', './test/support/skips.ts'],

@@ -6,12 +6,12 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import yaml from 'js-yaml';
 
-import { remember } from '../model/collections.ts';
+import { oncePer, remember } from '../model/collections.ts';
 import { digestOf } from '../model/digest.ts';
 import { decodeText } from '../model/encoding.ts';
 import { Unrendered, UserError } from '../model/errors.ts';
 import { tryParseJson } from '../model/json-text.ts';
-import { entriesOf, type Json, listAt, recordAt, textAt, textsAt } from '../model/json.ts';
+import { entriesOf, type Json, listAt, recordAt, textAt } from '../model/json.ts';
 import { shorten, withoutCredentials } from '../model/words.ts';
 import { download, FetchFailed } from '../system/download.ts';
 import { mappingOf, notAvailable, type SourceAccess } from './access.ts';
@@ -64,27 +64,30 @@ interface IndexEntry {
 /** The versions of each chart, by its name. */
 type Index = ReadonlyMap<string, readonly IndexEntry[]>;
 
+/** Every scalar stays text, whatever its tag, so that the version 1.10 does not become 1.1. */
+const AS_TEXT = yaml.FAILSAFE_SCHEMA.extend(new yaml.Type('', { kind: 'scalar', multi: true }));
+
 function parseIndex(content: Buffer, url: string): Index {
   const text = decodeText(content);
   let index: Json | undefined;
   try {
-    // Every scalar stays text, so that the version 1.10 does not become 1.1.
     index =
       (/^\s*\{/.test(text) && tryParseJson(text)) ||
-      (yaml.load(text, { schema: yaml.FAILSAFE_SCHEMA, json: true }) as Json);
+      (yaml.load(text, { schema: AS_TEXT, json: true }) as Json);
   } catch {
     // The parser's message would quote what the server sent.
   }
   if (!textAt(index, 'apiVersion')) throw new FetchFailed(url, 'its index.yaml is no index of charts');
+  // By YAML's aliases, a small index can give one long list to any number of names.
+  const entriesIn = oncePer((versions: readonly Json[]) =>
+    versions.map((entry) => ({
+      version: textAt(entry, 'version') ?? '',
+      url: textAt(listAt(entry, 'urls')[0]),
+      digest: textAt(entry, 'digest'),
+    })),
+  );
   return new Map(
-    entriesOf(recordAt(index, 'entries')).map(([name, versions]) => [
-      name,
-      listAt(versions).map((entry) => ({
-        version: textAt(entry, 'version') ?? '',
-        url: textsAt(entry, 'urls')[0],
-        digest: textAt(entry, 'digest'),
-      })),
-    ]),
+    entriesOf(recordAt(index, 'entries')).map(([name, versions]) => [name, entriesIn(listAt(versions))]),
   );
 }
 

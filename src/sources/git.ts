@@ -9,6 +9,14 @@ import { type RunOptions, runProgram } from '../system/program.ts';
 /** Even a local command can wait for ever: a partial clone fetches what it lacks, and a filter may hang. */
 const TIME_LIMIT_MS = 10 * 60_000;
 
+/** In a hook, git has set these for the user's repository. They would lead a fetch into a scratch clone there instead. */
+const NO_REPOSITORY = Object.fromEntries(
+  ['DIR', 'WORK_TREE', 'INDEX_FILE', 'COMMON_DIR', 'OBJECT_DIRECTORY'].map((name) => [
+    `GIT_${name}`,
+    undefined,
+  ]),
+);
+
 export async function git(
   cwd: string,
   args: readonly string[],
@@ -17,7 +25,7 @@ export async function git(
 ): Promise<{ ok: boolean; output: string }> {
   const { code, stdout, stderr } = await runProgram('git', args, {
     cwd,
-    env: { ...process.env, ...env },
+    env: { ...process.env, ...NO_REPOSITORY, ...env },
     timeLimitMs: TIME_LIMIT_MS,
     ...options,
   });

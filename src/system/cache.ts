@@ -15,10 +15,12 @@ export function cacheScratch(parent: string): Scratch {
     return scratchDirectory('kubeplan-fetch-', parent);
   } catch (error) {
     const cause = error instanceof MachineError ? error.cause : error;
-    throw new MachineError(
-      `${fileError('write the cache in', parent, cause).message}. Set XDG_CACHE_HOME to a directory that can be written.`,
-      { cause },
-    );
+    // Node's recursive mkdir says ENOENT whatever kept it from making a parent.
+    const problem =
+      codeOf(cause) === 'ENOENT'
+        ? `cannot create the cache ${parent}`
+        : fileError('write the cache in', parent, cause).message;
+    throw new MachineError(`${problem}. Set XDG_CACHE_HOME to a directory that can be written.`, { cause });
   }
 }
 

@@ -17,18 +17,20 @@ export function diskFault(error: unknown, written?: string): MachineError | unde
   return new MachineError(`${fileError('write', path, cause).message}. ${ADVICE}`, { cause });
 }
 
-/** For a program that has failed: it gives no code for a full disk, but the C library's words. */
+function freeBytes(directory: string): number {
+  try {
+    const { bavail, bsize } = statfsSync(directory);
+    return bavail * bsize;
+  } catch {
+    return Infinity;
+  }
+}
+
+/** For a program that has failed: it gives no code for a full disk, only words. */
 export function refuseFullDisk(program: string, output: string): void {
-  if (!/no space left on device|disk quota exceeded/i.test(output)) return;
+  const free = Math.min(freeBytes(tmpdir()), freeBytes(process.env.XDG_CACHE_HOME || homedir()));
+  const saysSo = /no space left on device|disk quota exceeded|out of diskspace/i.test(output);
   // A chart or a server can make a program print those words too.
-  const isFull = (directory: string): boolean => {
-    try {
-      const { bavail, bsize } = statfsSync(directory);
-      return bavail * bsize < 512 * 2 ** 20;
-    } catch {
-      return false;
-    }
-  };
-  if ([tmpdir(), process.env.XDG_CACHE_HOME || homedir()].some(isFull))
+  if (saysSo && free < 512 * 2 ** 20)
     throw new MachineError(`${program} cannot write its files: the disk is full. ${ADVICE}`);
 }

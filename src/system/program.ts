@@ -23,7 +23,7 @@ export const bareEnvironment = (passed: readonly string[] = []): NodeJS.ProcessE
   HOME: scratchDirectory('kubeplan-home-').path,
   ...Object.fromEntries(
     ['PATH', 'SystemRoot', ...passed]
-      .map((name) => [name, process.env[name]])
+      .map((name) => [name, process.env[name]] as const)
       .filter(([, value]) => value !== undefined),
   ),
 });

@@ -8,6 +8,7 @@ import { resolveAccess } from '../../cluster/access.ts';
 import { Transport } from '../../cluster/http/transport.ts';
 import { UserError } from '../../model/errors.ts';
 import { scratchDirectory } from '../../system/cleanup.ts';
+import { refuseFullDisk } from '../../system/disk.ts';
 import { findProgram } from '../../system/program.ts';
 import type { Binaries } from './binaries.ts';
 import { Daemon } from './daemon.ts';
@@ -67,7 +68,9 @@ async function waitUntil(
     const problem =
       daemons.find((daemon) => daemon.problem)?.problem ??
       (Date.now() > deadline ? `it was not ready in time\n${daemons.at(-1)?.logTail()}` : undefined);
-    if (problem) throw new UserError(`the control plane did not start: ${problem}`);
+    if (!problem) continue;
+    for (const daemon of daemons) refuseFullDisk(daemon.name, daemon.log());
+    throw new UserError(`the control plane did not start: ${problem}`);
   }
 }
 

@@ -41,7 +41,11 @@ export class Daemon {
   }
 
   logTail(): string {
-    return readFileSync(this.#log, 'utf8').trimEnd().split('\n').slice(-8).join('\n');
+    return this.log().trimEnd().split('\n').slice(-8).join('\n');
+  }
+
+  log(): string {
+    return readFileSync(this.#log, 'utf8');
   }
 
   stop(): Promise<void> {

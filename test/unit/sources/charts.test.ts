@@ -13,7 +13,7 @@ const valuesOf = async ({ path }) =>
 const pull = async (repository, options = {}) =>
   (await newRun(options)).chart({ repository, name: 'web', version: '1.0.0' });
 const indexWith = (entry) =>
-  `apiVersion: v1\nentries: {web: [${JSON.stringify({ version: '1.0.0', ...entry })}]}`;
+  `apiVersion: v1\ngenerated: !!binary gA==\nentries: {web: [${JSON.stringify({ version: '1.0.0', ...entry })}]}`;
 
 it('downloads a chart again only if it was published again or its copy is cut, and rides out an outage', async () => {
   isolateHome();

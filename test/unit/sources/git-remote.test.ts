@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
 import { submoduleUrl } from '../../../src/sources/git-remote.ts';
 import { redirectTo, serve } from '../../support/http.ts';
+import { tempDir } from '../../support/process.ts';
 import { isolateHome, newRun, startGitServer } from '../../support/sources.ts';
 
 const textIn = ({ root }, path) => readFileSync(join(root, path), 'utf8');
@@ -63,6 +64,15 @@ it.each([
   await expect(checkout({ offline: true })).rejects.toThrow('is not in the cache');
   const again = await checkout();
   expect([readdirSync(again.root), textIn(again, 'a')]).toEqual([['a', 'b'], 'one']);
+});
+
+it("writes nothing to the user's repository when it runs in one of git's hooks", async () => {
+  isolateHome();
+  const [server, own] = [await startGitServer(), tempDir()];
+  await server.publish('lib', { a: 'one' });
+  const { checkout } = await newRun();
+  vi.stubEnv('GIT_DIR', own);
+  expect([textIn(await checkout(`${server.url}/lib`), 'a'), readdirSync(own)]).toEqual(['one', []]);
 });
 
 it('waits out a server that is busy', async () => {
