@@ -1,5 +1,5 @@
 name: kubeplan
-description: Show on a pull request what applying its Kubernetes manifests will do.
+description: Show on a pull request what applying its Kubernetes manifests will do. It needs no inputs.
 
 inputs:
   # generated: inputs
@@ -22,7 +22,6 @@ inputs:
     description: "Only these of the config's or the followed apps; * is any text. One a line."
   follow:
     description: "Also plan what the input's Flux and Argo CD objects deploy, to any depth."
-    default: 'false'
   source:
     description: 'A local directory for a git repository, chart repository or chart. One a line.'
   assume:
@@ -40,12 +39,10 @@ inputs:
     description: 'The namespace of objects that name none.'
   read-only:
     description: 'Only read the cluster: copy what matters into a local replica, and ask that.'
-    default: 'false'
   kube-version:
     description: "The version of the sandbox or replica (default for a replica: the cluster's)."
   sandbox:
     description: 'Plan against a throwaway control plane, with no cluster.'
-    default: 'false'
   crds:
     description: 'CRDs to load into the sandbox. One a line.'
   schemas:
@@ -62,7 +59,7 @@ inputs:
   config:
     description: 'Defaults, gates, ignore rules and masks (default: .kubeplan.yaml).'
   fail-on:
-    description: 'Exit 4 on these actions, severities or findings, such as delete,danger. One a line.'
+    description: 'Exit 4 on these actions, severities or findings, such as delete,danger; or none. One a line.'
   accept:
     description: 'Let this object (KIND/NAME) or app pass --fail-on, or stay unplanned; * is any text. One a line.'
   allow-incomplete:
@@ -112,6 +109,9 @@ outputs:
   html:
     description: The path of the HTML report.
     value: ${{ steps.plan.outputs.html }}
+  verdict:
+    description: error, gate, incomplete or pass; empty if no plan could be made.
+    value: ${{ steps.plan.outputs.verdict }}
   exit-code:
     description: kubeplan's exit code.
     value: ${{ steps.plan.outputs.exit-code }}
@@ -197,6 +197,7 @@ runs:
         INPUT_BASE: ${{ inputs.base }}
         INPUT_TARGET_BRANCH: ${{ inputs.target-branch }}
         # end
+        INPUT_COMMENT: ${{ inputs.comment }}
         INPUT_COMMENT_ID: ${{ inputs.comment-id }}
         INPUT_TOKEN: ${{ inputs.token }}
         MATRIX: ${{ toJSON(matrix) }}

@@ -37,7 +37,7 @@ export const FLAGS = {
     app: { type: 'list', value: 'pattern', help: "only these of the config's or the followed apps; * is any text", action: {} },
   }),
   follow: group('Apps', {
-    follow: { type: 'switch', help: "also plan what the input's Flux and Argo CD objects deploy, to any depth", config: { in: ['apps'], onBranch: 'either' }, action: { default: 'false' } },
+    follow: { type: 'switch', help: "also plan what the input's Flux and Argo CD objects deploy, to any depth", config: { in: ['apps'], onBranch: 'either' }, action: {} },
     allApps: { type: 'switch', help: 'with --base, also plan the apps that the branch leaves untouched' },
     source: { type: 'list', value: 'url=path', help: 'a local directory for a git repository, chart repository or chart', config: { in: BOTH, onBranch: 'base-only', key: 'sources', form: 'url-to-path' }, action: {} },
     assume: { type: 'list', value: 'path', help: 'objects to take as existing where the cluster lacks them', config: { ...OF_THE_BASE, form: 'path' }, action: {} },
@@ -94,11 +94,11 @@ export const FLAGS = {
   }),
 
   replica: group('Where to plan', {
-    readOnly: { type: 'switch', help: 'only read the cluster: copy what matters into a local replica, and ask that', config: { in: ['defaults'], onBranch: 'either' }, action: { default: 'false' } },
+    readOnly: { type: 'switch', help: 'only read the cluster: copy what matters into a local replica, and ask that', config: { in: ['defaults'], onBranch: 'either' }, action: {} },
     kubeVersion: { type: 'text', value: 'x.y', help: "the version of the sandbox or replica (default for a replica: the cluster's)", config: { ...OF_THE_BASE, form: 'version' }, action: {} },
   }),
   sandbox: group('Where to plan', {
-    sandbox: { type: 'switch', help: 'plan against a throwaway control plane, with no cluster', action: { default: 'false' } },
+    sandbox: { type: 'switch', help: 'plan against a throwaway control plane, with no cluster', action: {} },
     crds: { type: 'list', value: 'path', help: 'CRDs to load into the sandbox', config: { ...OF_THE_BASE, form: 'path' }, action: {} },
     schemas: { type: 'list', value: 'url|directory', help: 'a catalogue of schemas for kinds whose CRD the sandbox lacks, or none', config: { in: BOTH, onBranch: 'base-only', form: 'path-or-url' }, action: {} },
     featureGates: { type: 'list', value: 'name=bool', help: "the cluster's feature gates, as kube-apiserver takes them", config: OF_THE_BASE, action: {} },
@@ -111,7 +111,7 @@ export const FLAGS = {
     config: { type: 'text', value: 'file', help: 'defaults, gates, ignore rules and masks (default: .kubeplan.yaml)', action: {} },
   }),
   gates: group('Check', {
-    failOn: { type: 'list', value: 'list', help: 'exit 4 on these actions, severities or findings, such as delete,danger', action: {} },
+    failOn: { type: 'list', value: 'list', help: 'exit 4 on these actions, severities or findings, such as delete,danger; or none', action: {} },
     accept: { type: 'list', value: 'pattern', help: 'let this object (KIND/NAME) or app pass --fail-on, or stay unplanned; * is any text', action: {} },
   }),
   exitCode: group('Check', {
@@ -124,6 +124,12 @@ export const FLAGS = {
     untrusted: { type: 'switch', help: 'read no file outside the repository, as with --base' },
   }),
 
+  check: group('Pull request', {
+    comment: { type: 'switch', helpWhenOff: 'write no comment on the pull request' },
+    commentId: { type: 'text', value: 'id', help: "tells this check's comment from others (default: the job's name)" },
+    withoutBase: { type: 'switch', help: 'plan every app, and compare with no revision', conflicts: 'base' },
+    planDefaults: { type: 'switch', help: 'discover nothing, and use no --follow, --sandbox or --fail-on that is not given' },
+  }),
   plan: group('Plan', {
     out: { type: 'text', value: 'file', help: 'also save the plan, for apply --plan' },
     destroy: { type: 'switch', help: 'show what destroy would do' },
@@ -180,7 +186,14 @@ export type ClusterFlags = FlagsOf<'cluster'>;
 export type PlanningFlags = FlagsOf<'manager'> & FlagsOf<'inventory'>;
 export type OutputFlags = FlagsOf<'format'> & FlagsOf<'output'> & FlagsOf<'only'>;
 export type CheckFlags = FlagsOf<'config'> & FlagsOf<'gates'> & FlagsOf<'exitCode'>;
-export type ReviewFlags = FlagsOf<'base'> & FlagsOf<'sandbox'>;
+export interface ReviewFlags extends FlagsOf<'base'>, FlagsOf<'sandbox'> {
+  /** From `check`: look for the apps if neither the flags nor the config name any. */
+  readonly discover?: boolean;
+  /** From `check`: the forge's target branch, or the default branch whose merge base is the base. */
+  readonly forgeTargetBranch?: string;
+  /** From `check`: the pull request is a fork's, so no program may be run for it. */
+  readonly fromFork?: boolean;
+}
 export type ReplicaFlags = FlagsOf<'replica'>;
 
 /** Every row, with its key. */

@@ -3,6 +3,7 @@ import { Argument, Command } from 'commander';
 
 import { VERSION } from '../model/version.ts';
 import type * as apply from './commands/apply.ts';
+import type * as check from './commands/check.ts';
 import type * as diff from './commands/diff.ts';
 import type * as init from './commands/init.ts';
 import type * as inspect from './commands/inspect.ts';
@@ -25,6 +26,7 @@ const DESTROY = [...ONE_APP, 'format', 'output', 'cluster', 'config', 'gates', '
 
 /** The groups of flags that each command takes, in the order of its help. */
 export const COMMAND_FLAGS = {
+  check: ['check', ...REVIEW],
   plan: [...REVIEW, 'plan'],
   apply: [...DESTROY, 'apply'],
   destroy: DESTROY,
@@ -56,6 +58,7 @@ export function buildProgram(finish: (code: number) => void): Command {
     .addHelpText(
       'after',
       examples(
+        'kubeplan check',
         'kubeplan -f deploy/',
         'kubeplan plan -R -f deploy/ --inventory shop/inventory -o json',
         'kubeplan plan --help',
@@ -66,6 +69,21 @@ export function buildProgram(finish: (code: number) => void): Command {
       program.command(name, { isDefault: name === 'plan' }).description(summary),
       COMMAND_FLAGS[name].map((group) => FLAGS[group]),
     );
+
+  command('check', 'review this branch: find the apps, plan what it touches, and give the verdict')
+    .addHelpText(
+      'after',
+      `
+Unless flags say otherwise, check finds and follows the apps, compares with the pull request's
+base or the default branch, plans in a sandbox, and fails on a danger. In the CI of GitHub,
+GitLab, Forgejo or Gitea it keeps a comment up to date, with the token in KUBEPLAN_TOKEN.
+${examples(
+  'kubeplan check',
+  'kubeplan check --base origin/production -o markdown',
+  'kubeplan check --accept PersistentVolumeClaim/uploads',
+)}\n${EXIT_CODES}`,
+    )
+    .action(async (flags: check.Flags) => finish(await (await import('./commands/check.ts')).run(flags)));
 
   command('plan', 'show what would change (the default command)')
     .addHelpText(

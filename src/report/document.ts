@@ -64,6 +64,8 @@ export interface Report {
   readonly verdict: Verdict;
   readonly checked: CheckedCounts;
   readonly incomplete: readonly ReportIncomplete[];
+  /** From `check`: a line of the pull request's description can accept a change. */
+  readonly acceptInDescription?: true;
   readonly cluster: ClusterInfo;
   readonly inventory: InventoryInfo | null;
   readonly notices: readonly Notice[];

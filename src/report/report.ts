@@ -30,6 +30,7 @@ export interface ReportOptions extends MaskOptions {
   readonly gates?: Gates;
   readonly accept?: readonly string[];
   readonly allowIncomplete?: boolean;
+  readonly acceptInDescription?: boolean;
 }
 
 const NO_GATES: Gates = { failOn: [], deny: [] };
@@ -166,6 +167,7 @@ function toReportIncomplete(
 /** A plan with flat actions, or a report that was read back. */
 export interface UnmaskedReport extends Pick<Plan, 'cluster' | 'inventory' | 'notices' | 'apps' | 'files'> {
   readonly incomplete?: readonly ReportIncomplete[];
+  readonly acceptInDescription?: true;
   readonly actions: readonly UnmaskedAction[];
   readonly hooks?: readonly UnmaskedAction[];
 }
@@ -191,6 +193,7 @@ export function remask(given: UnmaskedReport, options: ReportOptions): Report {
     verdict: verdictOf({ actions, hooks, apps, incomplete }),
     checked: checkedCountsOf([...actions, ...hooks]),
     incomplete,
+    acceptInDescription: options.acceptInDescription || given.acceptInDescription,
     cluster,
     inventory,
     notices: [...notices, ...noticeIf(unignored.length > 0, 'ignore-not-gated', message)],

@@ -58,6 +58,12 @@ it('keeps one comment up to date, exposes the counts, and fails by the gates', a
   });
 });
 
+it('refuses a switch that is neither true nor false', async () =>
+  expect(await runAction(await openLab(), { path: '.', follow: 'maybe' })).toMatchObject({
+    code: 2,
+    summary: expect.stringContaining('the input "follow" is "maybe"'),
+  }));
+
 it('refuses a link out of the repository, also with no base', async () => {
   const lab = await openLab();
   symlinkSync(join(tempDir({ file: yamlOf(configMap('a')) }), 'file'), join(lab.dir, 'a.yaml'));
@@ -87,10 +93,11 @@ describe('the base', () => {
   async function pullRequestIn(lab) {
     const { git, commit } = await repositoryIn(lab, { 'deploy/a.yaml': yamlOf(configMap('a')) });
     const shaOf = async (ref) => (await run('git', ['rev-parse', ref], { cwd: lab.dir })).stdout.trim();
-    const base = await shaOf('main');
     await commit({ 'deploy/mine.yaml': yamlOf(configMap('mine')) });
     await git('checkout', '--quiet', 'main');
     await commit({ 'deploy/theirs.yaml': yamlOf(configMap('theirs')) });
+    const base = await shaOf('main');
+    await commit({ 'deploy/later.yaml': yamlOf(configMap('later')) });
     await git('checkout', '--quiet', '-b', 'merge');
     await git('merge', '--quiet', '--no-edit', 'branch');
     const pullRequest = { base: { sha: base }, head: { sha: await shaOf('branch') } };
@@ -102,26 +109,26 @@ describe('the base', () => {
         { path: 'deploy', cache: 'false', ...inputs },
         { pullRequest, cwd },
       );
-      expect(outputs.report, log).toBeTruthy();
+      if (!outputs.report) return log;
       const { actions } = JSON.parse(readFileSync(outputs.report, 'utf8'));
       return actions.filter(({ cause }) => cause === 'change').map(({ name }) => name);
     };
   }
 
-  it("is the merge's first parent, or else the event's base, and is fetched", async () => {
+  it("is the merge's first parent, or else the merge base, and is never the checkout itself", async () => {
     const changedIn = await pullRequestIn(await openLab());
     expect([await changedIn('merge'), await changedIn('branch'), await changedIn('main')]).toEqual([
       ['mine'],
       ['mine'],
-      ['theirs'],
+      expect.stringContaining("does not hold the pull request's commit"),
     ]);
   });
 
   it('keeps its meaning when it is given', async () => {
     const changedIn = await pullRequestIn(await openLab());
     expect(await changedIn('merge', { base: '' })).toEqual([]);
-    expect(await changedIn('merge', { base: 'origin/branch' })).toEqual(['theirs']);
-    expect(await changedIn('merge', { base: 'HEAD~2' })).toEqual(['mine', 'theirs']);
+    expect(await changedIn('merge', { base: 'origin/branch' })).toEqual(['later', 'theirs']);
+    expect(await changedIn('merge', { base: 'HEAD~2' })).toEqual(['later', 'mine']);
   });
 });
 
@@ -130,7 +137,11 @@ it("gives each job of a matrix its own comment, and keeps a plain job's marker",
   lab.write({ 'a.yaml': yamlOf(configMap('a')) });
   const api = await startGitHub(comments);
   for (const matrix of [undefined, { env: 'prod' }, { env: 'staging' }, { env: 'prod' }])
-    await runAction(lab, { path: 'a.yaml', token: 'writer', cache: 'false' }, { api, matrix, store });
+    await runAction(
+      lab,
+      { path: 'a.yaml', token: 'writer', base: '', cache: 'false' },
+      { api, matrix, store },
+    );
   expect(comments.map(({ body }) => body)).toEqual([
     expect.stringContaining(
       `<!-- kubeplan ${createHash('sha256').update('job').digest('hex').slice(0, 12)} -->`,

@@ -25,9 +25,9 @@ describe.skipIf(!inject('actionlint'))('actionlint', () => {
       .map(({ text }) => text.replace('OWNER/kubeplan@main', './'));
     expect(workflows.length).toBeGreaterThan(1);
     for (const workflow of workflows) expect(await lint(workflow)).toBe('');
-    expect(await lint(workflows[0].replace(/\b(sandbox|read-only):/, 'misspelt:'))).toContain(
-      '"misspelt" is not defined',
-    );
+    expect(
+      await lint(workflows.find((text) => text.includes('sandbox:')).replace('sandbox:', 'misspelt:')),
+    ).toContain('"misspelt" is not defined');
   });
 
   // actionlint reads only the metadata of a composite action, so its steps are put into a workflow.

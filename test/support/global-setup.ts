@@ -32,6 +32,7 @@ export default async function setup({ provide }) {
     await installed('gitops', 'kustomize=5.8', 'flux=2.8.8', 'argocd-cli=3.4.3', 'redis-server'),
   );
   provide('actionlint', await installed('actionlint', 'actionlint=1.7'));
+  provide('gitea', await installed('gitea', 'gitea=1.25'));
   const server = (version) => installed(`server-${version}`, `kubernetes-server=${version}`);
   provide('olderServers', { '1.29': await server('1.29'), '1.31': await server('1.31') });
   // Tests run their own webhooks on loopback.

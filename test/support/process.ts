@@ -8,11 +8,13 @@ import { onTestFinished } from './current-test.ts';
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const CLI = join(ROOT, 'bin/kubeplan.js');
 
-/** No test may reach the developer's own cluster. */
+/** No test may reach the developer's own cluster, or the pull request whose CI runs it. */
 const ISOLATED = {
   KUBECONFIG: join(ROOT, 'no-such-kubeconfig'),
   KUBERNETES_SERVICE_HOST: '',
   NODE_EXTRA_CA_CERTS: undefined,
+  GITHUB_EVENT_PATH: undefined,
+  GITLAB_CI: undefined,
 };
 
 /** Starts a program. `output` grows while it runs, and `done` has its exit. */

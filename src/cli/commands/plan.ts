@@ -1,5 +1,7 @@
 import { UserError } from '../../model/errors.ts';
+import type { Plan } from '../../model/plan.ts';
 import { STDIN } from '../../renderers/files/load.ts';
+import type { Config } from '../../report/config/config.ts';
 import { toReport } from '../../report/report.ts';
 import type { PlannedApp } from '../../run/plan-cluster.ts';
 import { planRun } from '../../run/plan-run.ts';
@@ -13,9 +15,7 @@ import { type RunFlags, runOf } from '../run.ts';
 import { planSettingsOf } from '../settings.ts';
 import { note } from '../terminal.ts';
 
-export interface Flags extends RunFlags {
-  readonly color: boolean;
-}
+export type Flags = RunFlags;
 
 const LIVE_ONLY = [
   'kubeconfig',
@@ -68,13 +68,18 @@ async function save(
   note(`Saved the plan to ${file}. It holds the values of Secrets.`);
 }
 
-export async function run(given: Flags): Promise<number> {
+export async function planOf(given: Flags): Promise<{ plan: Plan; config: Config; flags: Flags }> {
   refuseMisuse(given);
   const { run: wanted, ...settled } = await runOf(given);
   const [flags, settings] = [{ ...given, ...settled.flags }, planSettingsOf(settled)];
   const planned = await planRun(wanted, settings);
   if (flags.out !== undefined) await save(planned, wanted, flags.out, settings.showSecrets);
-  const report = toReport(planned.plan, reportOptionsOf(planned.config, flags));
+  return { ...planned, flags };
+}
+
+export async function run(given: Flags): Promise<number> {
+  const { plan, config, flags } = await planOf(given);
+  const report = toReport(plan, reportOptionsOf(config, flags));
   await printReport(report, flags);
   return exitCodeOf(report, flags);
 }

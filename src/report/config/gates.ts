@@ -22,7 +22,14 @@ export interface Gates {
 }
 
 const ACTION_WORDS = [...ACTION_TYPES.map((type) => type.toLowerCase()), 'replace'];
-const WORDS = [...ACTION_WORDS, ...SEVERITIES, ...Object.keys(FINDING_SEVERITY), 'unrendered', 'unreadable'];
+const WORDS = [
+  ...ACTION_WORDS,
+  ...SEVERITIES,
+  ...Object.keys(FINDING_SEVERITY),
+  'unrendered',
+  'unreadable',
+  'none',
+];
 
 export function parseFailOn(lists: readonly string[], where: string): string[] {
   const words = lists.flatMap((list) => list.split(',')).map((word) => word.trim().toLowerCase());

@@ -20,8 +20,6 @@ export interface CommentOptions extends DetailOptions {
   readonly reportUrl?: string;
   /** In characters, where it is not GitHub's. */
   readonly budget?: number;
-  /** The pull request's description can accept a change, so the comment gives the lines to paste there. */
-  readonly offersAccept?: boolean;
 }
 
 export const ACCEPT_PREFIX = 'kubeplan-accept:';
@@ -59,7 +57,7 @@ export function formatMarkdown(report: Report, options: CommentOptions = {}): st
   const blocks = [
     `### ${markOf(report)} ${verdictLine(report)}`,
     `**${summaryLine(report)}**${driftNote(report)} ${prose(whereLine(report))}.`,
-    ...(options.offersAccept ? acceptOffer(report) : []),
+    ...(report.acceptInDescription ? acceptOffer(report) : []),
   ].map(withoutLogCommands);
   let isCut = false;
   const leftOut: string[] = texts.length > mostNotices ? [count(texts.length - mostNotices, 'note')] : [];
