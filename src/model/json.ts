@@ -43,16 +43,31 @@ export function listAt(value: Json | undefined, ...path: readonly string[]): rea
 export const textsAt = (value: Json | undefined, ...path: readonly string[]): string[] =>
   listAt(value, ...path).filter((item) => typeof item === 'string');
 
-export const entriesOf = (record: JsonObject): [string, Json][] =>
-  Object.entries(record).filter((entry): entry is [string, Json] => entry[1] !== undefined);
+// These two run for every field of every object, so they are plain loops.
+export function entriesOf(record: JsonObject): [string, Json][] {
+  const entries: [string, Json][] = [];
+  for (const key of Object.keys(record)) {
+    const value = record[key];
+    if (value !== undefined) entries.push([key, value]);
+  }
+  return entries;
+}
 
 /** A copy with each value transformed; a key whose value becomes undefined is dropped. */
 export function mapValues(
   record: JsonObject,
   transform: (value: Json, key: string) => Json | undefined,
 ): JsonObject {
-  const entries = entriesOf(record).map(([key, value]) => [key, transform(value, key)] as const);
-  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+  let result: Record<string, Json> = {};
+  for (const key of Object.keys(record)) {
+    const given = record[key];
+    const value = given === undefined ? undefined : transform(given, key);
+    if (value === undefined) continue;
+    // An assignment to this key would set the prototype.
+    if (key === '__proto__') result = { ...result, [key]: value };
+    else result[key] = value;
+  }
+  return result;
 }
 
 export const without = (record: JsonObject, ...keys: readonly string[]): JsonObject =>

@@ -1,5 +1,8 @@
+/** Such as 1,000. toLocaleString would load ICU's data, which takes a tenth of the time of a small plan. */
+export const formatNumber = (amount: number): string => String(amount).replace(/\B(?=(\d{3})+$)/g, ',');
+
 export const count = (amount: number, noun: string, plural = `${noun}s`): string =>
-  `${String(amount).replace(/\B(?=(\d{3})+$)/g, ',')} ${amount === 1 ? noun : plural}`;
+  `${formatNumber(amount)} ${amount === 1 ? noun : plural}`;
 
 /** "a, b and c", or "a, b, c and 4 more" past the limit. */
 export function enumerate(items: readonly string[], limit = 5): string {

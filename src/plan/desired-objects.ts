@@ -59,6 +59,12 @@ function nameProblem({ metadata }: KubeObject): Failed | undefined {
   );
 }
 
+const exportedFinding = (fields: readonly string[]): Finding =>
+  finding(
+    'exported-metadata',
+    `metadata.${enumerate(fields, 8)} came from a cluster and ${fields.length === 1 ? 'is' : 'are'} left out of the apply.`,
+  );
+
 function toDesiredObject(
   { object: written, ...manifest }: Manifest,
   mapping: Mapping,
@@ -118,7 +124,6 @@ function toDesiredObject(
     scope && !namespace
       ? errorResult('invalid', `It has no namespace, and ${rules.name} has no default. Give it one.`)
       : undefined;
-  const leftOut = `metadata.${enumerate(exported, 8)} came from a cluster and ${exported.length === 1 ? 'is' : 'are'} left out of the apply.`;
   return {
     ...manifest,
     id: idOf(object),
@@ -128,10 +133,7 @@ function toDesiredObject(
     servedAs,
     crd: crdId,
     problem: nameProblem(object) ?? kindProblem ?? orderProblem ?? namespaceProblem,
-    findings: [
-      ...(manifest.findings ?? []),
-      ...(exported.length > 0 ? [finding('exported-metadata', leftOut)] : []),
-    ],
+    findings: [...(manifest.findings ?? []), ...(exported.length > 0 ? [exportedFinding(exported)] : [])],
   };
 }
 

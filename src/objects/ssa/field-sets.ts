@@ -1,6 +1,6 @@
 // Walks an object and its managers' field sets side by side.
-import { unique } from '../../model/collections.ts';
-import { canonicalJson, tryParseJson } from '../../model/json-text.ts';
+import { remember, unique } from '../../model/collections.ts';
+import { canonicalJson, stringifyJson, tryParseJson } from '../../model/json-text.ts';
 import {
   at,
   isEmpty,
@@ -22,25 +22,41 @@ interface ListIndex {
   readonly sets: ReadonlyMap<string, JsonObject>;
 }
 
+interface Naming extends Pick<ListIndex, 'nameOf'> {
+  /** Each name as the server wrote it, and as `nameOf` gives it. */
+  readonly names: readonly (readonly [string, string])[];
+}
+
+/** The same few lists, such as one container or one port, are in most objects of a cluster. */
+const namings = new Map<string, Naming>();
+const MOST_NAMINGS = 1000;
+
+function namingOf(written: readonly string[]): Naming {
+  if (namings.size >= MOST_NAMINGS) namings.clear();
+  return remember(namings, written.join('\n'), () => {
+    const keys = written.map((name) => tryParseJson(name.slice(2)) ?? null);
+    const fields = written[0]?.startsWith('k:')
+      ? unique(keys.flatMap((key) => Object.keys(recordAt(key)))).sort()
+      : undefined;
+    const nameOf = (item: Json): string =>
+      fields
+        ? `k:${stringifyJson(Object.fromEntries(fields.map((field) => [field, at(item, field) ?? at(PROTOCOL_DEFAULT, field)])))}`
+        : `v:${canonicalJson(item)}`;
+    return { nameOf, names: written.map((name, index) => [name, nameOf(keys[index] ?? null)]) };
+  });
+}
+
 const indexes = new WeakMap<JsonObject, ListIndex | undefined>();
 
 /** How a list's set names its items; undefined for a list that is owned whole. */
 export function listIndexOf(set: JsonObject): ListIndex | undefined {
   if (indexes.has(set)) return indexes.get(set);
-  const entries = Object.keys(set)
-    .filter((name) => /^[kv]:/.test(name))
-    .map((name) => ({ name, key: tryParseJson(name.slice(2)) ?? null }));
-  const fields = entries[0]?.name.startsWith('k:')
-    ? unique(entries.flatMap(({ key }) => Object.keys(recordAt(key))))
-    : undefined;
-  const nameOf = (item: Json): string =>
-    fields
-      ? `k:${canonicalJson(Object.fromEntries(fields.map((field) => [field, at(item, field) ?? at(PROTOCOL_DEFAULT, field)])))}`
-      : `v:${canonicalJson(item)}`;
-  const index =
-    entries.length > 0
-      ? { nameOf, sets: new Map(entries.map(({ name, key }) => [nameOf(key), recordAt(set, name)])) }
-      : undefined;
+  const names = Object.keys(set).filter((name) => name.startsWith('k:') || name.startsWith('v:'));
+  const naming = names.length > 0 ? namingOf(names) : undefined;
+  const index = naming && {
+    nameOf: naming.nameOf,
+    sets: new Map(naming.names.map(([written, name]) => [name, recordAt(set, written)])),
+  };
   indexes.set(set, index);
   return index;
 }

@@ -34,11 +34,10 @@ function matches(wanted: Json, set: JsonObject | undefined, live: Json | undefin
   const index = listIndexOf(set);
   if (!index || !isList(wanted) || !isList(live) || wanted.length !== size || live.length !== size)
     return false;
-  return wanted.every(
-    (item, place) =>
-      index.nameOf(item) === index.nameOf(live[place] ?? null) &&
-      matches(item, index.sets.get(index.nameOf(item)), live[place]),
-  );
+  return wanted.every((item, place) => {
+    const name = index.nameOf(item);
+    return name === index.nameOf(live[place] ?? null) && matches(item, index.sets.get(name), live[place]);
+  });
 }
 
 export function provesUnchanged(manifest: KubeObject, live: KubeObject, manager: string): boolean {

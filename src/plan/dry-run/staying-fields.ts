@@ -59,6 +59,10 @@ export async function ownershipFindings(input: DryRunInput, result: KubeObject):
   const { type, manager } = input.request;
   if (type !== 'apply') return [];
   const entries = managedEntries(result);
+  const isAlone = [...entries, ...managedEntries(input.live)].every(
+    (entry) => entry.subresource || isApplyBy(entry, manager),
+  );
+  if (isAlone && !isCoreSecret(result)) return [];
   const ours = entries.find((entry) => isApplyBy(entry, manager))?.fieldsV1 ?? {};
   const leaving = [
     ...input.context.rules.update.absorbedManagers(entries, result),

@@ -1,7 +1,7 @@
 // The verdict in words, with which every format for people starts or ends.
 import { unique } from '../../model/collections.ts';
 import type { NoticeCode } from '../../model/finding.ts';
-import { count, enumerate } from '../../model/words.ts';
+import { count, enumerate, formatNumber } from '../../model/words.ts';
 import type { CheckedCounts, Report } from '../document.ts';
 import { failsPlan, hasFailed, isEdited } from '../verdict.ts';
 
@@ -67,7 +67,7 @@ function headlineOf(report: Report): string {
 }
 
 const shareChecked = ({ changed, byServer, bySchema }: CheckedCounts): string =>
-  `A server checked ${byServer.toLocaleString('en')} of ${count(changed, 'changed object')}${bySchema > 0 ? `, and a schema ${bySchema.toLocaleString('en')}` : ''}.`;
+  `A server checked ${formatNumber(byServer)} of ${count(changed, 'changed object')}${bySchema > 0 ? `, and a schema ${formatNumber(bySchema)}` : ''}.`;
 
 /** It holds no text from a manifest, so it needs no escaping. */
 export const verdictLine = (report: Report): string =>
