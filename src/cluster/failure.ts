@@ -18,6 +18,8 @@ export interface Failure {
   readonly details: JsonObject;
   readonly causes: readonly Cause[];
   readonly retryAfterMs?: number;
+  /** It stands for the refusal that a request with this verb would get, by a review of the identity's rights. */
+  readonly deniedVerb?: string;
   /** The message is known to quote no value. */
   readonly isSafe?: boolean;
 }

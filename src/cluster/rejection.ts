@@ -56,7 +56,7 @@ const ADMISSION = opening(
 const NO_DRY_RUN = opening(`admission webhook "(${NAME})" does not support dry run`);
 const WEBHOOK_FAILED = opening(`failed calling webhook "(${NAME})"`);
 const RBAC = opening(
-  String.raw`(?:User "[^"]*"|This identity) cannot \w+ resource "[\w/]+"(?: in API group "[\w.-]*")?(?: in the namespace "${NAME}")?`,
+  String.raw`User "[^"]*" cannot \w+ resource "[\w/]+"(?: in API group "[\w.-]*")?(?: in the namespace "${NAME}")?`,
 );
 const QUOTA = opening(`(?:exceeded|failed|insufficient) quota: (${NAME})`);
 
@@ -120,7 +120,8 @@ function invalid({ status, message, causes }: Failure): Rejection {
 }
 
 export function rejectionOf(failure: Failure): Rejection {
-  const { status, message, details, causes } = failure;
+  const { status, message, details, causes, deniedVerb } = failure;
+  if (deniedVerb) return { type: 'rbac' };
   for (const [pattern, type] of [
     [ADMISSION, 'admission'],
     [NO_DRY_RUN, 'no-dry-run'],
@@ -175,8 +176,10 @@ export const quotablePart = (message: string): string | undefined =>
   QUOTABLE.map((pattern) => pattern.exec(message)?.[1]).find(Boolean);
 
 /** Whether the identity lacks the right to a write. */
-export const deniesWrite = ({ message }: Failure): boolean =>
-  /cannot (?:patch|create|update|delete) resource/.test(RBAC.exec(message)?.[1] ?? '');
+export const deniesWrite = ({ message, deniedVerb }: Failure): boolean =>
+  ['patch', 'create', 'update', 'delete'].includes(
+    deniedVerb ?? /cannot (\w+) resource/.exec(RBAC.exec(message)?.[1] ?? '')?.[1] ?? '',
+  );
 
 /** A quota refuses everything until its controller has counted what is in use, which takes a moment. */
 export const isQuotaUncounted = ({ message }: Failure): boolean =>

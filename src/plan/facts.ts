@@ -44,13 +44,8 @@ export function factsOf({ reader, dryRun }: Cluster): Facts {
       const attributes = { verb, group, resource: plural, namespace };
       if (!(await isDenied(attributes)) || (name && !(await isDenied({ ...attributes, name }))))
         return undefined;
-      return failureOf(
-        403,
-        {
-          message: `This identity cannot ${verb} resource "${plural}"${namespace && ` in the namespace "${namespace}"`}`,
-        },
-        '',
-      );
+      const message = `This identity cannot ${verb} resource "${plural}"${namespace && ` in the namespace "${namespace}"`}`;
+      return { ...failureOf(403, { message }, ''), deniedVerb: verb, isSafe: true };
     },
   };
 }

@@ -1,10 +1,11 @@
 // From rendered apps to their plans. Every command that plans goes through `planApps`.
 import type { Cluster } from '../cluster/cluster.ts';
+import { formatOf } from '../cluster/inventory/formats.ts';
 import type { App, RenderedApp, Site } from '../deployers/deployer.ts';
 import { deployerOf } from '../deployers/registry.ts';
 import type { ClusterChange, Environment, Prepared, Progress } from '../environments/environment.ts';
 import { type FindingSettings, withAllFindings } from '../findings/findings.ts';
-import { type Action, deletesObject } from '../model/action.ts';
+import type { Action } from '../model/action.ts';
 import { orUserError, UserError } from '../model/errors.ts';
 import { type Notice, noticeIf } from '../model/finding.ts';
 import { idOf, type ObjectId } from '../model/identity.ts';
@@ -255,7 +256,7 @@ export async function planApps(
 
   // This is read before the findings are, so that it has nothing which they could not have shown.
   for (const [name, plan] of settings.applying || settings.saving ? outcomes : [])
-    if (!(plan instanceof UserError) && plan.actions.some(deletesObject))
+    if (!(plan instanceof UserError) && (!plan.inventory || formatOf(plan.inventory)))
       outcomes.set(name, withCascades(plan, await findCascades(plan.actions, prepared.surroundings)));
 
   const planned = [...outcomes].flatMap(([name, plan]) =>

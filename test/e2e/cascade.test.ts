@@ -1,9 +1,11 @@
 // Apply refuses to delete what the plan did not know of.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { checksumOf } from '../../src/report/saved-plan.ts';
-import { INVENTORY, openLab, uniqueName } from '../support/lab.ts';
+import { eventually, INVENTORY, openLab, uniqueName } from '../support/lab.ts';
 import {
   claim,
   configMap,
@@ -15,8 +17,10 @@ import {
   pod,
   podSpec,
   secret,
+  stream,
   withMeta,
 } from '../support/objects.ts';
+import { CLI } from '../support/process.ts';
 import { beforeWriteTo, startProxy } from '../support/proxy.ts';
 
 const KEPT = configMap('kept');
@@ -81,6 +85,22 @@ it.each(Object.keys(CASES))('refuses a saved plan once %s would take more with i
   expect(await lab.kubeplan(['apply', '--plan=plan'])).toMatchObject(REFUSED);
   await expectUntouched();
   expect((await lab.get('configmap/kept')).data).toEqual(KEPT.data);
+});
+
+it('refuses a plan that waited at the prompt meanwhile', async () => {
+  const { lab, wanted, fill, expectUntouched } = await deployed('a CRD');
+  lab.write({ 'app.json': stream(wanted), 'terminal.cjs': 'process.stdin.isTTY = true;' });
+  const child = spawn(process.execPath, ['-r', './terminal.cjs', CLI, 'apply', '-f', 'app.json', INVENTORY], {
+    cwd: lab.dir,
+    env: lab.env,
+  });
+  let stderr = '';
+  child.stderr.on('data', (text) => (stderr += text));
+  await eventually(() => stderr).toContain('Type "yes"');
+  await fill();
+  child.stdin.end('yes\n');
+  expect({ code: (await once(child, 'close'))[0], stderr }).toMatchObject(REFUSED);
+  await expectUntouched();
 });
 
 it('looks again just before the delete', async () => {

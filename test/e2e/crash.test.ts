@@ -1,7 +1,7 @@
 import { EventEmitter, once } from 'node:events';
 import { expect, it } from 'vitest';
-import { INVENTORY, openLab } from '../support/lab.ts';
-import { secret, stream } from '../support/objects.ts';
+import { INVENTORY, openLab, ownPlane } from '../support/lab.ts';
+import { ANYTHING, crd, crdVersion, secret, stream } from '../support/objects.ts';
 import { beforeWriteTo, isRealWrite, startProxy } from '../support/proxy.ts';
 
 const LOCK = 'kubeplan.dev/lock';
@@ -43,13 +43,11 @@ it.each(POINTS)('loses no object when killed at write %i, %s it lands', async (p
 });
 
 /** Starts an apply, and holds its write to `path` until `release` is called. */
-async function heldApply(lab, objects, path, ...args) {
+async function heldApply(lab, objects, path, inventory = INVENTORY) {
   const proxy = await startProxy(lab);
   const gate = new EventEmitter();
   beforeWriteTo(proxy, path, () => (gate.emit('reached'), once(gate, 'released')));
-  const run = lab.start(['apply', '--yes', '-f', '-', INVENTORY, ...proxy.flags, ...args], {
-    input: stream(objects),
-  });
+  const run = lab.start(['apply', '--yes', '-f', '-', inventory, ...proxy.flags], { input: stream(objects) });
   await once(gate, 'reached');
   return { ...run, release: () => gate.emit('released') };
 }
@@ -71,6 +69,21 @@ it.each([
   first.release();
   expect([(await first.done).code, (await second.done).code]).toEqual([0, 0]);
   expect(await expectTracked(lab)).toEqual([left, left]);
+});
+
+it('locks a ResourceGroup too', async () => {
+  const lab = await openLab((await ownPlane()).kubeconfig);
+  const group = '--inventory=resourcegroup:group';
+  await lab.seed([crd('kpt.dev', 'ResourceGroup', [crdVersion(ANYTHING, 'v1alpha1', { storage: true })])]);
+  const first = await heldApply(lab, [secret('first', {})], '/first', group);
+  const second = lab.start(['apply', '-f', '-', '--yes', group], { input: stream([secret('second', {})]) });
+  await whenWaiting(second);
+  first.release();
+  expect([(await first.done).code, (await second.done).code]).toEqual([0, 0]);
+  expect([await lab.names('secrets'), (await lab.get('resourcegroup/group')).metadata.annotations]).toEqual([
+    ['second'],
+    undefined,
+  ]);
 });
 
 it('refuses a saved plan that another apply has overtaken, and gives up at --timeout', async () => {
