@@ -56,7 +56,7 @@ function isRunning(pid: number): boolean {
 /** A process that gets SIGKILL cannot remove its scratch directories, so their names say whose they are. */
 function removeAbandoned(parent: string): void {
   const ours = new RegExp(
-    String.raw`^(?:kubeplan-(?:[a-z]+-)*|LIVE-|MERGED-)([\da-z]+)\.${processSpace()}\.\w{6}$`,
+    String.raw`^(?:kubeplan-(?:[a-z]+-)*|LIVE-|MERGED-)([\da-z]+)${processSpace()}\w{6}$`,
   );
   for (const name of readdirSync(parent)) {
     const owner = ours.exec(name)?.[1];
@@ -81,7 +81,8 @@ export function scratchDirectory(prefix: string, parent = tmpdir()): Scratch {
   }
   swept.add(parent);
   try {
-    const path = mkdtempSync(join(parent, `${prefix}${process.pid.toString(36)}.${processSpace()}.`));
+    // Only letters and digits, as in kubectl's LIVE- and MERGED- directories, which scripts filter out of a diff.
+    const path = mkdtempSync(join(parent, `${prefix}${process.pid.toString(36)}${processSpace()}`));
     return { path, remove: onExit(() => removeDirectory(path)) };
   } catch (cause) {
     throw new MachineError(

@@ -224,3 +224,21 @@ it.skipIf(!inject('helm')[4])(
     expect([(await plan()).codes('ConfigMap/a'), requests > 0]).toEqual([[], true]);
   },
 );
+
+it.skipIf(!inject('gitops'))('keeps a download that is cut off with its own app', async () => {
+  const { lab, root, kustomization, merge, plan } = await openFleet();
+  const { port } = await listen(
+    createServer((_, response) => response.write('apiVersion: v1\n', () => response.destroy())),
+  );
+  const url = `http://127.0.0.1:${port}/all.yaml`;
+  await merge({ [root]: yamlOf(kustomization('cut')), 'cut/kustomization.yaml': `resources: ['${url}']` });
+  const report = await plan();
+  expect([report.states, report.app('cut').message]).toEqual([
+    { main: 'planned', cut: 'unrendered' },
+    expect.stringContaining('was cut'),
+  ]);
+  expect(await lab.kubeplan(['plan', '-f', url])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('was cut'),
+  });
+});
