@@ -39,6 +39,9 @@ function noticeOf(directory) {
   const texts = readdirSync(join(root, directory), { withFileTypes: true })
     .filter((entry) => entry.isFile() && NOTICE_FILE.test(entry.name))
     .map((entry) => read(entry.name));
+  // For code of others that a package has compiled in, and whose notices it does not carry.
+  const added = join(root, 'scripts', 'licences', `${name}.txt`);
+  if (existsSync(added)) texts.push(readFileSync(added, 'utf8').trim());
   if (texts.length === 0 && !license) throw new Error(`${name} is bundled, but states no licence.`);
   const stated = `The package has no licence file. It states the licence ${license}${author ? ` and the author ${author.name ?? author}` : ''}.`;
   return [
