@@ -1,7 +1,7 @@
 // Tells what a branch does from what was so before it: a live cluster's drift, and the base's own faults.
 import { baseOf, type Environment, type Prepared } from '../environments/environment.ts';
 import { withStandingFindings } from '../findings/findings.ts';
-import { type Action, blocksApply, flatten } from '../model/action.ts';
+import { type Action, blocksApply, flatten, hasReason } from '../model/action.ts';
 import { groupBy, indexBy, unique } from '../model/collections.ts';
 import { UserError } from '../model/errors.ts';
 import { type Finding, FINDING_SEVERITY } from '../model/finding.ts';
@@ -109,13 +109,10 @@ export function withSandboxCause(
       : each,
   );
   if (action.type === 'Unchanged') return { ...action, findings };
+  // A server that does not answer has refused nothing, and checked nothing.
+  const isRefusal = blocksApply(action) && !hasReason(action, 'unavailable');
   const [now, before] = [flatten(action), atBase && flatten(atBase)];
-  if (
-    !atBase ||
-    !blocksApply(action) ||
-    now.reason !== before?.reason ||
-    !isSame(now.message, before?.message)
-  )
+  if (!atBase || !isRefusal || now.reason !== before?.reason || !isSame(now.message, before?.message))
     return { ...action, findings, cause: 'change' };
   const old: Action = { ...action, findings, alsoAtBase: true };
   return isEqual(action.desired, atBase.desired)

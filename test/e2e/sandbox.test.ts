@@ -45,6 +45,8 @@ it('fails nothing for want of controllers, classes or Service ranges, and still 
   const elsewhere = { serviceAccountName: 'robot', priorityClassName: 'high', runtimeClassName: 'gvisor' };
   const plan = await reviewOf((n) => [
     storageClass('elastic', true),
+    object('v1', 'ResourceQuota', 'quota', { spec: { hard: { configmaps: '1', pods: '9' } } }),
+    configMap('counted'),
     storageClass('rigid', false),
     sized('grows', n, 'elastic'),
     sized('shrinks', 3 - n, 'elsewhere'),
@@ -58,6 +60,7 @@ it('fails nothing for want of controllers, classes or Service ranges, and still 
     pod('old-pod', podSpec({ image: `x:${n}` }, elsewhere)),
     ...inBranch(
       n,
+      configMap('one-more'),
       service('dual', { ipFamilyPolicy: 'RequireDualStack' }),
       service('six', { clusterIP: 'fd12::10' }),
       service('taken', { clusterIP: '10.43.0.10' }),
@@ -67,6 +70,9 @@ it('fails nothing for want of controllers, classes or Service ranges, and still 
     ),
   ]);
   expect(plan.rows).toEqual({
+    quota: 'Unchanged server',
+    counted: 'Unchanged server',
+    'one-more': 'quota change',
     elastic: 'Unchanged server',
     rigid: 'Unchanged server',
     grows: 'Update server',
@@ -105,8 +111,11 @@ it("tells the base's faults from the branch's, also where the branch changes a C
     crd('example.com', 'Gear', [spec({ maximum: 5 })]),
     custom('Gear', 'too-big', n * 4),
     custom('Gadget', 'vendored', 9),
+    crd('example.com', 'Bolt', [spec({ type: 'whole' })]),
+    custom('Bolt', 'of-bad-crd', n),
+    object(`example.com/v${n}`, 'Unknown', 'migrated'),
     needing('old-need', `x:${n}`),
-    ...(n === 1 ? [service('dropped', { ports: [{ port: 70000 }] })] : []),
+    ...(n === 1 ? [claim('dropped', { accessModes: ['Sometimes'] })] : []),
     ...inBranch(n, crd('example.com', 'Gadget', [spec({ maximum: 5 })]), needing('new-need', 'x:1')),
   ]);
   expect(plan.rows).toEqual({
@@ -122,6 +131,9 @@ it("tells the base's faults from the branch's, also where the branch changes a C
     'too-big': 'invalid change',
     'gadgets.example.com': 'Create server',
     vendored: 'Unchanged server',
+    'bolts.example.com': 'invalid drift old',
+    'of-bad-crd': 'Update none',
+    migrated: 'Update none',
     'old-need': 'Update server',
     'new-need': 'Create server',
   });
@@ -132,6 +144,7 @@ it("tells the base's faults from the branch's, also where the branch changes a C
   expect(plan.action('Service/edited').changes).toMatchObject([
     { path: 'spec.selector.n', before: '1', after: '2' },
   ]);
+  expect(plan.codes('PersistentVolumeClaim/dropped')).toContain('data-loss');
   expect(plan.stdout).not.toContain('CANARY');
   const isOld = (name) =>
     plan.action(name).findings.find(({ code }) => code === 'missing-reference').alsoAtBase;

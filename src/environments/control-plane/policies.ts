@@ -1,8 +1,11 @@
 // A running API server reloads its admission policies once a second, and nothing says when it has. So a policy of ours
 // goes in last, and a request is repeated until that one has a say on it.
+import { text } from 'node:stream/consumers';
+
 import type { Cluster } from '../../cluster/cluster.ts';
 import type { Success } from '../../cluster/failure.ts';
 import { rejectionOf } from '../../cluster/rejection.ts';
+import { required } from '../../cluster/required.ts';
 import { apiVersionOf, type Resource } from '../../model/identity.ts';
 import { textAt } from '../../model/json.ts';
 import { POLICY, POLICY_BINDING } from '../../model/kinds.ts';
@@ -65,8 +68,12 @@ export async function activatePolicies(
 ): Promise<void> {
   await storeCopies(etcd, [
     ...copies,
-    placeholder(POLICY, ADDRESS, { spec: { matchConstraints, validations: [{ expression: 'false' }] } }),
-    placeholder(POLICY_BINDING, ADDRESS, { spec: { policyName: CANARY, validationActions: ['Warn'] } }),
+    placeholder(cluster.mapper.preferred(POLICY) ?? POLICY, ADDRESS, {
+      spec: { matchConstraints, validations: [{ expression: 'false' }] },
+    }),
+    placeholder(cluster.mapper.preferred(POLICY_BINDING) ?? POLICY_BINDING, ADDRESS, {
+      spec: { policyName: CANARY, validationActions: ['Warn'] },
+    }),
   ]);
   await untilProbe(cluster, ({ warnings }) => warnings.some((warning) => warning.includes(CANARY)));
 }
@@ -74,8 +81,14 @@ export async function activatePolicies(
 /** `policy` is the resource of MutatingAdmissionPolicy, at a version that the server has turned on. */
 export async function awaitMutatingPolicies(
   policy: Resource,
-  { etcd, cluster }: Pick<PlanningPlane, 'etcd' | 'cluster'>,
+  { etcd, cluster, transport }: Pick<PlanningPlane, 'etcd' | 'cluster' | 'transport'>,
 ): Promise<void> {
+  // With the API on and the feature gate off, the server stores these policies and never runs them.
+  const metrics = required(
+    await transport.stream('/metrics', AbortSignal.timeout(30_000)),
+    'read the feature gates',
+  );
+  if (/^kubernetes_feature_enabled\{name="MutatingAdmissionPolicy".* 0$/m.test(await text(metrics))) return;
   const binding = { ...policy, kind: `${policy.kind}Binding`, plural: 'mutatingadmissionpolicybindings' };
   const expression = `Object{spec: Object.spec{holderIdentity: "${CANARY}"}}`;
   const mutations = [{ patchType: 'ApplyConfiguration', applyConfiguration: { expression } }];

@@ -104,7 +104,11 @@ async function readablePackage(
 
 async function contentsOf(packages: readonly Package[], { mapper }: Cluster): Promise<Contents> {
   const all = packages.flatMap((each) => [each, ...(each.predecessor ? [each.predecessor] : [])]);
-  const resolved = await Promise.all(all.map((each) => orUserError(resolveDesiredObjects(each, mapper))));
+  const parts = all.flatMap((each) => [
+    each,
+    ...(each.hooks ?? []).map((hook) => ({ ...each, manifests: [hook] })),
+  ]);
+  const resolved = await Promise.all(parts.map((each) => orUserError(resolveDesiredObjects(each, mapper))));
   const objects = resolved.flatMap((each) => (each instanceof UserError ? [] : each));
   return {
     objects: objects.map(({ object }) => object),

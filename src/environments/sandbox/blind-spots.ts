@@ -9,6 +9,7 @@ import { at, listAt, numberAt, textAt } from '../../model/json.ts';
 import { JOB, MUTATING_WEBHOOKS, SERVICE_ACCOUNT, STORAGE_CLASS } from '../../model/kinds.ts';
 import { annotationOf, type KubeObject } from '../../model/object.ts';
 import { count } from '../../model/words.ts';
+import { normalise } from '../../objects/diff/normalise.ts';
 import { admissionMatcher, asksWho } from '../../plan/admission-match.ts';
 import { objectsOf } from './contents.ts';
 import type { FilledSandbox } from './fill.ts';
@@ -87,6 +88,16 @@ export function withExpiredJob(action: Action): Action {
   );
 }
 
+/** All versions of a stand-in are views of the same content. Those of the real CRD may not be, so a move between them is shown. */
+export function withVersionChange(action: Action, { desired: { apiVersion } }: Seeded): Action {
+  const { live, verified, findings } = action;
+  if (!live || live.apiVersion === apiVersion || (action.type !== 'Update' && action.type !== 'Unchanged'))
+    return action;
+  if (action.type === 'Update') return { ...action, original: { ...action.original, apiVersion } };
+  const updated = normalise(live);
+  return { ...action, type: 'Update', verified, findings, original: { ...updated, apiVersion }, updated };
+}
+
 /** An Error stays one, since most webhooks only add what is optional. But the reader should know of the webhook. */
 export function withMutatingWebhooks(actions: readonly Action[], sandbox: SandboxFacts): readonly Action[] {
   if (!actions.some((action) => hasReason(action, 'invalid'))) return actions;
@@ -103,7 +114,7 @@ export function withMutatingWebhooks(actions: readonly Action[], sandbox: Sandbo
 
 /** Why the server's answer for this object is no comparison with the base's version of it, as a sentence. */
 export function whyIncomparable(action: Action, before: Seeded, { kinds }: SandboxFacts): string | undefined {
-  if (before.problem && action.type === 'Create')
+  if (before.problem && isWrite(action))
     return "The sandbox could not take the base's version, so the two manifests were only compared.";
   const isConverted =
     kinds.converted.has(kindKey(action.id)) && before.desiredObject.version !== action.version;

@@ -2,33 +2,22 @@
 import { Writer } from '../../cluster/changes.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import type { Session } from '../../cluster/connect.ts';
-import { type Address, addressOf } from '../../cluster/paths.ts';
+import { addressOf } from '../../cluster/paths.ts';
 import { required } from '../../cluster/required.ts';
 import { flatten, skipResult } from '../../model/action.ts';
 import { groupBy, indexBy } from '../../model/collections.ts';
 import { kindDefinedBy } from '../../model/crd.ts';
 import { orUserError, UserError } from '../../model/errors.ts';
-import { describeId, DNS_LABEL, DNS_NAME, idOf, isKind, keyOf, kindKey } from '../../model/identity.ts';
-import { at, numberAt, textAt } from '../../model/json.ts';
-import {
-  ADMISSION_GROUP,
-  API_SERVICE,
-  CRD,
-  POD,
-  PRIORITY_CLASS,
-  PVC,
-  RUNTIME_CLASS,
-  SERVICE,
-  SERVICE_ACCOUNT,
-} from '../../model/kinds.ts';
+import { describeId, idOf, isKind, keyOf, kindKey } from '../../model/identity.ts';
+import { textAt } from '../../model/json.ts';
+import { ADMISSION_GROUP, API_SERVICE, CRD, SERVICE } from '../../model/kinds.ts';
 import { describeSource, type KubeObject } from '../../model/object.ts';
-import { serviceAccountOf } from '../../model/workloads.ts';
 import { hasSayOn } from '../../plan/admission-match.ts';
 import { resolveDesiredObjects } from '../../plan/desired-objects.ts';
 import type { PlanningPlane } from '../control-plane/planning-plane.ts';
 import { activatePolicies, awaitMutatingPolicies } from '../control-plane/policies.ts';
-import { type Copy, placeholder, storeCopies } from '../control-plane/storage.ts';
-import { manifestsAndHooks, objectsOf, type SandboxContents, type SandboxPackage } from './contents.ts';
+import { storeCopies } from '../control-plane/storage.ts';
+import { objectsOf, type SandboxContents, type SandboxPackage } from './contents.ts';
 import type { KindsPlan } from './kinds.ts';
 import { nodePortReservation } from './network.ts';
 import { SandboxReader } from './reader.ts';
@@ -41,7 +30,8 @@ import {
   whenDiscovered,
   whenServed,
 } from './seed.ts';
-import { storedCrd } from './stored-crd.ts';
+import { storedCrd, withoutSchemas } from './stored-crd.ts';
+import { bindClaims, countQuotas, standInsForPods } from './surroundings.ts';
 
 export interface FilledSandbox {
   readonly session: Session;
@@ -63,38 +53,6 @@ const MUTATING_POLICY = { group: ADMISSION_GROUP, kind: 'MutatingAdmissionPolicy
 
 const isPolicyPart = ({ desiredObject: { id } }: Seed): boolean =>
   id.group === ADMISSION_GROUP && id.kind.includes('AdmissionPolicy');
-
-/** Admission refuses a Pod whose account or class is missing, and the real cluster has more of those than the repository. */
-function standInsForPods({ deployed, branch }: SandboxContents): Copy[] {
-  const declared = new Set(
-    [...deployed, ...branch].flatMap(({ package: given }) =>
-      given.manifests.flatMap(({ object }) => {
-        const id = idOf(object);
-        return ['', id.namespace || given.namespace].map((namespace) => keyOf({ ...id, namespace }));
-      }),
-    ),
-  );
-  const wanted = [...deployed, ...branch].flatMap(({ package: given }) =>
-    manifestsAndHooks(given).flatMap(({ object: pod }) => {
-      if (!isKind(idOf(pod), POD)) return [];
-      const namespace = pod.metadata.namespace || given.namespace;
-      const classAt = (field: string): Address => ({ namespace: '', name: textAt(pod, 'spec', field) ?? '' });
-      return [
-        placeholder(SERVICE_ACCOUNT, { namespace, name: serviceAccountOf(pod) }),
-        placeholder(PRIORITY_CLASS, classAt('priorityClassName'), {
-          value: (numberAt(pod, 'spec', 'priority') ?? 0) | 0,
-        }),
-        placeholder(RUNTIME_CLASS, classAt('runtimeClassName'), { handler: 'unknown' }),
-      ];
-    }),
-  );
-  return wanted.filter(({ resource, object }) => {
-    const id = idOf(object);
-    const isBuiltIn = resource === SERVICE_ACCOUNT ? id.name === 'default' : id.name.startsWith('system-');
-    const isAddress = DNS_NAME.test(id.name) && (!resource.namespaced || DNS_LABEL.test(id.namespace));
-    return isAddress && !isBuiltIn && !declared.has(keyOf(id));
-  });
-}
 
 async function seedsOf(given: SandboxPackage, { mapper }: Cluster): Promise<Seed[]> {
   return (await resolveDesiredObjects(given.package, mapper)).map((desiredObject) => ({
@@ -127,24 +85,23 @@ async function deployCrds(
   );
 }
 
-/** No controller runs here to bind a claim, and only a bound one may grow. */
-async function bindClaims(seeded: readonly Seeded[], { transport }: Session): Promise<void> {
-  const writer = new Writer(transport);
-  const claims = seeded.filter(
-    ({ app, desiredObject, problem }) => app !== undefined && !problem && isKind(desiredObject.id, PVC),
+/** A CRD that only a sandbox refuses, as for a newer CEL function, must not keep its objects from being planned. */
+async function deployWithoutSchemas(sent: readonly Seeded[], session: Session): Promise<KubeObject[]> {
+  const accepted = new Set(
+    sent.filter(({ problem }) => !problem).map(({ desiredObject }) => desiredObject.id.name),
   );
-  await Promise.all(
-    claims.map(async ({ desiredObject: { id }, desired }) => {
-      const status = { phase: 'Bound', capacity: at(desired, 'spec', 'resources', 'requests') };
-      const patch = {
-        type: 'merge',
-        body: { status },
-        manager: 'kube-controller-manager',
-        subresource: 'status',
-      } as const;
-      required(await writer.patch(PVC, id, patch), `bind ${describeId(id)} in the sandbox`);
-    }),
-  );
+  const retries = sent
+    .filter(({ problem, desiredObject }) => problem?.type === 'Error' && !accepted.has(desiredObject.id.name))
+    .map((seed) =>
+      deploy(
+        {
+          ...seed,
+          desiredObject: { ...seed.desiredObject, object: withoutSchemas(seed.desiredObject.object) },
+        },
+        session,
+      ),
+    );
+  return (await Promise.all(retries)).filter(({ problem }) => !problem).map(({ desired }) => desired);
 }
 
 async function withPortsReserved<T>(
@@ -192,14 +149,19 @@ async function enforcePolicies(
 /** `draft` is from before the server knows any custom kind, and `contentsIn` makes the contents anew once it does. */
 export async function fillSandbox(
   plane: PlanningPlane,
-  kinds: KindsPlan,
+  plan: KindsPlan,
   draft: SandboxContents,
   contentsIn: (cluster: Cluster) => Promise<SandboxContents>,
 ): Promise<FilledSandbox> {
   const podCopies = standInsForPods(draft);
-  await storeCopies(plane.etcd, [...podCopies, ...kinds.stored.map(storedCrd)]);
-  const sentCrds = await deployCrds(draft, kinds, plane);
-  const accepted = sentCrds.filter(({ problem }) => !problem).map(({ desired }) => desired);
+  await storeCopies(plane.etcd, [...podCopies, ...plan.stored.map(storedCrd)]);
+  const sentCrds = await deployCrds(draft, plan, plane);
+  const bare = await deployWithoutSchemas(sentCrds, plane);
+  const kinds = {
+    ...plan,
+    standIns: new Set([...plan.standIns, ...bare.map((crd) => kindKey(kindDefinedBy(crd)))]),
+  };
+  const accepted = [...sentCrds.filter(({ problem }) => !problem).map(({ desired }) => desired), ...bare];
   if (accepted.length > 0) await whenServed(accepted, plane);
   const hasCustomKinds = accepted.length + kinds.stored.length > 0;
   const discovered = hasCustomKinds ? await whenDiscovered(kinds.stored, plane) : plane.cluster;
@@ -251,7 +213,7 @@ export async function fillSandbox(
   const others = await withPortsReserved(contents, session, () =>
     deployAll(seeds.get('others') ?? [], session),
   );
-  await bindClaims(others, session);
+  await Promise.all([bindClaims(others, session), countQuotas(others, session)]);
   const parts = await deployAll(seeds.get('policies') ?? [], session);
   const policies = await enforcePolicies(parts, others, session);
   return {

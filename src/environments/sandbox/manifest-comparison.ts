@@ -1,4 +1,5 @@
 // Where the sandbox could not take the base's version of an object, the manifests still show what the branch does to it.
+// The base's manifest then stands for the live object, so that the findings see it.
 import { type Action, KNOWN_AFTER_APPLY, type Spot, withResult } from '../../model/action.ts';
 import { finding } from '../../model/finding.ts';
 import { isEqual, setAt, toPointer, valueAt } from '../../model/json.ts';
@@ -36,7 +37,7 @@ export function asManifestChange(
     result.type === 'Unchanged' || places.length === 0
       ? result
       : { ...result, unknown: places.map(toPointer) };
-  return withResult({ ...action, hiddenValues: hiddenIn(before, desired) }, known);
+  return withResult({ ...action, live: before.desired, hiddenValues: hiddenIn(before, desired) }, known);
 }
 
 /** For an object that the branch removes. */
@@ -50,5 +51,13 @@ export function manifestRemoval(before: Seeded, guards: readonly PruneGuard[]): 
       finding('unverified', 'The sandbox could not take this object, so its deletion was not tried.'),
     ],
   };
-  return { id, version, needs: [], stage: 0, hiddenValues: hiddenIn(before, undefined), ...result };
+  return {
+    id,
+    version,
+    live: before.desired,
+    needs: [],
+    stage: 0,
+    hiddenValues: hiddenIn(before, undefined),
+    ...result,
+  };
 }

@@ -15,7 +15,13 @@ import type { PackageSource } from '../../plan/package-source.ts';
 import { type DeployerRules, type Package, withRules } from '../../plan/rules.ts';
 import { uncheckedRights } from '../../plan/service-account.ts';
 import type { Prepared } from '../environment.ts';
-import { excuseInSandbox, whyIncomparable, withExpiredJob, withMutatingWebhooks } from './blind-spots.ts';
+import {
+  excuseInSandbox,
+  whyIncomparable,
+  withExpiredJob,
+  withMutatingWebhooks,
+  withVersionChange,
+} from './blind-spots.ts';
 import { writeOf } from './contents.ts';
 import type { FilledSandbox } from './fill.ts';
 import { asManifestChange, manifestRemoval } from './manifest-comparison.ts';
@@ -35,9 +41,9 @@ function isAnswered(
   app: string,
   { kinds, policies }: FilledSandbox,
 ): boolean {
+  if (isKind(after.id, CRD) && kinds.leftAlone.has(after.id.name)) return true;
   const before = all.find((each) => each.app === app);
   if (!before || before.problem || after.problem) return false;
-  if (isKind(after.id, CRD) && kinds.leftAlone.has(after.id.name)) return true;
   const { resource, object } = after;
   return (
     all.length === 1 &&
@@ -102,8 +108,10 @@ export function planningIn(
   function compared(action: Action): Action {
     const all = action.phases ? undefined : byKey.get(keyOf(action.id));
     const before = all?.find(({ problem }) => !problem) ?? all?.[0];
-    const why = before && whyIncomparable(action, before, sandbox);
-    return before && why ? asManifestChange(action, before, wanted.get(keyOf(action.id)), why) : action;
+    if (!before) return action;
+    const why = whyIncomparable(action, before, sandbox);
+    if (why) return asManifestChange(action, before, wanted.get(keyOf(action.id)), why);
+    return sandbox.kinds.standIns.has(kindKey(action.id)) ? withVersionChange(action, before) : action;
   }
 
   const finish: Prepared['finish'] = (actions) =>
@@ -111,6 +119,7 @@ export function planningIn(
       withMutatingWebhooks(actions, sandbox).map((action) =>
         withExpiredJob(asNewCrd(compared(action), sandbox)),
       ),
+      sandbox.kinds.standIns,
     );
 
   /** A sandbox has none of the cluster's roles, and cannot be asked about the members that it does not hold. */

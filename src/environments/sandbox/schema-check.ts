@@ -13,8 +13,8 @@ import { withoutNulls } from '../../objects/ssa/last-applied.ts';
 import type { Catalogue } from './catalogue.ts';
 import { canDefine } from './stored-crd.ts';
 
-/** Says of each action of a stand-in kind what it was checked against. */
-export type SchemaCheck = (actions: readonly Action[]) => readonly Action[];
+/** Says of each action whose kind is among `standIns` what it was checked against. */
+export type SchemaCheck = (actions: readonly Action[], standIns: ReadonlySet<string>) => readonly Action[];
 
 type Validate = typeof import('../../objects/crd/validate.ts').validateObjects;
 
@@ -110,9 +110,9 @@ export async function loadSchemaCheck(
     }
   }
 
-  return (actions) => {
+  return (actions, kinds) => {
     const own = actions.filter(
-      ({ id, type }) => standIns.has(kindKey(id)) && type !== 'Error' && type !== 'Skip',
+      ({ id, type }) => kinds.has(kindKey(id)) && type !== 'Error' && type !== 'Skip',
     );
     const checked = new Map(own.map((action) => [action, withMismatches(action, undefined)]));
     for (const [type, alike] of groupBy(

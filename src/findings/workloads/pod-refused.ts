@@ -2,12 +2,11 @@ import type { Cluster } from '../../cluster/cluster.ts';
 import type { Failure } from '../../cluster/failure.ts';
 import { rejectionOf, withoutPodName } from '../../cluster/rejection.ts';
 import { safeMessage, serverWords } from '../../cluster/server-words.ts';
-import type { FindingRule, World } from '../impact/world.ts';
 import { type Action, isWrite, type WriteAction } from '../../model/action.ts';
 import { indexBy, oncePer, remember } from '../../model/collections.ts';
 import { finding, type Notice, noticeIf } from '../../model/finding.ts';
 import { describeId, idOf, isKind, keyOf } from '../../model/identity.ts';
-import { at } from '../../model/json.ts';
+import { at, recordAt } from '../../model/json.ts';
 import { LIMIT_RANGE, NAMESPACE, QUOTA } from '../../model/kinds.ts';
 import { foundValue } from '../../model/lookup.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -16,6 +15,7 @@ import { count, enumerate } from '../../model/words.ts';
 import { serviceAccountOf } from '../../model/workloads.ts';
 import { isFinished, podsOf, WORKLOAD_KINDS } from '../../objects/references/workloads.ts';
 import { hasHiddenValues, isSensitive, type Secrecy, WITHHELD } from '../../objects/secrets/secrecy.ts';
+import type { FindingRule, World } from '../impact/world.ts';
 import { admitPod, changesAny, changesLabels, lacksDefaultAccount, OUTDATED } from './admit-pod.ts';
 import { hasController, isBatch, podOf, replicasOf, startsPods } from './controller-pod.ts';
 import { limitRangeRefusal, unspecifiedRefusal, withDefaultResources } from './limit-ranges.ts';
@@ -140,7 +140,11 @@ class PodAdmission {
       );
       const isCounted =
         !changesAny(world, namespace, QUOTA) &&
-        [...live.values()].every((quota) => at(quota, 'status', 'used'));
+        [...live.values()].every((quota) =>
+          Object.keys(recordAt(quota, 'spec', 'hard')).every(
+            (resource) => at(quota, 'status', 'used', resource) !== undefined,
+          ),
+        );
       const changed = new Set(changes.map(({ id }) => keyOf(id)));
       const untouched = isCounted
         ? []

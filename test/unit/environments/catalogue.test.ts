@@ -117,9 +117,20 @@ describe("a catalogue's schema", () => {
       { offline: true, env: {} },
     );
     const check = await loadSchemaCheck(new Set(['Widget.example.com']), [desired], catalogue);
-    const [action] = check([
-      { id: idOf(desired), version: 'v1', type: 'Create', verified, desired, updated: desired, findings: [] },
-    ]);
+    const [action] = check(
+      [
+        {
+          id: idOf(desired),
+          version: 'v1',
+          type: 'Create',
+          verified,
+          desired,
+          updated: desired,
+          findings: [],
+        },
+      ],
+      new Set(['Widget.example.com']),
+    );
     expect(action.updated).toBe(desired);
     return [
       action.verified,

@@ -55,6 +55,12 @@ describe('in a sandbox', () => {
     ],
     ['one more fault', fails('env[1] is bad.'), fails('[env[1] is bad, env[2] is bad].', '2'), 'change'],
     ['another value', fails('70000 is bad.'), fails('70001 is bad.', '2'), 'change'],
+    [
+      'a server that answers neither time',
+      fails('x', '1', 'unavailable'),
+      fails('x', '1', 'unavailable'),
+      'change',
+    ],
     ['another reason', fails('x'), fails('x', '1', 'quota'), 'change'],
     ['an Error that the base has not', unchanged(), fails('x'), 'change'],
     ['an Error of a new object', undefined, fails('x'), 'change'],
