@@ -84,7 +84,7 @@ export function sandboxClusters(
   /** A destination is described as the context whose apps lead to it. */
   const contexts = new Map<string, string>();
   const firstOf = oncePer((open: () => Environment) => ({ first: open(), isTaken: false }));
-  // A failure is told where the sandbox is first needed.
+  // If the start fails, that is reported when the sandbox is first needed.
   if (startsAtOnce !== undefined)
     firstOf(openerOf(startsAtOnce))
       .first.cluster()

@@ -1,4 +1,4 @@
-// What the cluster would have a say on, and a replica cannot run.
+// Marks the answers of a replica that the real cluster may give otherwise, because of webhooks or objects that were not copied.
 
 import type { Failure } from '../../cluster/failure.ts';
 import { isConversionFault, rejectionOf } from '../../cluster/rejection.ts';

@@ -42,7 +42,7 @@ export class CopyingReader extends Reader {
       : read;
   }
 
-  /** Only a list that picks out whole objects with `keep` is after objects of the plan. */
+  /** The planner reads its own objects by lists with `keep`, so only those are copied. Other lists are for checks. */
   override async page(
     resource: Resource,
     namespace: string,
@@ -58,7 +58,7 @@ export class CopyingReader extends Reader {
       : page;
   }
 
-  /** An object is copied once, so a busy one stands still. One that the replica cannot hold stays as it was read. */
+  /** An object is copied once, so later changes in the cluster cannot race with its dry-run. One that the replica cannot hold stays as it was read. */
   #copy(served: Resource, wanted: Resource, objects: readonly KubeObject[]): Promise<KubeObject[]> {
     const fresh = objects.filter((object) => !this.originals.has(keyOf(idOf(object))));
     const stored = this.#plane.then(({ etcd }) => storeCopies(etcd, copiesOf(served, fresh)));

@@ -69,7 +69,7 @@ export class Replica {
     this.#webhooks = readWebhooks(this.#source);
     this.plane = this.#start(contents, binaries, options);
     this.reader = new CopyingReader(live, this.plane);
-    // A fault is told where the result is first needed.
+    // These are awaited later. Until then a failure must not count as an unhandled rejection.
     for (const task of [this.#policies, this.#webhooks, this.plane]) task.catch(() => undefined);
   }
 

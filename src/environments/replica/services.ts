@@ -29,7 +29,7 @@ export async function readServices(
     (
       await Promise.all(namespaces.map(async (name) => (await source.list(SERVICE, name, { keep })) ?? []))
     ).flat();
-  // The ranges are worth a guess, so it is no news that these two may not be read.
+  // The ranges can be inferred, so a refusal of these reads is kept out of the notice `replica-incomplete`.
   const quiet = new ReplicaSource(source.cluster);
   const [held, [cidr]] = await Promise.all([
     pinned.size > 0 ? holders() : [],

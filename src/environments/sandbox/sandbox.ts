@@ -5,6 +5,7 @@ import { apiVersionsOf, type Capabilities } from '../../model/capabilities.ts';
 import { lazily, unique } from '../../model/collections.ts';
 import { resourcesDefinedBy } from '../../model/crd.ts';
 import { digestOf } from '../../model/digest.ts';
+import { UserError } from '../../model/errors.ts';
 import { isKind } from '../../model/identity.ts';
 import { CRD } from '../../model/kinds.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
@@ -57,7 +58,12 @@ export function sandboxEnvironment(options: SandboxOptions): Environment {
     const binaries = await options.binaries();
     const apiServerFlags = [NO_WATCH_CACHE, ...options.apiServerFlags, ...(network?.apiServerFlags ?? [])];
     return progress('Starting the sandbox', () =>
-      startPlanningPlane(binaries, { ...network, concurrency, apiServerFlags }),
+      startPlanningPlane(binaries, { ...network, concurrency, apiServerFlags }).catch((error: unknown) => {
+        const advice = `\nCheck that this version of Kubernetes takes ${options.apiServerFlags.join(' ')}.`;
+        throw error instanceof UserError && options.apiServerFlags.length > 0
+          ? error.reworded((message) => message + advice)
+          : error;
+      }),
     );
   }
   const plane = (network?: ServiceNetwork): Promise<PlanningPlane> => (started ??= start(network));

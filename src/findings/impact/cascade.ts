@@ -10,7 +10,7 @@ import { count, enumerate } from '../../model/words.ts';
 import { isEverywhere } from './pending.ts';
 import type { FindingRule, World } from './world.ts';
 
-/** What the cluster makes for other objects. It would be noise among those that someone put there. */
+/** Objects that a controller or deployer makes, such as pods and Endpoints. Listing them would bury those that people made. */
 function isByproduct(object: KubeObject, { inventories }: World): boolean {
   const id = idOf(object);
   const isInventory =

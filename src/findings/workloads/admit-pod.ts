@@ -55,7 +55,7 @@ export function changesLabels(world: World, namespace: string): boolean {
   );
 }
 
-/** A policy may let only controllers create pods, and we are none. */
+/** A policy that looks at the requester may refuse our dry-run, and still admit the same pod from its controller. */
 async function isAboutIdentity(
   [name = '']: readonly string[],
   { message }: Failure,

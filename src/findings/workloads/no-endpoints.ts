@@ -176,7 +176,7 @@ async function onService(action: WriteAction, world: World): Promise<string[]> {
   const later = deadEnds(service, backends.after);
   const hadPods =
     original && selectorOf(original).length > 0 && selectedBy(original, backends.before).length > 0;
-  // If its new self would have worked with the old pods, it is the workload that breaks it.
+  // If the edited Service would still reach the old pods, the finding belongs on the workload that changes them.
   const own = later.filter(
     (end) => !hadPods || deadEnds(service, backends.before).some((each) => each === end || each === null),
   );

@@ -51,7 +51,7 @@ const byTemplate = (workload: KubeObject | undefined, { ranges }: NamespaceRules
   return pod ? [{ pod: withDefaultResources(pod, ranges), replicas: replicasOf(workload) }] : [];
 };
 
-/** Its real pods. Where none are to be seen, as in a sandbox, its template stands for them. */
+/** The workload's running pods. A sandbox has none, so there they are made up from its template. */
 async function currentPods(workload: KubeObject | undefined, { now }: World): Promise<Pods[]> {
   if (!workload) return [];
   const pods = (foundValue(await podsOf(workload, now)) ?? []).filter((pod) => !isFinished(pod));
@@ -98,7 +98,7 @@ class PodAdmission {
       };
     }
     if (answer.is === 'unasked') return (this.unasked.push(answer.failure), { pod });
-    // A level that stays has been the server's to judge, which knows its own exemptions.
+    // If the Pod Security level does not change, the server's answer stands: only the server knows which pods are exempt.
     const stays = answer.is === 'admitted' && !changesLabels(world, namespace);
     const reason = localRefusal(pod, { ...rules, ...(stays && { namespace: undefined }) }, this.#minor);
     return { pod, reason: reason && sensitive ? `Its namespace's rules forbid them. ${WITHHELD}` : reason };
