@@ -8,7 +8,7 @@ import { isRecord, type Json, type JsonObject, mapValues, setAt, without } from 
 import type { KubeObject } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
 import { conform } from '../../objects/crd/conform.ts';
-import { validateObjects } from '../../objects/crd/validate.ts';
+import type { validateObjects } from '../../objects/crd/validate.ts';
 import { withoutNulls } from '../../objects/ssa/last-applied.ts';
 import type { Catalogue } from './catalogue.ts';
 import { canDefine } from './stored-crd.ts';
@@ -16,7 +16,7 @@ import { canDefine } from './stored-crd.ts';
 /** Says of each action whose kind is among `standIns` what it was checked against. */
 export type SchemaCheck = (actions: readonly Action[], standIns: ReadonlySet<string>) => readonly Action[];
 
-type Validate = typeof import('../../objects/crd/validate.ts').validateObjects;
+type Validate = typeof validateObjects;
 
 const PRESERVES = 'x-kubernetes-preserve-unknown-fields';
 
