@@ -48,7 +48,7 @@ export interface Prepared {
   /** Those of a local API server. */
   readonly binaries?: Binaries;
   /** For one of the change's apps, or for one that is removed. */
-  unitFor(rendered: PackageSource): Promise<PreparedPackage>;
+  packageFor(rendered: PackageSource): Promise<PreparedPackage>;
 }
 
 /** Where the dry-runs go. */

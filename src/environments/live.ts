@@ -43,7 +43,7 @@ export function liveEnvironment(options: ConnectOptions): LiveEnvironment {
       surroundings: live,
       notices: async () => [],
       assumed,
-      unitFor: async (rendered) => ({
+      packageFor: async (rendered) => ({
         package: await packageIn(live, rendered, byName.get(rendered.app.name)),
         finish,
       }),

@@ -184,7 +184,7 @@ async function packagesOf(
   settings: PlanSettings,
 ): Promise<AppPackage[]> {
   const { app, leftOut, notices } = rendered;
-  const made = await prepared.unitFor(rendered);
+  const made = await prepared.packageFor(rendered);
   const options = optionsFor(app, made.package, settings);
   const unread = noticeIf(
     leftOut.length > 0 && !options.destroy,

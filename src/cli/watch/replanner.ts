@@ -62,7 +62,7 @@ export class Replanner {
         surroundings: cluster,
         notices: async () => [],
         assumed: [],
-        unitFor: async () => ({ package: current, cache: this.#cache, finish: (actions) => actions }),
+        packageFor: async () => ({ package: current, cache: this.#cache, finish: (actions) => actions }),
       };
     };
     return planApp(rendered, { prepare }, settings);

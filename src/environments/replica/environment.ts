@@ -202,7 +202,7 @@ export function replicaEnvironment(connection: ConnectOptions, options: ReplicaO
           ),
           ...(await replica.notices()),
         ],
-        async unitFor(rendered) {
+        async packageFor(rendered) {
           const made = await packageOf(rendered);
           if (!apps.includes(rendered)) await replica.add(await contentsOf([made], live));
           return { package: forReplica(made, replica), finish };

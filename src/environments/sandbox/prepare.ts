@@ -93,7 +93,7 @@ const asNewCrd = (action: Action, { kinds }: FilledSandbox): Action =>
 export function planningIn(
   sandbox: FilledSandbox,
   checkSchemas: SchemaCheck,
-): Pick<Prepared, 'cluster' | 'finish' | 'unitFor'> {
+): Pick<Prepared, 'cluster' | 'finish' | 'packageFor'> {
   const { session, contents, seeded, baseErrors } = sandbox;
   const cluster: Cluster = {
     ...session.cluster,
@@ -132,7 +132,7 @@ export function planningIn(
     },
   });
 
-  async function unitFor(rendered: PackageSource): Promise<PreparedPackage> {
+  async function packageFor(rendered: PackageSource): Promise<PreparedPackage> {
     const { name, intent } = rendered.app;
     const [base, baseError] = [
       contents.deployed.find(({ app }) => app === name)?.package,
@@ -172,5 +172,5 @@ export function planningIn(
     };
   }
 
-  return { cluster, finish, unitFor };
+  return { cluster, finish, packageFor };
 }
