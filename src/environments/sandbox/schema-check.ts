@@ -60,9 +60,15 @@ const NO_SCHEMA = finding(
   'The sandbox has no CRD and no schema for this kind, so its fields were not checked. If the CRD is kept elsewhere, pass --crds.',
 );
 
+const NO_CRD = finding(
+  'unverified',
+  'The sandbox has no CRD for this kind, so the deletion was tried only on a stand-in.',
+);
+
 const typeOf = ({ id, version }: Pick<Action, 'id' | 'version'>): string => `${kindKey(id)} ${version}`;
 
 function withMismatches(action: Action, mismatches: readonly string[] | undefined): Action {
+  if (action.type === 'Delete') return withFindings({ ...action, verified: 'none' }, [NO_CRD]);
   if (!mismatches) return withFindings({ ...action, verified: 'none' }, isWrite(action) ? [NO_SCHEMA] : []);
   // A value that is not known yet may be what does not fit.
   if (action.verified === 'none') return action;
