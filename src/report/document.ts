@@ -8,7 +8,7 @@ import {
 } from '../model/action.ts';
 import type { Notice } from '../model/finding.ts';
 import type { ObjectId } from '../model/identity.ts';
-import type { Source } from '../model/object.ts';
+import type { KubeObject, Source } from '../model/object.ts';
 import type { AppOutcome, ChangedFile, ClusterInfo, Incomplete, InventoryInfo } from '../model/plan.ts';
 import type { Change } from '../objects/diff/changes.ts';
 import type { Operation } from '../objects/diff/patch.ts';
@@ -23,6 +23,8 @@ export interface ReportAction extends ObjectId, FlatResult, TrippedGates {
   readonly alsoAtBase?: true;
   /** Only a hook has them. */
   readonly phases?: readonly string[];
+  /** For an Error that has no `updated`: what was sent, unless it may hold a hidden value. */
+  readonly manifest?: KubeObject;
   readonly renamedFrom?: string;
   readonly redacted?: true;
   readonly version: string;

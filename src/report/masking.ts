@@ -7,6 +7,7 @@ import type { KubeObject } from '../model/object.ts';
 import { enumerate } from '../model/words.ts';
 import { spotsOf } from '../objects/diff/field-path.ts';
 import { type FieldRule, pathsFor } from '../objects/diff/field-rules.ts';
+import { normalise } from '../objects/diff/normalise.ts';
 import { maskSpots, type Pair, secretSpots } from '../objects/secrets/mask.ts';
 import { isSensitive, type Secrecy, WITHHELD } from '../objects/secrets/secrecy.ts';
 import { leavesOf, withoutValue } from '../objects/secrets/secret-values.ts';
@@ -31,6 +32,27 @@ export function maskPair(id: MaskTarget, pair: Pair, { showSecrets, mask = [] }:
       (a, b) => b.before.length - a.before.length,
     ),
   );
+}
+
+/**
+ * The manifest of an Error. Masks go by path, and a refused manifest may be misspelt just there, as with `stringdata`.
+ * So one that may hold any hidden value is left out whole.
+ */
+export function refusedManifestOf(
+  action: MaskTarget & FlatResult & Pick<Action, 'desired'> & { readonly manifest?: KubeObject },
+  { showSecrets, mask = [], isStored, storedMask }: MaskOptions,
+): KubeObject | undefined {
+  // A plan that was made with --show-secrets need not know which values came from a Secret.
+  const isTracked = !showSecrets && (!isStored || storedMask !== undefined);
+  const manifest = action.manifest ?? (isTracked ? action.desired : undefined);
+  const mayHoldSecret =
+    action.reason === 'unknown-kind' ||
+    action.hiddenValues !== undefined ||
+    pathsFor(mask, action).length > 0 ||
+    isSensitive({ showSecrets: false, mask: [] }, action, [manifest]);
+  return action.type === 'Error' && !action.updated && manifest && !mayHoldSecret
+    ? normalise(manifest)
+    : undefined;
 }
 
 const QUOTING_REASONS: readonly string[] = [

@@ -21,7 +21,13 @@ import {
   summarise,
 } from './document.ts';
 import { reportImagesOf } from './images.ts';
-import { type MaskOptions, maskPair, messageScrubber, withoutServerWords } from './masking.ts';
+import {
+  type MaskOptions,
+  maskPair,
+  messageScrubber,
+  refusedManifestOf,
+  withoutServerWords,
+} from './masking.ts';
 import { namesApp } from './object-pattern.ts';
 import { renamesAmong } from './renames.ts';
 import { checkedCountsOf, verdictOf } from './verdict.ts';
@@ -110,6 +116,7 @@ function toReportAction(
     message: action.message && clean(action.message),
     original,
     updated,
+    manifest: refusedManifestOf(action, reporting),
     ...differenceOf(action, { original, updated }, predecessor, reporting),
     unknown,
     conflicts,

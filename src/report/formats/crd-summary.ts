@@ -134,8 +134,15 @@ export const descriptionsIn = ({ fields }: CrdSummary): number =>
 const SIGNS = { removed: '-', tightened: '~', added: '+', changed: '~', described: '…' };
 const MOST_NAMED = { removed: 20, tightened: 3, added: 3, changed: 1, described: 0 };
 
-/** Lines in the form of `changeLines`. */
-export function crdLines({ versionsAdded, versionsRemoved, fields }: CrdSummary, width: number): string[] {
+/** What happens to one version, or to some of its fields. The heading starts with a sign, like a line of `changeLines`. */
+export interface SchemaChange {
+  readonly heading: string;
+  readonly fields: readonly string[];
+  /** How many of them a short summary names. */
+  readonly mostNamed: number;
+}
+
+export function schemaChangesOf({ versionsAdded, versionsRemoved, fields }: CrdSummary): SchemaChange[] {
   const ofVersions = [...groupBy(fields, ({ version }) => version)].flatMap(([version, own]) =>
     EFFECTS.flatMap((effect) => {
       const byField = groupBy(
@@ -143,23 +150,36 @@ export function crdLines({ versionsAdded, versionsRemoved, fields }: CrdSummary,
         ({ field }) => field,
       );
       if (byField.size === 0) return [];
-      if (effect === 'described') return [`… ${version}: ${count(byField.size, 'description')} reworded`];
       // A field near the top matters to more users than one deep in an embedded pod template.
       const names = [...byField]
         .sort(([a], [b]) => a.split('.').length - b.split('.').length)
         .map(([field, same]) =>
-          same[0].keyword ? `${field} (${same.map(({ keyword }) => keyword).join(', ')})` : field,
+          same[0].keyword && effect !== 'described'
+            ? `${field} (${same.map(({ keyword }) => keyword).join(', ')})`
+            : field,
         );
+      const what =
+        effect === 'described'
+          ? `${count(names.length, 'description')} reworded`
+          : `${count(names.length, 'field')} ${effect}`;
       return [
-        `${SIGNS[effect]} ${version}: ${count(byField.size, 'field')} ${effect}: ${enumerate(names, MOST_NAMED[effect])}`,
+        { heading: `${SIGNS[effect]} ${version}: ${what}`, fields: names, mostNamed: MOST_NAMED[effect] },
       ];
     }),
   );
   return [
-    ...versionsRemoved.map((name) => `- version ${name} is removed`),
-    ...versionsAdded.map((name) => `+ version ${name} is added`),
+    ...[
+      ...versionsRemoved.map((name) => `- version ${name} is removed`),
+      ...versionsAdded.map((name) => `+ version ${name} is added`),
+    ].map((heading) => ({ heading, fields: [], mostNamed: 0 })),
     ...ofVersions,
-  ].flatMap((line) =>
-    wrap(printable(line), width - 4).map((part, index) => (index === 0 ? part : `${line[0]}   ${part}`)),
-  );
+  ];
 }
+
+/** Lines in the form of `changeLines`. */
+export const crdLines = (summary: CrdSummary, width: number): string[] =>
+  schemaChangesOf(summary).flatMap(({ heading, fields, mostNamed }) =>
+    wrap(printable(mostNamed > 0 ? `${heading}: ${enumerate(fields, mostNamed)}` : heading), width - 4).map(
+      (part, index) => (index === 0 ? part : `${heading[0]}   ${part}`),
+    ),
+  );

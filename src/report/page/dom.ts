@@ -21,22 +21,3 @@ export function button(
   made.addEventListener('click', onClick);
   return made;
 }
-
-/** Draws `batch` items at a time, with a button for the next ones, so that a long list opens at once. */
-export function inBatches<T>(
-  items: readonly T[],
-  batch: number,
-  draw: (item: T) => Node,
-  className = '',
-): HTMLElement {
-  const list = element('div', { class: className });
-  let drawn = 0;
-  const more = button('', drawMore, { class: 'more' });
-  function drawMore(): void {
-    list.append(...items.slice(drawn, (drawn += batch)).map(draw));
-    more.textContent = `Show more (${(items.length - drawn).toLocaleString('en')} left)`;
-    more.hidden = drawn >= items.length;
-  }
-  drawMore();
-  return element('div', {}, [list, more]);
-}

@@ -1,7 +1,10 @@
-// An object's YAML before and after, in two columns.
+// An object's YAML before and after, in two columns. On a narrow screen style.css makes one of them.
 import { gapsBetween } from '../../objects/diff/align.ts';
 import { splitLines } from '../../objects/diff/hunks.ts';
-import { button, element, inBatches } from './dom.ts';
+import { element } from './dom.ts';
+import type { Range } from './filter.ts';
+import { fold, inBatches } from './folds.ts';
+import { hasMatch, marked } from './marks.ts';
 
 const CONTEXT = 3;
 const BATCH = 400;
@@ -36,53 +39,62 @@ function rowsOf(before: readonly string[], after: readonly string[]): DiffRow[] 
   return [...rows, ...equalUpTo(before.length)];
 }
 
-/** The line, with the part marked that is not in the other one. */
-function marked(line: string, other: string): (string | HTMLElement)[] {
+/** The part of the line that is not in the other one. */
+function changedPart(line: string, other: string): Range {
   const most = Math.min(line.length, other.length);
   let [start, end] = [0, 0];
   while (start < most && line[start] === other[start]) start++;
   while (end < most - start && line.at(-1 - end) === other.at(-1 - end)) end++;
-  return [
-    line.slice(0, start),
-    element('mark', {}, [line.slice(start, line.length - end)]),
-    line.slice(line.length - end),
-  ];
+  return [start, line.length - end];
+}
+
+function sideView(
+  index: number | undefined,
+  line: string | undefined,
+  other: string | undefined,
+  change: string,
+): HTMLElement {
+  if (index === undefined || line === undefined) return element('div', { class: 'side absent' });
+  return element('div', { class: `side ${change}` }, [
+    element('span', { class: 'number' }, [String(index + 1)]),
+    element(
+      'span',
+      { class: 'line' },
+      marked(
+        line,
+        (change === 'added' || change === 'removed') && other ? changedPart(line, other) : undefined,
+      ),
+    ),
+  ]);
 }
 
 export function sideBySide(beforeText = '', afterText = ''): HTMLElement {
   const [before, after] = [splitLines(beforeText), splitLines(afterText)];
-  const cells = (
-    index: number | undefined,
-    line: string | undefined,
-    other: string | undefined,
-    change: string,
-  ): HTMLElement[] => [
-    element('span', { class: 'number' }, [index !== undefined && String(index + 1)]),
-    element(
-      'span',
-      { class: line === undefined ? 'line absent' : `line ${change}` },
-      change && line && other ? marked(line, other) : [line],
-    ),
-  ];
-  function draw(row: DiffRow): HTMLElement {
+  function draw(row: DiffRow, key: string): HTMLElement {
     if (Array.isArray(row)) {
-      const fold = button(
-        `${row.length} unchanged lines`,
-        () => fold.replaceWith(inBatches(row, BATCH, draw)),
-        { class: 'fold' },
+      const isSearched = row.some(({ left = -1 }) => hasMatch(before[left] ?? ''));
+      return fold(
+        key,
+        [`${row.length} unchanged lines`],
+        (inner) => inBatches(inner, row, BATCH, draw),
+        'fold',
+        isSearched,
       );
-      return fold;
     }
     const [old, fresh] = [before[row.left ?? -1], after[row.right ?? -1]];
     return element('div', { class: 'pair' }, [
-      ...cells(row.left, old, fresh, row.differs ? 'removed' : ''),
-      ...cells(row.right, fresh, old, row.differs ? 'added' : ''),
+      sideView(row.left, old, fresh, row.differs ? 'removed' : ''),
+      sideView(row.right, fresh, old, row.differs ? 'added' : 'same'),
     ]);
   }
   const head = element(
     'div',
     { class: 'pair head' },
-    ['', 'Before', '', 'After'].map((text) => element('span', {}, [text])),
+    ['Before', 'After'].map((text) => element('span', {}, [text])),
   );
-  return element('div', { class: 'diff' }, [head, inBatches(rowsOf(before, after), BATCH, draw)]);
+  const hasOneSide = before.length === 0 || after.length === 0;
+  return element('div', { class: hasOneSide ? 'diff single' : 'diff' }, [
+    head,
+    inBatches('diff', rowsOf(before, after), BATCH, draw),
+  ]);
 }
