@@ -2,6 +2,8 @@
 import { flagName } from '../../src/cli/flag.ts';
 import { CONFIG_KEYS, FLAGS, ROWS } from '../../src/cli/flags.ts';
 import { COMMAND_FLAGS } from '../../src/cli/program.ts';
+import { FINDING_SEVERITY } from '../../src/model/finding.ts';
+import * as meanings from '../../src/report/code-meanings.ts';
 
 const sentence = (help) => `${help[0].toUpperCase()}${help.slice(1)}.`;
 
@@ -111,10 +113,24 @@ function keyTable(text) {
   return fill(text, 'keys', table(['Key', 'Flag', 'In', 'Whose value counts with `--base`'], rows));
 }
 
+function codeTable(text) {
+  const rowsOf = (meanings, kindOf) =>
+    Object.entries(meanings).map(([code, meaning]) => [`\`${code}\``, kindOf(code), meaning]);
+  const rows = [
+    ...rowsOf(meanings.ERROR_MEANINGS, () => 'Error'),
+    ...rowsOf(meanings.SKIP_MEANINGS, () => 'Skip'),
+    ...rowsOf(meanings.FINDING_MEANINGS, (code) => sentence(FINDING_SEVERITY[code]).slice(0, -1)),
+    ...rowsOf(meanings.INCOMPLETE_MEANINGS, () => 'Incomplete'),
+    ...rowsOf(meanings.NOTICE_MEANINGS, () => 'Notice'),
+  ];
+  return fill(text, 'codes', table(['Code', 'Is', 'Meaning'], rows));
+}
+
 /** For each file, how to bring its text up to date. */
 export const GENERATORS = {
   'schemas/config.schema.json': configSchema,
   'action.yml': action,
   'docs/commands.md': flagTables,
   'docs/config.md': keyTable,
+  'docs/codes.md': codeTable,
 };

@@ -1,5 +1,6 @@
 import { unique } from '../../model/collections.ts';
 import { VERSION } from '../../model/version.ts';
+import { ERROR_MEANINGS, FINDING_MEANINGS, INCOMPLETE_MEANINGS, SKIP_MEANINGS } from '../code-meanings.ts';
 import type { Report } from '../document.ts';
 import { annotationsOf } from './annotations.ts';
 import { noticeTexts } from './apps.ts';
@@ -7,6 +8,13 @@ import { formatJson } from './json.ts';
 import type { FormatOptions } from './style.ts';
 import { printable } from './text.ts';
 import { verdictLine } from './verdict-line.ts';
+
+const MEANINGS: Readonly<Record<string, string>> = {
+  ...INCOMPLETE_MEANINGS,
+  ...ERROR_MEANINGS,
+  ...SKIP_MEANINGS,
+  ...FINDING_MEANINGS,
+};
 
 const uriOf = (file: string): string =>
   file
@@ -41,6 +49,7 @@ export function formatSarif(report: Report, { files }: Pick<FormatOptions, 'file
     rules: unique(remarks.map(({ rule }) => rule)).map((id) => ({
       id,
       shortDescription: { text: `kubeplan: ${id}` },
+      help: MEANINGS[id] && { text: MEANINGS[id], markdown: MEANINGS[id] },
     })),
   };
   const toolExecutionNotifications = [verdictLine(report), ...noticeTexts(report)].map((message) => ({
