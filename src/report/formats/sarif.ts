@@ -16,6 +16,9 @@ const MEANINGS: Readonly<Record<string, string>> = {
   ...FINDING_MEANINGS,
 };
 
+/** They lead to other pages of the manual. */
+const withoutLinks = (markdown: string): string => markdown.replace(/\[([^\]]*)\]\([^)]*\)/g, '$1');
+
 const uriOf = (file: string): string =>
   file
     .split('/')
@@ -49,7 +52,7 @@ export function formatSarif(report: Report, { files }: Pick<FormatOptions, 'file
     rules: unique(remarks.map(({ rule }) => rule)).map((id) => ({
       id,
       shortDescription: { text: `kubeplan: ${id}` },
-      help: MEANINGS[id] && { text: MEANINGS[id], markdown: MEANINGS[id] },
+      help: MEANINGS[id] && { text: withoutLinks(MEANINGS[id]) },
     })),
   };
   const toolExecutionNotifications = [verdictLine(report), ...noticeTexts(report)].map((message) => ({

@@ -8,6 +8,9 @@ import { failsPlan, hasFailed, isEdited } from '../verdict.ts';
 /** The notices that say that a part of the change was not looked at. */
 const BLIND_SPOTS: Partial<Record<NoticeCode, string>> = {
   'inventory-unreadable': 'deletes that may be missing',
+  'removals-unseen': 'deletes that may be missing',
+  'impact-unknown': 'effects that could not be checked',
+  'not-recursive': 'directories that were not read',
   'not-followed': 'apps that were not followed',
   'unread-files': 'changed files that no app reads',
 };
@@ -39,7 +42,7 @@ function caveatsOf({ actions, hooks, apps = [], incomplete, notices }: Report): 
       'edited object that also fails at the base',
       'edited objects that also fail at the base',
     ),
-    ...codes.flatMap((code) => BLIND_SPOTS[code] ?? []),
+    ...unique(codes.flatMap((code) => BLIND_SPOTS[code] ?? [])),
   ];
 }
 
