@@ -4,7 +4,8 @@ import { cpus } from 'node:os';
 
 import { openCluster } from '../../src/cluster/cluster.ts';
 import { serverSideRules, withoutInventory } from '../../src/plan/server-side.ts';
-import { loadFiles } from '../../src/renderers/files/load.ts';
+import { loadFiles } from '../../src/renderers/files/gather.ts';
+import { openRepository } from '../../src/run/sources.ts';
 import type { Resource } from '../../src/model/identity.ts';
 import { CONFIG_MAP, DEPLOYMENT } from '../../src/model/kinds.ts';
 import { resolveDesiredObjects } from '../../src/plan/desired-objects.ts';
@@ -93,7 +94,10 @@ const WORK: Record<string, () => Promise<void>> = {
     applyWithKubeplan(path);
     const targets = await resolveDesiredObjects(
       {
-        manifests: (await loadFiles([path], true)).manifests,
+        manifests: await loadFiles(
+          [path],
+          (await openRepository({ near: path, isConfined: false })).workTree,
+        ),
         namespace: 'default',
         rules: serverSideRules('kubectl', 'kubectl', false),
         ...withoutInventory(),

@@ -1,12 +1,12 @@
 // Turns flags into plain data. Nothing below cli/ sees a flag.
 import type { ConnectOptions } from '../cluster/connect.ts';
-import type { App, DeployerName } from '../deployers/deployer.ts';
-import { INVENTORY_TYPES, keeperOf } from '../deployers/registry.ts';
 import { type InventoryName, parseInventoryName } from '../cluster/inventory/name.ts';
-import type { Locator } from '../renderers/files/patterns.ts';
+import type { App } from '../deployers/deployer.ts';
+import { INVENTORY_TYPES, keeperOf } from '../deployers/registry.ts';
 import { parseDurationMs } from '../model/duration.ts';
 import { UserError } from '../model/errors.ts';
 import { parseSelector } from '../model/selector.ts';
+import type { Revision } from '../sources/revision.ts';
 import type { ClusterFlags, InputFlags, PlanningFlags } from './flags.ts';
 import { inputOf } from './input.ts';
 
@@ -17,7 +17,7 @@ function deployerFor(
   { serverSide, prune, pruneAllowlist, forceConflicts }: PlanFlags,
   inventory: InventoryName | undefined,
   isDiff: boolean,
-): DeployerName {
+): string {
   const keeper = isDiff ? 'kubectl' : keeperOf(inventory);
   if (serverSide === false && forceConflicts)
     throw new UserError('--force-conflicts is for a server-side apply: a client-side one has no conflicts.');
@@ -34,14 +34,15 @@ function deployerFor(
   return serverSide === false ? 'kubectl' : keeper;
 }
 
+export const inventoryOf = ({ inventory }: PlanningFlags): InventoryName | undefined =>
+  inventory === undefined ? undefined : parseInventoryName(inventory, INVENTORY_TYPES);
+
 export function appOf(
   flags: PlanFlags & { readonly showSecrets?: boolean },
-  versions?: readonly Locator[],
+  revisions: readonly Revision[],
   isDiff = false,
 ): App {
-  const input = inputOf(flags, versions);
-  const inventory =
-    flags.inventory === undefined ? undefined : parseInventoryName(flags.inventory, INVENTORY_TYPES);
+  const [input, inventory] = [inputOf(flags, revisions), inventoryOf(flags)];
   const deployer = deployerFor(flags, inventory, isDiff);
   if (flags.reuseValues && deployer !== 'helm')
     throw new UserError('--reuse-values needs a release to take them from. Pass --inventory helm:NAME.');

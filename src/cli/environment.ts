@@ -1,6 +1,5 @@
 // Turns the flags into the place where the dry-runs go.
 import type { ConnectOptions } from '../cluster/connect.ts';
-import { KPT_READING } from '../deployers/kpt/files.ts';
 import type { Environment } from '../environments/environment.ts';
 import { liveEnvironment } from '../environments/live.ts';
 import type { SandboxOptions } from '../environments/sandbox/sandbox.ts';
@@ -8,7 +7,7 @@ import { lazily, remember, unique } from '../model/collections.ts';
 import { UserError } from '../model/errors.ts';
 import { idOf, isKind } from '../model/identity.ts';
 import { CRD } from '../model/kinds.ts';
-import { loadFiles } from '../renderers/files/load.ts';
+import type { Manifest } from '../model/object.ts';
 import { type Clusters, liveClusters, sandboxClusters } from '../run/clusters.ts';
 import { connectOptionsOf } from './app.ts';
 import { flagName } from './flag.ts';
@@ -124,10 +123,17 @@ export async function openerFor(
 
 type RunFlags = ClusterFlags & ReplicaFlags & ReviewFlags & Pick<FollowFlags, 'offline'>;
 
+export interface ClusterOptions {
+  /** A sandbox starts while the apps are rendered. */
+  readonly startsAtOnce: boolean;
+  /** Those of the config's `apps` that the run has. */
+  readonly entries: readonly EntryCluster[];
+  readonly loadCrds: (paths: readonly string[]) => Promise<Manifest[]>;
+}
+
 async function sandboxesOf(
   flags: RunFlags,
-  startsAtOnce: boolean,
-  entries: readonly EntryCluster[],
+  { startsAtOnce, entries, loadCrds }: ClusterOptions,
 ): Promise<Clusters> {
   const [
     { sandboxEnvironment },
@@ -154,11 +160,7 @@ async function sandboxesOf(
         /^[\w.-]+(?:\/[\w.-]+){0,2}$/,
         'route.openshift.io/v1',
       ),
-      crds: lazily(async () =>
-        (await loadFiles(crds, true, undefined, KPT_READING)).manifests.filter(({ object }) =>
-          isKind(idOf(object), CRD),
-        ),
-      ),
+      crds: lazily(async () => (await loadCrds(crds)).filter(({ object }) => isKind(idOf(object), CRD))),
       catalogue: openCatalogue(catalogueLocations(schemas, process.env), {
         offline: flags.offline === true,
         env: process.env,
@@ -181,13 +183,8 @@ async function sandboxesOf(
   return sandboxClusters(openerOf, startsAtOnce ? contexts[0] : undefined);
 }
 
-/** `entries` are those of the config's `apps` that the run has. */
-export async function clustersOf(
-  flags: RunFlags,
-  startsAtOnce: boolean,
-  entries: readonly EntryCluster[] = [],
-): Promise<Clusters> {
-  if (flags.sandbox) return sandboxesOf(flags, startsAtOnce, entries);
-  const open = await openerFor(flags, (context = '') => descriptionOf(context, flags, entries));
+export async function clustersOf(flags: RunFlags, options: ClusterOptions): Promise<Clusters> {
+  if (flags.sandbox) return sandboxesOf(flags, options);
+  const open = await openerFor(flags, (context = '') => descriptionOf(context, flags, options.entries));
   return liveClusters(connectOptionsOf(flags), open);
 }

@@ -1,9 +1,10 @@
-// Turns the input flags into an `Input`.
-import { type Chart, defaultRelease } from '../renderers/helm/chart.ts';
-import type { Input } from '../renderers/input.ts';
-import { expandFilename, IN_WORK_TREE, type Locator } from '../renderers/files/patterns.ts';
+// Turns the input flags into `InputPaths`.
 import { UserError } from '../model/errors.ts';
-import { flagName, type InputFlags } from './flags.ts';
+import { expandFilename } from '../renderers/files/patterns.ts';
+import { type ChartPaths, defaultRelease, existsAt, type InputPaths } from '../renderers/input-paths.ts';
+import type { Revision } from '../sources/revision.ts';
+import { flagName } from './flag.ts';
+import type { InputFlags } from './flags.ts';
 
 export const CHART_FLAGS = [
   'values',
@@ -16,7 +17,7 @@ export const CHART_FLAGS = [
   'repo',
 ] as const;
 
-function chartOf(path: string, flags: InputFlags, isLocal: boolean): Chart {
+function chartOf(path: string, flags: InputFlags, isLocal: boolean): ChartPaths {
   const {
     values = [],
     set,
@@ -50,9 +51,9 @@ function chartOf(path: string, flags: InputFlags, isLocal: boolean): Chart {
   };
 }
 
-/** A path that exists in one of the `versions` is local, whatever else it looks like. So is every path from the config. */
-export function inputOf(flags: InputFlags, versions: readonly Locator[] = [IN_WORK_TREE]): Input {
-  const { filename = [], recursive = false, kustomize, chart, destroy, untrusted, fromConfig } = flags;
+/** A path that exists in one of the `revisions` is local, whatever else it looks like. So is every path from the config. */
+export function inputOf(flags: InputFlags, revisions: readonly Revision[]): InputPaths {
+  const { filename = [], recursive = false, kustomize, chart, destroy, fromConfig } = flags;
   const unused = chart ? undefined : CHART_FLAGS.find((name) => [flags[name]].flat().some(Boolean));
   if (unused) throw new UserError(`${flagName(unused)} belongs to a chart. Pass --chart as well.`);
   if (filename.length === 0 && !kustomize && !chart && !destroy)
@@ -60,12 +61,11 @@ export function inputOf(flags: InputFlags, versions: readonly Locator[] = [IN_WO
       'there is no input. Pass -f PATH, -k DIRECTORY or --chart DIRECTORY; see kubeplan --help.',
     );
   return {
-    files: fromConfig ? filename : filename.flatMap((text) => expandFilename(text, versions)),
+    files: fromConfig ? filename : filename.flatMap((text) => expandFilename(text, revisions)),
     recursive,
-    untrusted,
     kustomization: kustomize,
     chart: chart
-      ? chartOf(chart, flags, fromConfig === true || versions.some((locate) => locate(chart)))
+      ? chartOf(chart, flags, fromConfig === true || revisions.some((revision) => existsAt(revision, chart)))
       : undefined,
   };
 }

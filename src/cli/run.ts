@@ -1,90 +1,80 @@
-// Turns `plan`'s flags and the config into a `Run`.
-import { existsSync } from 'node:fs';
+// Turns the flags and the config into a `Run`.
+import { dirname, join } from 'node:path';
 
-import { type Config, withBaseRules } from '../report/config/config.ts';
+import type { App, RenderedApp } from '../deployers/deployer.ts';
+import { groupBy, unique } from '../model/collections.ts';
+import { UserError } from '../model/errors.ts';
+import { type JsonObject, textAt } from '../model/json.ts';
+import type { Manifest } from '../model/object.ts';
+import { enumerate, withoutCredentials } from '../model/words.ts';
 import { isLike } from '../objects/diff/field-rules.ts';
 import { CONFIG_NAME } from '../renderers/files/find.ts';
-import { pathsOf } from '../renderers/input.ts';
-import { isUrl, loadFiles } from '../renderers/files/load.ts';
-import { IN_WORK_TREE, type Locator } from '../renderers/files/patterns.ts';
-import { indexBy } from '../model/collections.ts';
-import { UserError } from '../model/errors.ts';
-import { type Notice, noticeIf } from '../model/finding.ts';
-import { type JsonObject, textAt } from '../model/json.ts';
-import { enumerate, withoutCredentials } from '../model/words.ts';
-import { configAt, entryAtBase, withoutGonePaths } from '../run/base.ts';
+import { loadFiles, readUnlessFile } from '../renderers/files/gather.ts';
+import { existsAt, isUrl, pathsOf } from '../renderers/input-paths.ts';
+import { type Config, NO_CONFIG } from '../report/config/config.ts';
+import { configFrom } from '../report/config/file.ts';
 import { placed } from '../run/catalog.ts';
-import type { Entry } from '../run/entries.ts';
-import type { Run } from '../run/render-run.ts';
-import { type SourceOptions, workTreeSources } from '../run/sources.ts';
-import { openRevision, type Revision } from '../sources/revision.ts';
+import { renderAlone, type Run } from '../run/render-run.ts';
+import type { RenderTarget } from '../run/resolve-context.ts';
+import { openRepository, type RepositoryOptions, type SourceOptions, sourcesOf } from '../run/sources.ts';
+import type { Revision, Revisions } from '../sources/revision.ts';
 import { appOf, type PlanFlags } from './app.ts';
+import { configHeldToBase, type HeldConfig } from './config-apps.ts';
 import { clustersOf, refuseIdleFlags } from './environment.ts';
 import type { CheckFlags, FollowFlags, OutputFlags, ReplicaFlags, ReviewFlags } from './flags.ts';
-import { flagsWith, namesInput, onlyEntry, type Settings, settle } from './settings.ts';
+import { inputOf } from './input.ts';
+import { checkedFlags, flagsWith, namesInput, onlyEntry, type Settings, withGivenGates } from './settings.ts';
 
 export interface RunFlags
   extends PlanFlags, FollowFlags, ReviewFlags, ReplicaFlags, CheckFlags, Partial<OutputFlags> {
   readonly out?: string;
 }
 
-function sourceOptionsOf({ source = [], offline }: RunFlags, base: Revision | undefined): SourceOptions {
-  const mappings = source.map((text) => {
+function sourceOptionsOf(
+  entries: readonly RunFlags[],
+  given: RunFlags,
+  { workTree, base }: Revisions,
+): SourceOptions {
+  const mappings = unique(entries.flatMap(({ source = [] }) => source)).map((text) => {
     const [, url, path] = /^(.+)=([^=]+)$/.exec(text) ?? [];
     if (!url || !path)
       throw new UserError(`--source: cannot read "${withoutCredentials(text)}". Write URL=PATH.`);
-    if (!existsSync(path) && !base?.locate(path))
+    if (!existsAt(workTree, path) && !(base && existsAt(base, path)))
       throw new UserError(`--source: there is no ${path}. Check the path.`);
     return { url, path };
   });
-  return { offline, mappings };
+  const { GITHUB_BASE_REF, CI_MERGE_REQUEST_TARGET_BRANCH_NAME } = process.env;
+  return {
+    offline: given.offline,
+    mappings,
+    given: unique(entries.flatMap(({ targetBranch = [] }) => targetBranch)),
+    ofForge: given.forgeTargetBranch || GITHUB_BASE_REF || CI_MERGE_REQUEST_TARGET_BRANCH_NAME || undefined,
+    isUntrusted: given.untrusted === true,
+    commandLine: process.argv.slice(2),
+  };
 }
 
 /** Whether the patterns name an entry of the config, or may name an app that is followed from it. */
 const mayBeChosen = ({ name, follow }: JsonObject, patterns: readonly string[] = ['*']): boolean =>
   patterns.some((pattern) => {
-    const [start = ''] = pattern.split('*');
+    const [[start = ''], prefix] = [pattern.split('*'), `${String(name)}:`];
     return (
       isLike(String(name), pattern) ||
-      (follow === true &&
-        (start.startsWith(`${String(name)}:`) || (start !== pattern && `${String(name)}:`.startsWith(start))))
+      (follow === true && (start.startsWith(prefix) || (start !== pattern && prefix.startsWith(start))))
     );
   });
 
-function entryOf(flags: RunFlags, name: string | undefined, versions: readonly Locator[]): Entry {
-  const app = {
-    ...appOf({ ...flags, untrusted: flags.untrusted || flags.follow }, versions),
-    ...(name && { name }),
-    follow: flags.follow,
-  };
-  if (flags.offline && app.input.files.some(isUrl))
-    throw new UserError('--offline fetches nothing, and -f names a URL. Download it, and pass the file.');
-  const confine = async (): Promise<void> =>
-    app.input.untrusted ? (await import('../renderers/confinement.ts')).confineInput(app.input) : undefined;
-  return { app, prefix: name ? `${name}:` : '', confine };
-}
-
-/** The config's entries for the work tree and for the base. No deployer reads the config, so removing an entry removes nothing. */
-function configuredEntries(
-  given: RunFlags,
-  config: Config,
-  base: { config: Config; revision: Revision } | undefined,
-  versions: readonly Locator[],
-): { branch: Entry[]; base: Entry[]; notices: Notice[] } {
-  const atBase = indexBy(base?.config.apps ?? [], ({ name }) => String(name));
-  const ours = config.apps.map((entry): JsonObject => ({
+/** The flags of each of the config's apps that the run has. */
+function chosenEntries(given: RunFlags, config: Config): (RunFlags & { readonly name: string })[] {
+  const entries = config.apps.map((entry): JsonObject => ({
     ...entry,
-    follow: entry.follow === true || atBase.get(String(entry.name))?.follow === true || given.follow,
+    follow: given.follow ?? entry.follow,
   }));
-  const removed = [...atBase.values()].filter(
-    ({ name }) =>
-      !ours.some((entry) => entry.name === name) && mayBeChosen(atBase.get(String(name)) ?? {}, given.app),
-  );
-  const chosen = ours.filter((entry) => mayBeChosen(entry, given.app));
-  if (chosen.length + removed.length === 0)
+  const chosen = entries.filter((entry) => mayBeChosen(entry, given.app));
+  if (chosen.length === 0)
     throw new UserError(
       `--app: the config has no such app. It has ${enumerate(
-        ours.map(({ name }) => String(name)),
+        entries.map(({ name }) => String(name)),
         8,
       )}.`,
     );
@@ -92,86 +82,180 @@ function configuredEntries(
     throw new UserError(
       "--inventory is one app's. Choose that with --app, or give each its inventory in the config.",
     );
+  return chosen.map((entry) => ({
+    ...flagsWith(given, config, entry),
+    // With several apps, --context is for those that name none.
+    ...(chosen.length > 1 && entry.context && { context: String(entry.context) }),
+    name: String(entry.name),
+  }));
+}
 
-  // With several apps, --context is for those that name none.
-  const make = (entry: JsonObject, from: Config): Entry =>
-    entryOf(
-      {
-        ...flagsWith(given, from, entry),
-        ...(chosen.length > 1 && entry.context && { context: String(entry.context) }),
-      },
-      String(entry.name),
-      versions,
-    );
-  const kept = removed
-    .map((entry) => make(entry, base?.config ?? config))
-    .filter(({ app }) => pathsOf(app.input).some((path) => existsSync(path)));
-  const before = (entry: JsonObject): Entry => {
-    const own = atBase.get(String(entry.name));
-    return own && base ? make({ ...own, follow: entry.follow }, base.config) : make(entry, config);
-  };
-  const message = `The branch removes ${enumerate(removed.map(({ name }) => String(name)))} from the config. That deletes nothing, and an app whose input is still there is planned as the base defines it.`;
+function followedAppOf(
+  flags: RunFlags & { readonly name?: string },
+  revisions: readonly Revision[],
+  vouched: ReadonlySet<string> | undefined,
+): App {
+  const [app, { name }] = [appOf(flags, revisions), flags];
+  if (flags.offline && app.input.files.some(isUrl))
+    throw new UserError('--offline fetches nothing, and -f names a URL. Download it, and pass the file.');
+  const isFromBranch = flags.fromConfig && vouched && !pathsOf(app.input).every((path) => vouched.has(path));
   return {
-    branch: [...chosen.map((entry) => make(entry, config)), ...kept],
-    base: [...chosen.map(before), ...kept],
-    notices: noticeIf(removed.length > 0, 'app-removed', message),
+    ...app,
+    name: name ?? app.name,
+    input: { ...app.input, isFromBranch },
+    follow: flags.follow ? { prefix: name ? `${name}:` : '', ownSources: [] } : undefined,
   };
 }
 
-/** The result's settings have the base's rules too. */
-export async function runOf(given: RunFlags): Promise<Settings<RunFlags> & { readonly run: Run }> {
-  const confinement =
-    given.untrusted || given.base || given.follow ? await import('../renderers/confinement.ts') : undefined;
-  confinement?.confinePath(given.config ?? CONFIG_NAME);
-  const told = { ...given, untrusted: confinement !== undefined };
-  const { flags, config } = await settle(told, given.base !== undefined);
-  const near = [...(flags.filename ?? []), flags.kustomize, flags.chart, given.config].find(Boolean) ?? '.';
-  const revision = flags.base ? await openRevision(flags.base, near) : undefined;
-  const base = revision && { revision, config: await configAt(revision, flags.config) };
-  const versions = [IN_WORK_TREE, ...(revision ? [revision.locate] : [])];
+async function configAt(revision: Revision, given: RunFlags): Promise<Config | undefined> {
+  const file = given.config ?? CONFIG_NAME;
+  const { tree, path } = revision.locate(file, given.config !== undefined);
+  const piped = readUnlessFile(file, revision)?.content;
+  return piped || tree.typeOf(path) ? configFrom(await (piped ?? tree.read(path)), file) : undefined;
+}
 
-  const usesApps =
-    !namesInput(given) &&
-    (config.apps.length > 0 || (!namesInput(flags) && Boolean(base?.config.apps.length)));
+/** The repository, and the config that counts. */
+async function openConfig(
+  given: RunFlags,
+): Promise<HeldConfig & { revisions: Revisions; atBase: Config | undefined }> {
+  const near = [...(given.filename ?? []), given.kustomize, given.chart, given.config].find(Boolean) ?? '.';
+  const open = (isConfined: boolean): Promise<Revisions> =>
+    openRepository({ near, isConfined, base: given.base });
+  const first = await open(Boolean(given.untrusted || given.base || given.follow));
+  const [written, before] = await Promise.all([
+    configAt(first.workTree, given),
+    first.base &&
+      configAt(first.base, given).catch((error: unknown) =>
+        Promise.reject(error instanceof UserError ? error.within('in the base revision') : (error as Error)),
+      ),
+  ]);
+  if (given.config && !written && !before)
+    throw new UserError(
+      `cannot read ${given.config}: ${first.base ? 'it is neither in the work tree nor in the base revision.' : 'no such file or directory'}`,
+    );
+  const config = withGivenGates(written ?? NO_CONFIG, given);
+  const revisions =
+    !first.workTree.isConfined && config.apps.some(({ follow }) => follow) ? await open(true) : first;
+  if (!first.base) return { revisions, config, incomplete: [], atBase: undefined };
+  const exists = (path: string): boolean =>
+    existsAt(revisions.workTree, join(dirname(given.config ?? CONFIG_NAME), path));
+  const atBase = before ?? NO_CONFIG;
+  const isDiscovered = given.discover === true && atBase.apps.length === 0 && !namesInput(atBase.defaults);
+  return {
+    revisions,
+    atBase,
+    ...configHeldToBase(config, atBase, exists, namesInput(given) || isDiscovered),
+  };
+}
+
+/** The apps and their sources. The result's settings have the base's rules too. */
+export async function appsOf(
+  given: RunFlags,
+): Promise<
+  Settings<RunFlags> & {
+    readonly run: Omit<Run, 'clusters' | 'assumedIn'>;
+    readonly entries: readonly RunFlags[];
+    readonly revisions: Revisions;
+  }
+> {
+  const { revisions, config, atBase, incomplete } = await openConfig(given);
+  const { workTree, base } = revisions;
+  const flags = checkedFlags(flagsWith(given, config));
+  const usesApps = !namesInput(given) && config.apps.length > 0;
   if (usesApps && (flags.out !== undefined || flags.destroy))
     onlyEntry(given, config, flags.destroy ? '--destroy' : '--out');
-  const alone = usesApps ? undefined : entryOf(flags, undefined, versions);
-  const entries = alone
-    ? { branch: [alone], base: [alone], notices: [] }
-    : configuredEntries(told, config, base, versions);
-  await confinement?.confineInput({
-    files: [...(flags.crds ?? []), ...(flags.assume ?? [])],
-    recursive: true,
-  });
+  const entries: (RunFlags & { readonly name?: string })[] = usesApps
+    ? chosenEntries(given, config)
+    : [flags];
+  const sources = sourcesOf(revisions, sourceOptionsOf(entries, given, revisions));
 
-  const isSeveral = entries.branch.length > 1 || entries.branch.some(({ app }) => app.follow);
-  const assumed = (await loadFiles(flags.assume ?? [], true)).manifests.map((manifest) =>
-    placed(manifest, flags.namespace ?? 'default'),
-  );
-  // A branch cannot make a job that only reads send dry-runs.
-  const readOnly =
-    (flags.simulate === true && !flags.sandbox) ||
-    (given.readOnly ?? (flags.readOnly === true || base?.config.defaults.readOnly === true));
+  const both = [workTree, ...(base ? [base] : [])];
+  const baseFlagsOf = (own: RunFlags & { readonly name?: string }): typeof own => {
+    const entry = atBase?.apps.find(({ name }) => name === own.name);
+    const before = atBase && (entry || !own.name) ? flagsWith(given, atBase, entry) : undefined;
+    return before && namesInput(before)
+      ? { ...before, name: own.name, context: own.context, follow: own.follow }
+      : own;
+  };
+  const written =
+    atBase && [undefined, ...atBase.apps].map((entry) => flagsWith(given, atBase, entry)).filter(namesInput);
+  const vouched = sources.isUntrusted
+    ? new Set(written?.flatMap((each) => pathsOf(inputOf(each, both))))
+    : undefined;
+  const apps = entries.map((each) => followedAppOf(each, both, base && vouched));
+  const run = {
+    apps,
+    appsAtBase: base && entries.map((each) => followedAppOf(baseFlagsOf(each), both, undefined)),
+    only: flags.app ?? [],
+    allApps: flags.allApps === true,
+    sources,
+    trustedContexts: atBase?.apps.flatMap((entry) => textAt(entry, 'context') ?? []) ?? [],
+    notices: [],
+    incomplete: incomplete.filter(({ app }) => apps.some(({ name }) => name === app)),
+  };
+  return { run, entries, revisions, flags, config };
+}
+
+/** By the context that they are for. */
+export async function assumedObjectsOf(
+  entries: readonly RunFlags[],
+  given: RunFlags,
+  revision: Revision,
+): Promise<Map<string | undefined, Manifest[]>> {
+  const loaded = [...groupBy(entries, ({ context = '' }) => context)].map(async ([context, own]) => {
+    const manifests = await loadFiles(
+      unique(own.flatMap(({ assume = [] }) => assume)),
+      revision,
+      given.assume === undefined,
+    );
+    return [
+      context || undefined,
+      manifests.map((manifest) => placed(manifest, own[0].namespace ?? 'default')),
+    ] as const;
+  });
+  return new Map(await Promise.all(loaded));
+}
+
+/** Files that no deployer reads. A branch that changes only such needs no sandbox, so none is started ahead. */
+const isProse = (path: string): boolean =>
+  /^\.(?:github|gitlab|forgejo|gitea)\/|\.(?:md|png|jpe?g|svg|gif)$/i.test(path);
+
+export async function runOf(given: RunFlags): Promise<Settings<RunFlags> & { readonly run: Run }> {
+  const { run, entries, revisions, flags, config } = await appsOf(given);
+  const { workTree, base } = revisions;
+  const readOnly = (flags.simulate === true && !flags.sandbox) || flags.readOnly === true;
   if (readOnly && flags.out !== undefined)
     throw new UserError(
       "--out saves a plan to apply, and a replica's is for review. Leave out --read-only, or pass --read-only=false.",
     );
   refuseIdleFlags(given, { ...flags, readOnly });
-  const described = usesApps ? config.apps.map((entry) => flagsWith(given, config, entry)) : [];
-  await confinement?.confineInput({ files: described.flatMap(({ crds = [] }) => crds), recursive: true });
-  const run: Run = {
-    entries: entries.branch.map((entry) => (revision ? withoutGonePaths(entry, revision) : entry)),
-    only: flags.app ?? [],
-    allApps: flags.allApps === true,
-    base: base && {
-      revision: base.revision,
-      entries: entries.base.map((entry) => entryAtBase(entry, base.revision)),
-      contexts: base.config.apps.flatMap((entry) => textAt(entry, 'context') ?? []),
+  const assumed = await assumedObjectsOf(entries, given, workTree);
+  const isSeveral = run.apps.length > 1 || run.apps.some(({ follow }) => follow);
+  const loadCrds = (paths: readonly string[]): Promise<Manifest[]> =>
+    loadFiles(paths, workTree, given.crds === undefined);
+  const clusters = await clustersOf(
+    { ...flags, readOnly },
+    {
+      startsAtOnce: isSeveral && !base?.changed.every(isProse),
+      entries: entries[0] === flags ? [] : entries,
+      loadCrds,
     },
-    clusters: await clustersOf({ ...flags, readOnly }, isSeveral, described),
-    sources: workTreeSources(near, sourceOptionsOf(flags, revision), revision),
-    assumed,
-    notices: entries.notices,
-  };
-  return { run, flags, config: base ? withBaseRules(config, base.config) : config };
+  );
+  // A cluster that a followed app deploys to gets what is assumed for its hub.
+  const assumedIn = (key: string): Manifest[] =>
+    assumed.get(key.split(' → ')[0] || flags.context) ??
+    assumed.get(undefined) ??
+    (assumed.size === 1 ? [...assumed.values()].flat() : []);
+  return { run: { ...run, clusters, assumedIn }, flags, config };
+}
+
+/** For a command that takes exactly one app, from the work tree. */
+export async function renderOneApp(
+  flags: Parameters<typeof appOf>[0],
+  target: RenderTarget,
+  { isDiff = false, onAccess }: Pick<RepositoryOptions, 'onAccess'> & { readonly isDiff?: boolean } = {},
+): Promise<RenderedApp> {
+  const near = [...(flags.filename ?? []), flags.kustomize, flags.chart].find(Boolean) ?? '.';
+  const revisions = await openRepository({ near, isConfined: false, onAccess });
+  return renderAlone(appOf(flags, [revisions.workTree], isDiff), target, revisions);
 }

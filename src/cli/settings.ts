@@ -75,17 +75,22 @@ export function flagsWith<T extends GivenFlags>(given: T, { defaults }: Config, 
   };
 }
 
-/** `mayBeGone` lets a named config be missing, as when a branch has deleted it. */
-export async function settle<T extends GivenFlags>(given: T, mayBeGone = false): Promise<Settings<T>> {
-  const file = given.config ?? CONFIG_NAME;
-  const written = existsSync(file) || (given.config && !mayBeGone) ? await readConfig(file) : NO_CONFIG;
-  const flags = flagsWith(given, written);
+/** --fail-on adds to the config's gates. */
+export const withGivenGates = (config: Config, given: GivenFlags): Config => ({
+  ...config,
+  failOn: [...config.failOn, ...parseFailOn(given.failOn ?? [], '--fail-on')],
+});
+
+export function checkedFlags<T extends GivenFlags>(flags: T): T {
   if (flags.showSecrets && !mayShowSecrets(flags.output ?? 'table'))
     throw new UserError(`--show-secrets cannot be used with -o ${flags.output}, which is made to be shared.`);
-  return {
-    flags,
-    config: { ...written, failOn: [...written.failOn, ...parseFailOn(given.failOn ?? [], '--fail-on')] },
-  };
+  return flags;
+}
+
+export async function settle<T extends GivenFlags>(given: T): Promise<Settings<T>> {
+  const file = given.config ?? CONFIG_NAME;
+  const written = existsSync(file) || given.config ? await readConfig(file) : NO_CONFIG;
+  return { flags: checkedFlags(flagsWith(given, written)), config: withGivenGates(written, given) };
 }
 
 /** The config's one entry for a command that takes exactly one app. Undefined if the config's apps are not in use. */

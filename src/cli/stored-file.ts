@@ -3,7 +3,7 @@ import { createReadStream } from 'node:fs';
 import { decodeText } from '../model/encoding.ts';
 import { fileError, UserError } from '../model/errors.ts';
 import { InputBudget, readStream } from '../model/limits.ts';
-import { STDIN } from '../renderers/files/load.ts';
+import { STDIN } from '../renderers/input-paths.ts';
 import type { StoredFile } from '../report/stored.ts';
 
 /** Reads a report or saved plan from a file, or from stdin for `-`. */

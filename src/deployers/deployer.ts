@@ -1,34 +1,51 @@
 // An app, and the interface behind which each tool that can deploy one stands.
+//
+// A deployer works in three steps. `resolve` reads all that the app needs into a job, which is plain data. `render`
+// makes manifests of the job, and can read nothing else. `packager` says how the tool would deploy those.
 import type { Cluster } from '../cluster/cluster.ts';
 import type { InventoryName } from '../cluster/inventory/name.ts';
 import type { Capabilities } from '../model/capabilities.ts';
 import { Unrendered, UserError } from '../model/errors.ts';
+import type { Notice } from '../model/finding.ts';
 import { describeId, type GroupKind, idOf, type ObjectId, type Resource } from '../model/identity.ts';
-import { type Found, foundValue, type Lookup } from '../model/lookup.ts';
-import type { KubeObject, Manifest } from '../model/object.ts';
+import type { Json } from '../model/json.ts';
+import { ABSENT, type Found, foundValue, type Lookup } from '../model/lookup.ts';
+import type { KubeObject, Manifest, Source } from '../model/object.ts';
 import type { Selector } from '../model/selector.ts';
 import { asSentence } from '../model/words.ts';
 import type { PackageSource } from '../plan/package-source.ts';
-import type { Manifests } from '../renderers/files/load.ts';
+import type { InputPaths } from '../renderers/input-paths.ts';
 import type { Input } from '../renderers/input.ts';
+import { Variant } from '../renderers/variants.ts';
 import type { SourceAccess } from '../sources/access.ts';
+import type { GitRevision } from '../sources/git-remote.ts';
+import type { Files } from '../sources/tree.ts';
 
-/** An input, a deployer and a destination. It is plain data, made from the flags or the config. */
+/** An input, a deployer and a destination. It is plain data, made from the flags, the config or a declaration. */
 export interface App {
   readonly name: string;
-  readonly input: Input;
-  readonly deployer: DeployerName;
+  /** A key of the registry. */
+  readonly deployer: string;
+  /** With a declaration as well, it takes the place of the source that the declaration names. */
+  readonly input: InputPaths;
+  /** The object that declares it, such as an Application. */
+  readonly declaration?: Manifest;
   /** Where the deployer keeps its record of the app. */
   readonly inventory?: InventoryName;
   readonly destination: Destination;
   readonly intent: 'apply' | 'destroy';
   readonly overrides: Overrides;
-  /** Also plan the apps that its objects declare. */
-  readonly follow?: boolean;
-  /** For a followed app, the object that declares it. Only the root of those has an input as well. */
-  readonly declaration?: Manifest;
-  /** The declaration of the app that was followed first, if it has one. */
-  readonly root?: KubeObject;
+  /** Set if the apps that its objects declare are planned too. They inherit it. */
+  readonly follow?: Following;
+  /** It deploys the directory that the user has named. So it is read from the work tree, whichever branch it follows. */
+  readonly isRoot?: boolean;
+}
+
+export interface Following {
+  /** What stands before the names of the followed apps. */
+  readonly prefix: string;
+  /** The sources that are taken for this repository, although no remote says so. See `SourcePath.source`. */
+  readonly ownSources: readonly string[];
 }
 
 export interface Destination {
@@ -37,9 +54,6 @@ export interface Destination {
   /** Another cluster than the one that has the app's declaration, by its name or its address. */
   readonly cluster?: { readonly name?: string; readonly server?: string };
 }
-
-export type DeployerName = 'native' | 'kubectl' | 'helm' | GitOpsName;
-export type GitOpsName = 'flux' | 'flux-helm' | 'argo-cd' | 'argo-cd-set';
 
 /** What the user asks of the deployer, beyond its defaults. */
 export interface Overrides {
@@ -62,56 +76,125 @@ export interface Overrides {
 export const POLICIES = ['strict', 'adopt', 'force-adopt'] as const;
 export type Policy = (typeof POLICIES)[number];
 
-/** Where an app is rendered for. Nothing is connected to before it is asked for, so that a fault in the files is told first. */
-export interface Site {
-  cluster(): Promise<Cluster>;
-  /** The namespace of the kubeconfig's context. */
-  namespace(): Promise<string>;
-  /** What a chart is told about the cluster. */
-  capabilities(): Promise<Capabilities>;
-  /** The kinds that other apps of the run add to the cluster. A chart may ask about these `apiVersions`. */
-  arriving(apiVersions: readonly string[]): Promise<readonly Resource[]>;
-  /** An object that a deployer reads while it renders, such as a ConfigMap of variables. */
+/** Objects that a deployer reads, such as a ConfigMap of variables: from this change, else the cluster, else --assume. */
+export interface ObjectFinder {
   find(id: ObjectId): Promise<Found<Manifest>>;
-  /** The objects of a kind, from the same places. It is unknown only if the cluster's cannot be read. */
+  /** It is unknown only if the cluster's cannot be read. */
   list(kind: GroupKind, namespace: string): Promise<Found<readonly Manifest[]>>;
+}
+
+/** All that `resolve` may ask. Nothing is connected to before it is asked for, so that a fault in the files is told first. */
+export interface ResolveContext extends ObjectFinder {
+  /** This revision's files, and other repositories. */
+  readonly sources: SourceAccess;
+  /** Gives the values that are secret or not known. An app that asks for one is resolved and rendered again with others. */
+  readonly variant: Variant;
+  /**
+   * The job is only compared with the other revision's, and never rendered. So no chart is fetched for it, and it leaves
+   * out what the cluster tells both revisions alike.
+   */
+  readonly isOutline: boolean;
   /** The cluster that has the app's declaration, as it is now. For a sandbox it is empty. */
   readonly live: Pick<Lookup, 'get' | 'list'>;
-  readonly sources: SourceAccess;
   /** Whether the app is deployed already. A live cluster has the deployer's `record` of that, which may be `hidden` from us. A sandbox is told. */
   readonly deployed: 'record' | 'hidden' | 'yes' | 'no';
   /** The identity only reads, and the plan makes do with what it may. */
   readonly readOnly: boolean;
+  /** The one that the app deploys to. */
+  cluster(): Promise<Cluster>;
+  /** The app's own, or else that of the kubeconfig's context. */
+  namespace(): Promise<string>;
+  /** What a chart is told about the cluster. Undefined if there is none to ask. */
+  capabilities(): Promise<Capabilities | undefined>;
+  /** The kinds that the run's apps add to the cluster, in the groups of these API versions. */
+  arriving(apiVersions: readonly string[]): Resource[];
 }
 
-export interface Deployer {
-  /** Reads the app's files by this tool's rules. */
-  render(app: App, site: Site): Promise<RenderedApp>;
-  /** What a render would read. That is much quicker to find than to render. */
-  inputsOf(app: App, site: Site): Promise<Inputs>;
+/** Plain data, with the content of files in it. A deployer adds its own members. Equal jobs give equal plans. */
+export interface RenderJob {
+  readonly inputs: readonly Input[];
+  /** What else ends up in its objects, such as variables. With the inputs' text, it tells which objects the app can have. */
+  readonly values?: Json;
+  /** Files that have shaped the job without being in an input. */
+  readonly consulted?: readonly Buffer[];
+  /** Files in subdirectories that were not read for want of `-R`. */
+  readonly leftOut?: readonly string[];
+  /** Files that the deployer's own rules leave out, by the names that the user knows them by. */
+  readonly ignored?: Files;
+  /** The objects that the deployer has deployed. */
+  readonly members?: readonly ObjectId[];
 }
 
-export interface Inputs {
-  /** Equal digests give equal renders. */
-  readonly digest: string;
-  /** The text that its objects are made from, to tell what they can be. */
-  readonly texts: readonly string[];
+export interface RenderContext {
+  readonly variant: Variant;
+  /** Where the app is declared. */
+  readonly source: Source;
+  /** For a chart that reads the cluster. Undefined if the command has none. */
+  readonly cluster: (() => Promise<Cluster>) | undefined;
 }
 
-/** A tool whose apps are declared by objects in a cluster. */
-export interface GitOpsDeployer extends Deployer {
-  /** Where the app deploys to, and the declarations of those that are deployed before it. */
-  describe(
-    declaration: KubeObject,
-    site: Pick<Site, 'find' | 'list'>,
-  ): Promise<{ destination: Destination; dependsOn: readonly ObjectId[] }>;
-  /** Whether the app deploys this directory of this repository. */
-  deploysPath(declaration: KubeObject, path: string, site: Site): Promise<boolean>;
+export interface Rendered {
+  /** Those with `phases` are hooks. The packager gets the others. */
+  readonly manifests: readonly Manifest[];
+  readonly notices: readonly Notice[];
+  /** Objects that were rendered, and that the deployer then leaves out. */
+  readonly ignored?: readonly Manifest[];
 }
 
-export interface RenderedApp extends Manifests, PackageSource {
-  /** The app, with the inventory that its files name. */
+export interface Packager extends Pick<PackageSource, 'readInventory' | 'assumeInventory'> {
+  /** The inventory that the app's own files name. */
+  readonly inventory?: InventoryName;
+}
+
+export interface Deployer<Job extends RenderJob = RenderJob, Output extends Rendered = Rendered> {
+  resolve(app: App, context: ResolveContext): Promise<Job>;
+  render(job: Job, context: RenderContext): Promise<Output>;
+  packager(app: App, job: Job, rendered: Output): Packager;
+  /** For a tool whose apps are declared by objects: where this one deploys from, to, and after what. */
+  place?(app: App, context: ResolveContext): Promise<Placement>;
+  /** The declaration that an --inventory names. */
+  findDeclaration?(app: App, context: ResolveContext): Promise<Manifest>;
+}
+
+export interface Placement {
+  readonly destination: Destination;
+  /** The declarations of the apps that are deployed before it. */
+  readonly dependsOn: readonly ObjectId[];
+  readonly paths: readonly SourcePath[];
+  /** The directories that a generator looks through. Other apps deploy what is in them. */
+  readonly watches?: readonly SourcePath[];
+}
+
+/** A directory that an app is rendered from. */
+export interface SourcePath {
+  /** Tells its source from others: the key of a Flux source, or a canonical URL. */
+  readonly source: string;
+  readonly path: string;
+  /** Whether the source is this repository. */
+  readonly isOwn: boolean;
+  /** The source names the cluster's own repository, which a fork or a fresh clone need not have as a remote. */
+  readonly isLikelyOwn?: boolean;
+  /** The path or the revision may hold a Secret's value, and is not to be shown. */
+  readonly isSecret?: boolean;
+  /** Absent if it is read from the work tree whatever the branch. */
+  readonly revision?: GitRevision;
+}
+
+/** An app's manifests, ready to be planned. */
+export interface RenderedApp extends PackageSource, Rendered {
+  /** With the inventory that its files name. */
   readonly app: App;
+  readonly hooks: readonly Manifest[];
+  /** The objects in its files that are left out on purpose. */
+  readonly ignored: readonly Manifest[];
+  readonly leftOut: readonly string[];
+  /** The values that it could read in Secrets. */
+  readonly secretValues: readonly string[];
+}
+
+export function declarationOf({ declaration, name }: App): Manifest {
+  if (declaration) return declaration;
+  throw new Error(`${name} has no declaration`);
 }
 
 export const unreadable = (isReadOnly: boolean, message: string): UserError =>
@@ -119,21 +202,14 @@ export const unreadable = (isReadOnly: boolean, message: string): UserError =>
     ? new UserError(message, { code: 'forbidden' })
     : new Unrendered(message, { code: 'unknown-values' });
 
-export function declarationOf({ declaration, name }: App): Manifest {
-  if (declaration) return declaration;
-  throw new Error(`${name} was not followed from a declaration`);
-}
-
-export const namespaceOf = async ({ destination }: App, site: Pick<Site, 'namespace'>): Promise<string> =>
-  destination.namespace ?? site.namespace();
-
 /** The live version of an app's declaration, which has the deployer's record of it. */
-export async function liveDeclaration(declaration: KubeObject, site: Site): Promise<KubeObject | undefined> {
-  const found = await site.live.get(idOf(declaration));
-  if (found.state === 'unknown' && site.deployed !== 'hidden')
+export async function liveDeclaration(app: App, context: ResolveContext): Promise<KubeObject | undefined> {
+  const id = idOf(declarationOf(app).object);
+  const found = context.isOutline ? ABSENT : await context.live.get(id);
+  if (found.state === 'unknown' && context.deployed !== 'hidden')
     throw unreadable(
-      site.readOnly,
-      `cannot read ${describeId(idOf(declaration))}, which records what it has deployed: ${asSentence(found.why)}`,
+      context.readOnly,
+      `cannot read ${describeId(id)}, which records what it has deployed: ${asSentence(found.why)}`,
     );
   return foundValue(found);
 }

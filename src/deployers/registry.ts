@@ -4,70 +4,86 @@ import { UserError } from '../model/errors.ts';
 import { type GroupKind, isKind } from '../model/identity.ts';
 import { FLUX_KUSTOMIZATION } from '../model/kinds.ts';
 import { APPLICATION, APPLICATION_SET } from './argo-cd/kinds.ts';
-import type { Deployer, DeployerName, GitOpsDeployer, GitOpsName } from './deployer.ts';
-import { toleratingHiddenRecord } from './hidden-record.ts';
+import type { Deployer } from './deployer.ts';
 import { native } from './native/native.ts';
 
-const GIT_OPS: Readonly<Record<GitOpsName, () => Promise<GitOpsDeployer>>> = {
-  flux: async () => (await import('./flux/flux.ts')).flux,
-  'flux-helm': async () => (await import('./flux/helm-release.ts')).fluxHelm,
-  'argo-cd': async () => (await import('./argo-cd/application.ts')).argoCd,
-  'argo-cd-set': async () => (await import('./argo-cd/application-set.ts')).argoCdSet,
-};
-
-const DEPLOYERS: Readonly<Record<DeployerName, () => Promise<Deployer>>> = {
-  native: async () => native,
-  kubectl: async () => (await import('./kubectl/kubectl.ts')).kubectl,
-  helm: async () => (await import('./helm/helm.ts')).helm,
-  ...GIT_OPS,
-};
-
-export const deployerOf = (name: DeployerName): Promise<Deployer> =>
-  DEPLOYERS[name]().then(toleratingHiddenRecord);
-export const gitOpsDeployerOf = (name: GitOpsName): Promise<GitOpsDeployer> => GIT_OPS[name]();
-
-/** A kind of object that declares an app. */
-export interface DeclaringKind extends GroupKind {
-  readonly deployer: GitOpsName;
-  /** It is slow to render, and other apps seldom read its objects. So it waits until their renders have settled. */
-  readonly rendersLast: boolean;
+export interface Registration {
+  load(): Promise<Deployer>;
+  /** The kind of object that declares its apps. */
+  readonly declares?: GroupKind;
+  /** Its apps are slow to render, and others seldom read their objects. So they wait until the others have settled. */
+  readonly rendersLast?: boolean;
+  /** The types of --inventory that it keeps. */
+  readonly inventories?: readonly string[];
+  /** The advice where kubeplan cannot keep such an inventory up to date itself. */
+  readonly deployWith?: string;
 }
 
-export const DECLARING_KINDS: readonly DeclaringKind[] = [
-  { ...FLUX_KUSTOMIZATION, deployer: 'flux', rendersLast: false },
-  { group: 'helm.toolkit.fluxcd.io', kind: 'HelmRelease', deployer: 'flux-helm', rendersLast: true },
-  { ...APPLICATION, deployer: 'argo-cd', rendersLast: false },
-  { ...APPLICATION_SET, deployer: 'argo-cd-set', rendersLast: false },
-];
-
-export const declaringKindOf = (id: GroupKind): DeclaringKind | undefined =>
-  DECLARING_KINDS.find((kind) => isKind(id, kind));
-
-/** Text that may render to an app's declaration or to its source. */
-export const mayDeclareApps = (text: string): boolean =>
-  /fluxcd\.io\/v\d|repoURL|kind"?: *["']?(?:Application|AppProject)|secret-type/.test(text);
-
-/** Who keeps each type of inventory. `deployWith` is the advice where kubeplan cannot keep it up to date itself. */
-const INVENTORIES: Readonly<
-  Record<string, { readonly deployer: DeployerName; readonly deployWith?: string }>
-> = {
-  configmap: { deployer: 'native' },
-  // The native deployer finds a kpt package in its input too, and hands both over to kpt's rules.
-  resourcegroup: { deployer: 'native' },
-  applyset: { deployer: 'kubectl', deployWith: 'Use kubectl apply --prune --applyset.' },
-  flux: { deployer: 'flux', deployWith: 'Commit the change, and let Flux reconcile it.' },
-  argocd: { deployer: 'argo-cd', deployWith: 'Commit the change, and let Argo CD sync it.' },
-  helm: { deployer: 'helm', deployWith: 'Use helm upgrade, or helm uninstall.' },
+const DEPLOYERS: Readonly<Record<string, Registration>> = {
+  // It finds a kpt package in its input too, and hands that over to kpt's rules.
+  native: { load: async () => native, inventories: ['configmap', 'resourcegroup'] },
+  kubectl: {
+    load: async () => (await import('./kubectl/kubectl.ts')).kubectl,
+    inventories: ['applyset'],
+    deployWith: 'Use kubectl apply --prune --applyset.',
+  },
+  flux: {
+    load: async () => (await import('./flux/kustomization.ts')).flux,
+    declares: FLUX_KUSTOMIZATION,
+    inventories: ['flux'],
+    deployWith: 'Commit the change, and let Flux reconcile it.',
+  },
+  'flux-helm': {
+    load: async () => (await import('./flux/helm-release.ts')).fluxHelm,
+    declares: { group: 'helm.toolkit.fluxcd.io', kind: 'HelmRelease' },
+    rendersLast: true,
+  },
+  'argo-cd': {
+    load: async () => (await import('./argo-cd/application.ts')).argoCd,
+    declares: APPLICATION,
+    inventories: ['argocd'],
+    deployWith: 'Commit the change, and let Argo CD sync it.',
+  },
+  'argo-cd-set': {
+    load: async () => (await import('./argo-cd/application-set.ts')).argoCdSet,
+    declares: APPLICATION_SET,
+  },
+  helm: {
+    load: async () => (await import('./helm/helm.ts')).helm,
+    inventories: ['helm'],
+    deployWith: 'Use helm upgrade, or helm uninstall.',
+  },
 };
 
-export const INVENTORY_TYPES = Object.keys(INVENTORIES);
+const ALL = Object.entries(DEPLOYERS);
 
-export const keeperOf = (inventory: InventoryName | undefined): DeployerName =>
-  INVENTORIES[inventory?.type ?? '']?.deployer ?? 'native';
+export const registrationOf = (name: string): Registration => DEPLOYERS[name] as Registration;
 
-export function refuseUnwritable(inventory: { readonly type: string } | null | undefined): void {
-  if (!inventory || INVENTORIES[inventory.type]?.deployer === 'native') return;
-  const advice = INVENTORIES[inventory.type]?.deployWith ?? 'Upgrade kubeplan.';
+export const DECLARING_KINDS = ALL.flatMap(([, { declares }]) => declares ?? []);
+
+/** The deployer whose apps are declared by this kind of object. */
+export const deployerDeclaredBy = (kind: GroupKind): string | undefined =>
+  ALL.find(([, { declares }]) => declares && isKind(kind, declares))?.[0];
+
+const DECLARING_TEXT = new RegExp(
+  String.raw`fluxcd\.io/v\d|repoURL|secret-type|kind"?: *["']?(?:AppProject|${DECLARING_KINDS.filter(
+    ({ group }) => !group.endsWith('fluxcd.io'),
+  )
+    .map(({ kind }) => kind)
+    .join('|')})`,
+);
+
+/** Whether a text may render to an app's declaration, or to its source. */
+export const mayDeclareApps = (text: string): boolean => DECLARING_TEXT.test(text);
+
+export const INVENTORY_TYPES = ALL.flatMap(([, { inventories = [] }]) => inventories);
+
+export const keeperOf = (inventory: Pick<InventoryName, 'type'> | undefined): string =>
+  ALL.find(([, { inventories }]) => inventories?.includes(inventory?.type ?? ''))?.[0] ?? 'native';
+
+export function refuseUnwritable(inventory: Pick<InventoryName, 'type'> | null | undefined): void {
+  if (!inventory || DEPLOYERS.native?.inventories?.includes(inventory.type)) return;
+  const advice = registrationOf(keeperOf(inventory)).deployWith ?? 'Upgrade kubeplan.';
   throw new UserError(
     `an inventory of the type ${inventory.type} can be planned, and not applied. ${advice}`,
   );

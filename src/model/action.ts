@@ -117,6 +117,8 @@ export interface Execution {
 export interface Spot {
   readonly before: readonly Step[];
   readonly after: readonly Step[];
+  /** A place on the way to `before` whose key is secret too. */
+  readonly key?: readonly Step[];
 }
 
 /** How a deployer writes an object. */

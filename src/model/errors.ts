@@ -41,13 +41,17 @@ export class UserError extends Error {
 
   /** The same fault, with words before its message that say where it happened. */
   within(place: string): UserError {
-    return this.reworded((message) => `${place}: ${message}`);
+    return this.#toldAs(`${place}: ${this.message}`, this.withSecrets && `${place}: ${this.withSecrets}`);
   }
 
-  /** The same fault, with both of its messages edited. */
-  reworded(edit: (message: string) => string): UserError {
-    const options = { cause: this, code: this.code, withSecrets: this.withSecrets && edit(this.withSecrets) };
-    return new (this.constructor as typeof UserError)(edit(this.message), options);
+  /** The same fault, told in words that give no Secret away. */
+  withheld(message: string): UserError {
+    return this.#toldAs(message, this.withSecrets ?? this.message);
+  }
+
+  #toldAs(message: string, withSecrets: string | undefined): UserError {
+    const kind = [Unrendered, MachineError].find((each) => this instanceof each) ?? UserError;
+    return new (kind as typeof UserError)(message, { cause: this, code: this.code, withSecrets });
   }
 }
 

@@ -39,6 +39,7 @@ export interface Finding {
 export const NOTICE_CODES = [
   'app-removed',
   'argo-hooks',
+  'config-differs',
   'assumed-spec',
   'base-not-applied',
   'being-deleted',

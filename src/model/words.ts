@@ -19,3 +19,10 @@ export const shorten = (text: string, length: number): string =>
 /** A URL as it can be printed: a password, or a token in its query, is left out. */
 export const withoutCredentials = (url: string): string =>
   shorten(url.replace(/(?<=:\/\/)[^/]*@/, '').replace(/\?.*/s, ''), 300);
+
+/** Whether the word stands in the text by itself, and not only within a longer one. */
+export function hasWord(text: string, word: string): boolean {
+  for (let start = word ? text.indexOf(word) : -1; start >= 0; start = text.indexOf(word, start + 1))
+    if (!/\w/.test(text.charAt(start - 1) + text.charAt(start + word.length))) return true;
+  return false;
+}

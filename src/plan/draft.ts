@@ -96,12 +96,12 @@ export async function startDraft(
 
 async function finalActions(draft: DraftPlan): Promise<readonly Action[]> {
   const { context, selected, applies, prunes } = draft;
-  const { rules, secretValues, displayIgnore } = context;
+  const { rules, secretOrigins, displayIgnore } = context;
   const needed = applies.filter(({ id, live }) => !live || selected.get(keyOf(id))?.implied !== 'if-absent');
   const finish = (actions: readonly Action[]): Promise<readonly Action[]> => {
     const finished = draft.finish(actions);
     return withCopiedSecrets(
-      withHiddenValues(rules.conclude?.(finished) ?? finished, selected, secretValues),
+      withHiddenValues(rules.conclude?.(finished) ?? finished, selected, secretOrigins),
     );
   };
   const real = await finish([...needed, ...prunes]);

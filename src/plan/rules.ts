@@ -9,6 +9,7 @@ import type { JsonObject } from '../model/json.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
 import type { InventoryInfo } from '../model/plan.ts';
 import type { ManagedEntry } from '../objects/ssa/managed-fields.ts';
+import type { SecretOrigins } from './hidden-values.ts';
 import type { Node, Ordering } from './order.ts';
 
 export type Owner =
@@ -120,8 +121,7 @@ export interface Package {
   readonly notices: readonly Notice[];
   /** Why the deployer refuses all of it. That ends the plan, unless some object's Error shows the cause. */
   readonly refusal?: UserError;
-  /** Values that the render read from Secrets. An earlier render may have put them anywhere in the live objects. */
-  readonly secretValues?: readonly string[];
+  readonly secretOrigins?: SecretOrigins;
   /** What the deployer removes first, as when a release is renamed. */
   readonly predecessor?: Package;
   /** What the deployer remembers of a deployment, to tell later whether there is anything to do. */

@@ -1,68 +1,28 @@
+// What can be rendered, and the one renderer for each kind. An input is plain data with its files' content in it. A
+// renderer gets nothing else, so inputs with equal digests give equal manifests.
 import type { Manifest } from '../model/object.ts';
-import { type Chart, valueFilesOf } from './helm/chart.ts';
-import { InputBudget } from '../model/limits.ts';
-import { type FileReading, isUrl, loadFiles, type Manifests } from './files/load.ts';
+import { type FilesInput, renderFiles } from './files/load.ts';
+import type { ChartInput } from './helm/chart.ts';
+import type { KustomizationInput } from './kustomize/build.ts';
+import { type UnavailableInput, unrendered } from './unavailable.ts';
 
-/** Everything that a run reads. The kinds of input can be combined. */
-export interface Input {
-  readonly files: readonly string[];
-  readonly recursive: boolean;
-  readonly kustomization?: string;
-  readonly chart?: Chart;
+export type Input = FilesInput | KustomizationInput | ChartInput | UnavailableInput;
 
-  /** It comes from a branch under review. */
-  readonly untrusted?: boolean;
-  /** The top of the repository, if the paths are in an export of it. */
-  readonly root?: string;
+export async function render(input: Input): Promise<readonly Manifest[]> {
+  switch (input.type) {
+    case 'files':
+      return renderFiles(input);
+    case 'kustomization':
+      return (await (await import('./kustomize/build.ts')).buildKustomization(input)).map(
+        ({ manifest }) => manifest,
+      );
+    case 'chart':
+      return (await import('./helm/helm.ts')).renderChart(input);
+    case 'unavailable':
+      throw unrendered(input);
+  }
 }
 
-/** The input's local paths. */
-export const pathsOf = ({ files, kustomization, chart }: Input): string[] =>
-  [
-    ...files.filter((path) => !isUrl(path)),
-    kustomization,
-    chart?.remote ? undefined : chart?.path,
-    ...(chart ? valueFilesOf(chart) : []),
-  ].filter((path) => path !== undefined);
-
-export const isEmptyInput = ({ files, kustomization, chart }: Input): boolean =>
-  files.length === 0 && !kustomization && !chart;
-
-/** The same input elsewhere. A path that maps to undefined is left out. */
-export function mapPaths(
-  { files, kustomization, chart, ...rest }: Input,
-  map: (path: string) => string | undefined,
-): Input {
-  const all = (paths: readonly string[]): string[] =>
-    paths.flatMap((path) => (isUrl(path) ? path : (map(path) ?? [])));
-  const path = chart?.remote ? chart.path : chart && map(chart.path);
-  const setFile = chart?.setFile?.flatMap(({ key, path: file }) =>
-    all([file]).map((mapped) => ({ key, path: mapped })),
-  );
-  return {
-    ...rest,
-    files: all(files),
-    kustomization: kustomization && map(kustomization),
-    chart: chart && path ? { ...chart, path, values: all(chart.values), setFile } : undefined,
-  };
-}
-
-/** How a deployer reads its input. */
-export interface Reading extends FileReading {
-  buildKustomization(directory: string, budget: InputBudget): Promise<Manifest[]>;
-  renderChart(chart: Chart, budget: InputBudget): Promise<Manifests>;
-}
-
-export async function loadInput(
-  { files, recursive, kustomization, chart }: Input,
-  reading: Reading,
-): Promise<Manifests> {
-  const budget = new InputBudget();
-  const read = await loadFiles(files, recursive, budget, reading);
-  const built = kustomization ? await reading.buildKustomization(kustomization, budget) : [];
-  const rendered = chart && (await reading.renderChart(chart, budget));
-  const made = [...built, ...(rendered?.manifests ?? [])].filter(({ object }) => !reading.leavesOut(object));
-  return { manifests: [...read.manifests, ...made], leftOut: read.leftOut, notices: rendered?.notices ?? [] };
-}
-
-export const NO_INPUT: Input = { files: [], recursive: false };
+/** The manifests of all the inputs, in order. */
+export const renderAll = async (inputs: readonly Input[]): Promise<Manifest[]> =>
+  (await Promise.all(inputs.map(render))).flat();

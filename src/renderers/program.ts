@@ -1,5 +1,3 @@
-import { isAbsolute, sep } from 'node:path';
-
 import { decodeText } from '../model/encoding.ts';
 import { hasCode, MachineError, messageOf, UserError } from '../model/errors.ts';
 import { InputBudget } from '../model/limits.ts';
@@ -10,12 +8,15 @@ import { requireProgram } from '../system/install.ts';
 import { runProgram } from '../system/program.ts';
 import { type KnownText, safeParts } from './program-errors.ts';
 
-export interface Rendering {
+export interface RendererRun {
   /** The first of these that is installed is run. */
   readonly commands: readonly (readonly [string, ...string[]])[];
   /** The input, as the user named it. */
   readonly what: string;
   readonly env?: NodeJS.ProcessEnv;
+  readonly cwd?: string;
+  /** The program's message with the user's names in place of the scratch copy's. */
+  inUsersTerms?(stderr: string): string;
   /** Asked only after a failure. */
   known(): Promise<KnownText> | KnownText;
 }
@@ -24,11 +25,16 @@ export interface Rendering {
 const LESS_COLLECTING = { GOGC: '1000', GOMEMLIMIT: '500MiB' };
 
 /** Runs a renderer, and gives what it prints. */
-export async function renderWith(
-  { commands, what, env, known }: Rendering,
-  budget: InputBudget,
-): Promise<string> {
+export async function renderWith({
+  commands,
+  what,
+  env,
+  cwd,
+  known,
+  inUsersTerms = String,
+}: RendererRun): Promise<string> {
   const problems: string[] = [];
+  const budget = new InputBudget();
   for (const [program, ...args] of commands) {
     const path = await requireProgram(program).catch((error: unknown) => {
       if (!hasCode(error, 'missing-program')) throw error;
@@ -37,6 +43,7 @@ export async function renderWith(
     if (!path) continue;
     const finished = await onCore(() =>
       runProgram(path, args, {
+        cwd,
         env: { ...LESS_COLLECTING, ...process.env, ...env },
         onOutput: (bytes) => budget.spendBytes(bytes, what),
       }),
@@ -45,7 +52,7 @@ export async function renderWith(
     const headline = `${program} could not render ${what}`;
     throw new UserError(
       `${asSentence([headline, ...safeParts(finished.stderr, await known())].join(': '))} ${WITHHELD}`,
-      { withSecrets: `${headline}:\n${finished.stderr}` },
+      { withSecrets: `${headline}:\n${inUsersTerms(finished.stderr)}` },
     );
   }
   throw new MachineError(
@@ -56,6 +63,3 @@ export async function renderWith(
     { code: 'missing-program' },
   );
 }
-
-/** A local path that a program cannot take for a flag, a repository or a URL. */
-export const asLocalPath = (path: string): string => (isAbsolute(path) ? path : `.${sep}${path}`);

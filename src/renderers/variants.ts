@@ -3,6 +3,7 @@
 import { remember } from '../model/collections.ts';
 import { digestOf } from '../model/digest.ts';
 import { orUserError, Unrendered, UserError } from '../model/errors.ts';
+import { idOf, keyOf, type ObjectId } from '../model/identity.ts';
 import type { Json } from '../model/json.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
 import { decoyFor } from '../objects/secrets/decoys.ts';
@@ -38,6 +39,11 @@ export class Variant {
     return this.later(what);
   }
 
+  /** A Secret's value that the render could have used. An earlier one may have. */
+  knowsSecret(value: string): void {
+    this.secretValues.add(value);
+  }
+
   secret(value: Buffer): Buffer {
     this.needs.decoy = true;
     this.secretValues.add(value.toString()).add(value.toString('base64'));
@@ -56,24 +62,20 @@ export class Variant {
   }
 }
 
-export interface Disclosure {
-  /** Whether the object's name is in the cluster already, and so no secret. */
-  readonly isPublic: (object: KubeObject) => boolean;
-  /** The user has asked to see Secrets. */
-  readonly reveals: boolean;
-}
-
-export async function renderVariants<T extends { readonly manifests: readonly Manifest[] }>(
+/** `reveals` is for a user who has asked to see Secrets. `members` are in the cluster already, so their names are no secret. */
+export async function renderVariants<
+  T extends { readonly manifests: readonly Manifest[]; readonly members?: readonly ObjectId[] },
+>(
   render: (variant: Variant) => Promise<T>,
-  disclosure: Disclosure,
+  reveals: boolean,
 ): Promise<T & { readonly secretValues: readonly string[] }> {
   const actual = new Variant('actual');
   const first = await orUserError(render(actual));
   if (first instanceof UserError) {
-    if (!actual.needs.decoy || disclosure.reveals) throw first;
+    if (!actual.needs.decoy || reveals || first.code === 'forbidden') throw first;
     // A template can put what it has read into its error. So only a render that saw decoys may say what is wrong.
     await render(new Variant('decoy'));
-    throw new UserError(
+    throw first.withheld(
       `the render fails with the values of the Secrets that it reads, and not with others. ${WITHHELD}`,
     );
   }
@@ -82,7 +84,7 @@ export async function renderVariants<T extends { readonly manifests: readonly Ma
       actual.needs[name] ? orUserError(render(new Variant(name))) : undefined,
     ),
   );
-  if (decoy instanceof UserError && !disclosure.reveals)
+  if (decoy instanceof UserError && !reveals)
     throw new Unrendered(
       `it fails with other values in the Secrets that it reads, so what to mask is not known: ${decoy.message}`,
     );
@@ -98,10 +100,16 @@ export async function renderVariants<T extends { readonly manifests: readonly Ma
     ...first,
     manifests:
       decoy && !(decoy instanceof UserError)
-        ? withSecretsHidden(marked, decoy.manifests, disclosure)
+        ? withSecretsHidden(marked, decoy.manifests, { isPublic: isAmong(first.members), reveals })
         : marked,
     secretValues: [...actual.secretValues],
   };
+}
+
+/** A manifest need not have its namespace yet. */
+function isAmong(members: readonly ObjectId[] = []): (object: KubeObject) => boolean {
+  const keys = new Set(members.flatMap((id) => [keyOf(id), keyOf({ ...id, namespace: '' })]));
+  return (object) => keys.has(keyOf(idOf(object)));
 }
 
 export const isStandInText = (value: Json): boolean =>

@@ -99,6 +99,7 @@ export const NOTICE_MEANINGS: Readonly<Record<NoticeCode, string>> = {
   dependents:
     'Objects that name a deleted object as their owner go with it; only in a plan that is applied or saved',
   'assumed-spec': "The deployer's settings could not be read, so defaults are assumed",
+  'config-differs': "The branch changes settings that decide what is checked, and the plan uses the base's",
   'unread-files': "The branch changes manifests, or files in an app's directory, that no app reads",
   'unknown-values': 'Some values or variables could not be read',
   suspended: 'The Kustomization or HelmRelease is suspended, so the plan waits for its resumption',

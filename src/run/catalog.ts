@@ -1,12 +1,16 @@
-// The objects that a run's apps render, for their renders to look each other's up.
-import type { Inputs } from '../deployers/deployer.ts';
+// The objects that a run's apps render, so that one app can read another's.
 import { groupByEach, indexBy, remember } from '../model/collections.ts';
 import { kindDefinedBy } from '../model/crd.ts';
-import { idOf, isKind, keyOf, kindKey, named, type ObjectId } from '../model/identity.ts';
+import { type GroupKind, idOf, isKind, keyOf, kindKey, named, type ObjectId } from '../model/identity.ts';
 import { isEqual } from '../model/json.ts';
 import { CRD, NAMESPACE } from '../model/kinds.ts';
 import { type KubeObject, type Manifest, withMetadata } from '../model/object.ts';
-import type { Catalog } from './site.ts';
+
+export interface Catalog {
+  get(id: ObjectId): Manifest | undefined;
+  /** An empty namespace means all of them. */
+  list(kind: GroupKind, namespace: string): readonly Manifest[];
+}
 
 /** A CRD is listed under the group that it defines, where another object is under its namespace. */
 const shelfOf = (object: KubeObject, { namespace, ...kind }: ObjectId): string =>
@@ -56,32 +60,4 @@ export function recording(catalog: Catalog, cluster: string, queries: Map<string
     get: (id) => (id.name ? ask(id)[0] : undefined),
     list: (kind, namespace) => ask(named(kind, namespace, '')),
   };
-}
-
-const words = new Map<string, ReadonlySet<string>>();
-const wordsIn = (text: string): string[] => text.toLowerCase().match(/[a-z\d]+/g) ?? [];
-
-/** Whether these texts have each word of a phrase. Names are put together from prefixes and variables, so their parts count. */
-export function mentions({ texts }: Inputs, phrase: string): boolean {
-  const sets = texts.map((text) => remember(words, text, () => new Set(wordsIn(text))));
-  return wordsIn(phrase).every((word) => sets.some((set) => set.has(word)));
-}
-
-/** The kinds that a text spells out, and `*` if a template or a variable gives one. */
-const kindsIn = (text: string): string[] =>
-  [...text.matchAll(/\bkind["']?\s*:?\s*["']?([A-Z]\w*)|\bkind["']?\s*:\s*["']?[{$*]/g)].map(
-    ([, kind = '*']) => kind,
-  );
-
-const kinds = new Map<string, ReadonlySet<string>>();
-
-function hasKind(inputs: Inputs, kind: string): boolean {
-  const sets = inputs.texts.map((text) => remember(kinds, text, () => new Set(kindsIn(text))));
-  return sets.some((set) => set.has(kind) || (set.has('*') && mentions(inputs, kind)));
-}
-
-/** Whether an app that has not been rendered could have this object, or for an id with no name any of its kind. */
-export function mayRender(inputs: Inputs, id: ObjectId): boolean {
-  const name = isKind(id, CRD) && !id.name ? id.namespace : id.name.replace(/-[a-z\d]{10}$/, '');
-  return (hasKind(inputs, id.kind) || mentions(inputs, `${id.kind}Generator`)) && mentions(inputs, name);
 }

@@ -16,9 +16,6 @@ export interface Clusters {
   isGiven(key: string): boolean;
 }
 
-/** The app's files may well be fine. */
-export class ClusterUnreached extends Unrendered {}
-
 const describeCluster = ({ name, server }: NonNullable<Destination['cluster']>): string =>
   name ?? withoutCredentials(server ?? '');
 
@@ -50,7 +47,9 @@ export function liveClusters(
       const found = cluster ? contextOf(cluster) : context;
       if (found && (found === options.context || kubeconfig().contexts.has(found))) return keyFor(found);
       const what = cluster ? `for its cluster, ${describeCluster(cluster)}` : `"${context}"`;
-      throw new ClusterUnreached(`the kubeconfig has no context ${what}. Add one, or use --sandbox.`);
+      throw new Unrendered(`the kubeconfig has no context ${what}. Add one, or use --sandbox.`, {
+        code: 'cluster-unavailable',
+      });
     },
     // The address and the token on the command line are for one cluster alone.
     environment: (key) =>

@@ -1,7 +1,9 @@
 // The apps that a branch leaves untouched are not planned. But some of their objects have a say in the plan of the
 // others, and only the apps that may have such an object are rendered.
-import type { Inputs } from '../deployers/deployer.ts';
+import type { RenderJob } from '../deployers/deployer.ts';
 import { isEverywhere } from '../findings/impact/pending.ts';
+import { hasController } from '../findings/workloads/controller-pod.ts';
+import { wiringOf } from '../findings/workloads/selection.ts';
 import { indexBy, unique } from '../model/collections.ts';
 import { kindDefinedBy } from '../model/crd.ts';
 import { idOf, isKind, keyOf, named, type ObjectId } from '../model/identity.ts';
@@ -9,16 +11,16 @@ import { isEqual } from '../model/json.ts';
 import { CRD, isBuiltInGroup, LIMIT_RANGE, NAMESPACE, QUOTA } from '../model/kinds.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
 import { podTemplateOf } from '../model/workloads.ts';
-import { ADMISSION_KINDS } from '../plan/checks/admission.ts';
 import { newReferences, referencesOf } from '../objects/references/references.ts';
-import { hasController } from '../findings/workloads/controller-pod.ts';
-import { wiringOf } from '../findings/workloads/selection.ts';
-import { mayRender, mentions } from './catalog.ts';
+import { ADMISSION_KINDS } from '../plan/checks/admission.ts';
+import { mayRender, mentions } from './job-text.ts';
 
 const ADMISSION = [QUOTA, LIMIT_RANGE, ...ADMISSION_KINDS.filter(({ kind }) => kind.includes('Policy'))];
 
 export interface Neighbourhood {
-  mayMatter(inputs: Inputs): boolean;
+  /** The names of the cluster's apps that are not planned. */
+  readonly apps: readonly string[];
+  mayMatter(job: RenderJob): boolean;
   matters(manifest: Manifest): boolean;
 }
 
@@ -26,7 +28,10 @@ export interface Neighbourhood {
 const looseKey = (id: ObjectId): string => keyOf({ ...id, namespace: '' });
 
 /** `before` and `after` are the objects of the touched apps. */
-export function neighbourhoodOf(before: readonly Manifest[], after: readonly Manifest[]): Neighbourhood {
+export function neighbourhoodOf(
+  before: readonly Manifest[],
+  after: readonly Manifest[],
+): Omit<Neighbourhood, 'apps'> {
   const objectsOf = (manifests: readonly Manifest[]): Map<string, KubeObject> =>
     indexBy(
       manifests.map(({ object }) => object),
@@ -85,10 +90,10 @@ export function neighbourhoodOf(before: readonly Manifest[], after: readonly Man
   });
   const affectedNamespaces = new Set(affected);
   return {
-    mayMatter: (inputs) =>
-      sought.some((id) => mayRender(inputs, id)) ||
-      [...affectedNamespaces].some((name) => mentions(inputs, name)) ||
-      shared.some(({ name }) => mentions(inputs, name)),
+    mayMatter: (job) =>
+      sought.some((id) => mayRender(job, id)) ||
+      [...affectedNamespaces].some((name) => mentions(job, name)) ||
+      shared.some(({ name }) => mentions(job, name)),
     matters({ object }) {
       const id = idOf(object);
       if (isKind(id, CRD)) return groups.includes(kindDefinedBy(object).group);

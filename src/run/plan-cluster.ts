@@ -1,8 +1,7 @@
 // From rendered apps to their plans. Every command that plans goes through `planApps`.
 import type { Cluster } from '../cluster/cluster.ts';
 import { formatOf } from '../cluster/inventory/formats.ts';
-import type { App, RenderedApp, Site } from '../deployers/deployer.ts';
-import { deployerOf } from '../deployers/registry.ts';
+import type { App, RenderedApp } from '../deployers/deployer.ts';
 import type { ClusterChange, Environment, Prepared, Progress } from '../environments/environment.ts';
 import { type FindingSettings, withAllFindings } from '../findings/findings.ts';
 import type { Action } from '../model/action.ts';
@@ -22,11 +21,8 @@ import { deletesId, makePlans, type PlanRequest } from '../plan/planner.ts';
 import { findCascades, withCascades } from '../plan/prune/cascade.ts';
 import type { Package } from '../plan/rules.ts';
 import { serverSideRules, withoutInventory } from '../plan/server-side.ts';
-import { pathsOf } from '../renderers/input.ts';
 import type { Config } from '../report/config/config.ts';
 import { kindsAmong, resolveKinds } from '../report/config/kind-spellings.ts';
-import { siteFor } from './site.ts';
-import { workTreeSources } from './sources.ts';
 
 /** What holds for all the apps of a run. */
 export interface PlanSettings extends Pick<FindingSettings, 'simulate'> {
@@ -46,37 +42,6 @@ export interface PlannedApp {
   readonly plan: Plan;
   /** The config, with its rules' kinds as this cluster and package spell them. */
   readonly config: Config;
-}
-
-export const renderApp = async (app: App, site: Site): Promise<RenderedApp> =>
-  (await deployerOf(app.deployer)).render(app, site);
-
-/** Input that is empty or partly unread is more often a mistake than meant, and would prune what is missing. */
-export function refuseIncomplete({ app, manifests, leftOut }: RenderedApp): void {
-  const unread = enumerate(leftOut, 3);
-  if (app.intent === 'destroy') {
-    if (app.inventory) return;
-    throw new UserError(
-      'only what an inventory lists can be destroyed. Pass --inventory NAME, or -f with the inventory template.',
-    );
-  }
-  if (unread && (app.inventory || app.overrides.prune))
-    throw new UserError(
-      `without -R, ${unread} would be left out, and the objects in there pruned. Pass -R, or name the files with -f.`,
-    );
-  if (manifests.length > 0) return;
-  if (unread) throw new UserError(`the manifests are in subdirectories (${unread}). Pass -R.`);
-  if (!app.overrides.allowEmpty)
-    throw new UserError(
-      'the input has no objects. If that is meant, and everything in the inventory should go, pass --allow-empty.',
-    );
-}
-
-/** An app by itself, from the work tree. */
-export async function loadApp(app: App, environment: Environment): Promise<RenderedApp> {
-  const rendered = await renderApp(app, siteFor(environment, workTreeSources(pathsOf(app.input)[0] ?? '.')));
-  refuseIncomplete(rendered);
-  return rendered;
 }
 
 function optionsFor(

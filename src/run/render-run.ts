@@ -1,152 +1,231 @@
-// Renders a run's apps, and with a base finds which of them the branch touches.
-import { sep } from 'node:path';
-
-import { isLike } from '../objects/diff/field-rules.ts';
-import { isEmptyInput } from '../renderers/input.ts';
+// Renders a run's apps: all of them, or with a base those that the branch touches and what they need.
+import type { App, RenderedApp, RenderJob } from '../deployers/deployer.ts';
+import { NO_PROGRESS, type Progress } from '../environments/environment.ts';
+import { groupBy, remember } from '../model/collections.ts';
 import { Unrendered, UserError } from '../model/errors.ts';
 import type { Notice } from '../model/finding.ts';
-import { isEqual } from '../model/json.ts';
 import type { Manifest } from '../model/object.ts';
+import type { Incomplete } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
-import type { SourceAccess } from '../sources/access.ts';
-import type { Revision } from '../sources/revision.ts';
-import { type AppNode, AppTree } from './app-tree.ts';
-import { catalogOf } from './catalog.ts';
-import { type Clusters, ClusterUnreached } from './clusters.ts';
-import type { Entry } from './entries.ts';
-import type { Progress } from '../environments/environment.ts';
+import { isLike } from '../objects/diff/field-rules.ts';
+import { existsAt, isEmptyInput, pathsOf, withPaths } from '../renderers/input-paths.ts';
+import type { Revision, Revisions } from '../sources/revision.ts';
+import { AppGraph, type AppNode, type GraphOptions, jobOf, type RenderClusters } from './app-graph.ts';
+import { type Catalog, catalogOf } from './catalog.ts';
+import type { Clusters } from './clusters.ts';
 import { type Neighbourhood, neighbourhoodOf } from './neighbours.ts';
-import { sourcesAtBase } from './sources.ts';
+import type { RenderTarget } from './resolve-context.ts';
+import { type RunSources, sourcesOf } from './sources.ts';
+import { type Comparison, isBootstrap, touchedAmong, touchedByApis } from './touched.ts';
 
-export interface Run {
-  readonly entries: readonly Entry[];
+export interface Run<C extends RenderClusters = Clusters> {
+  /** The apps that the command line, the config or discovery gives. */
+  readonly apps: readonly App[];
   /** Patterns for the apps to plan. Without any, all are. */
   readonly only: readonly string[];
   /** Also plan the apps that the branch leaves untouched. */
   readonly allApps: boolean;
-  readonly base?: {
-    readonly revision: Revision;
-    readonly entries: readonly Entry[];
-    readonly contexts: readonly string[];
-  };
-  readonly clusters: Clusters;
-  readonly sources: SourceAccess;
-  readonly assumed: readonly Manifest[];
+  readonly sources: RunSources;
+  /** The kubeconfig contexts that the base's config names. */
+  readonly trustedContexts: readonly string[];
+  readonly clusters: C;
+  /** The objects to take as existing in a cluster, by its key. */
+  assumedIn(cluster: string): readonly Manifest[];
+  /** What there is to say about how the apps were chosen. */
   readonly notices: readonly Notice[];
+  readonly incomplete: readonly Incomplete[];
+  /** The same apps at the base, where the config defines them otherwise there. */
+  readonly appsAtBase?: readonly App[];
+  /** The report lists the apps even if there is only one, whose fault is then not the run's. */
+  readonly listsApps?: boolean;
 }
 
 export interface RenderedRun {
-  readonly branch: AppTree;
-  readonly base: AppTree | undefined;
+  readonly branch: AppGraph;
+  /** Undefined without a base. */
+  readonly comparison: Comparison | undefined;
   /** The apps that the patterns select. */
   readonly selected: readonly AppNode[];
-  /** The names of those that are to be planned, and of the apps that the branch removes. */
+  /** The names of those that are to be planned, and of the apps that only the base has. */
+  readonly inScope: ReadonlySet<string>;
+  /** Of those, the ones that the branch changes. It is all of them, but for --all-apps. */
   readonly touched: ReadonlySet<string>;
-  readonly neighbourhood: Neighbourhood | undefined;
+  /** By cluster, where some apps are planned and others are not. */
+  readonly neighbourhoods: ReadonlyMap<string, Neighbourhood>;
 }
 
-const isSelected = ({ app, entry }: AppNode, only: readonly string[]): boolean =>
+const isSelected = ({ app, given }: AppNode, only: readonly string[]): boolean =>
   only.length === 0 ||
   only.some(
-    (pattern) => isLike(app.name, pattern) || (entry.prefix !== '' && isLike(entry.app.name, pattern)),
+    (pattern) => isLike(app.name, pattern) || (Boolean(app.follow?.prefix) && isLike(given.name, pattern)),
   );
 
-/** When in doubt, an app counts as touched. One that fails just as it did before the branch is not. */
-function isTouched(node: AppNode, before: AppNode | undefined, explain: (text: string) => string): boolean {
-  const [ours, theirs] = [node.inputs, before?.inputs];
-  if (
-    !ours ||
-    !theirs ||
-    node.cluster !== before?.cluster ||
-    !isEqual(node.app.declaration?.object, before.app.declaration?.object)
-  )
-    return true;
-  if (!(ours instanceof UserError)) return theirs instanceof UserError || ours.digest !== theirs.digest;
-  return (
-    ours instanceof Unrendered || !(theirs instanceof UserError) || ours.message !== explain(theirs.message)
-  );
+/** A path that the branch has removed is no mistake, and no failed renderer either. */
+function withoutGonePaths(app: App, branch: Revision, base: Revision): App {
+  const gone = pathsOf(app.input).filter((path) => !existsAt(branch, path) && existsAt(base, path));
+  return gone.length === 0
+    ? app
+    : {
+        ...app,
+        input: withPaths(app.input, (path) => !gone.includes(path)),
+        overrides: { ...app.overrides, allowEmpty: true },
+      };
 }
 
-export async function renderRun(run: Run, progress: Progress): Promise<RenderedRun> {
-  const { entries, only, clusters, sources } = run;
-  const isAlone = entries.length === 1 && !entries[0]?.app.follow;
-  const isLazy = !isAlone && (only.length > 0 || run.base !== undefined);
-  const assumed = catalogOf(run.assumed);
-  return progress('Rendering', async (report) => {
-    const common = {
-      clusters,
-      assumed,
-      isLazy,
-      onProgress: (done: number, total: number, name: string) => report(done, total, `apps, ${name}`),
-    };
-    const trusted = new Set(run.base?.contexts);
-    const checkContext = (key: string): void => {
-      if (run.base && !clusters.isGiven(key) && !trusted.has(key))
-        throw new ClusterUnreached(
-          `it uses the kubeconfig context "${key}", which the base revision does not name. Pass --context to allow that.`,
-        );
-    };
-    // An entry that is new in the branch is read at the base too, and that does not make its context the base's.
-    const checkAtBase = (key: string, isDeclared: boolean): void =>
-      isDeclared ? void trusted.add(key) : checkContext(key);
-    const base =
-      run.base &&
-      new AppTree({
-        ...common,
-        sources: sourcesAtBase(sources, run.base.revision),
-        checkCluster: checkAtBase,
-        isDeployed: () => true,
-      });
-    // The base goes first, since it decides which clusters the branch may name.
-    const baseIsRead = base?.addRoots(run.base?.entries ?? []);
-    const branch = new AppTree({
+async function openGraphs(
+  run: Run<RenderClusters>,
+  onProgress: GraphOptions['onProgress'],
+): Promise<Pick<RenderedRun, 'branch' | 'comparison'>> {
+  const { apps, only, clusters, sources } = run;
+  const catalogs = new Map<string, Catalog>();
+  const assumedIn = (key: string): Catalog => remember(catalogs, key, () => catalogOf(run.assumedIn(key)));
+  const common = { clusters, assumedIn, onProgress, isLazy: only.length > 0 || sources.base !== undefined };
+  const trusted = new Set(run.trustedContexts);
+  const checkCluster = (key: string): void => {
+    if (sources.base && !clusters.isGiven(key) && !trusted.has(key))
+      throw new Unrendered(
+        `it uses the kubeconfig context "${key}", which the base revision does not name. Pass --context to allow that.`,
+        { code: 'cluster-unavailable' },
+      );
+  };
+  const { revision, sources: atBase } = sources.base ?? {};
+  // An app that is new in the branch's config is read at the base too, and that does not make its context the base's.
+  const base =
+    atBase &&
+    new AppGraph({
       ...common,
-      sources,
-      checkCluster: checkContext,
-      isDeployed(name) {
-        const { app } = base?.nodes.get(name) ?? {};
-        return app !== undefined && (app.declaration !== undefined || !isEmptyInput(app.input));
-      },
+      sources: atBase,
+      checkCluster: (key, isDeclared) => (isDeclared ? void trusted.add(key) : checkCluster(key)),
     });
-    await Promise.all([baseIsRead, branch.addRoots(entries, baseIsRead)]);
+  const branch = new AppGraph({
+    ...common,
+    sources: sources.branch,
+    base,
+    isUntrusted: sources.isUntrusted,
+    checkCluster,
+  });
+  if (!base || !revision) return branch.addRoots(apps).then(() => ({ branch, comparison: undefined }));
 
-    const explain = (text: string): string => text.replaceAll(`${run.base?.revision.tree}${sep}`, '');
-    const touched = new Set<string>();
-    let selected: AppNode[] = [];
-    // An app that is rendered only now may declare more.
-    for (let known = -1; known < touched.size;) {
-      known = touched.size;
-      selected = [...branch.nodes.values()].filter((node) => isSelected(node, only));
-      for (const node of selected)
-        if (!base || run.allApps || isAlone || isTouched(node, base.nodes.get(node.app.name), explain))
-          touched.add(node.app.name);
-      for (const name of base?.nodes.keys() ?? []) if (!branch.nodes.has(name)) touched.add(name);
-      await Promise.all([branch.render(touched), base?.render(touched)]);
+  // The base goes first, since it decides which clusters the branch may name. What both render alike is rendered once.
+  await base.addRoots(
+    (run.appsAtBase ?? apps).map((app) => ({
+      ...app,
+      input: withPaths(app.input, (path) => existsAt(revision, path)),
+    })),
+  );
+  await branch.addRoots(apps.map((app) => withoutGonePaths(app, sources.branch.own.revision, revision)));
+  return { branch, comparison: { branch, base, revision } };
+}
+
+export const renderRun = (run: Run<RenderClusters>, progress: Progress): Promise<RenderedRun> =>
+  progress('Rendering', async (report) => {
+    const { branch, comparison } = await openGraphs(run, (done, total, name) =>
+      report(done, total, `apps, ${name}`),
+    );
+    const base = comparison?.base;
+    const isAlone = run.apps.length === 1 && !run.apps[0]?.follow && !run.listsApps;
+    const [touched, inScope] = [new Set<string>(), new Set<string>()];
+    const isRead = (node: AppNode): boolean => {
+      const before = base?.rootFor(node.given);
+      return (
+        isBootstrap(node, branch) &&
+        (!base || !before || isEmptyInput(before.app.input) || isBootstrap(before, base))
+      );
+    };
+    const select = (): AppNode[] =>
+      [...branch.nodes.values()].filter((node) => isSelected(node, run.only) && !isRead(node));
+    const others = (): AppNode[] => select().filter(({ app }) => !touched.has(app.name));
+    const add = async (names: readonly string[]): Promise<boolean> => {
+      for (const name of names) touched.add(name);
+      for (const name of run.allApps ? select().map(({ app }) => app.name) : names) inScope.add(name);
+      await Promise.all([branch.render(inScope), base?.render(inScope)]);
+      return names.length > 0;
+    };
+    // An app that is rendered only now may declare more, or change what others read.
+    for (let isGrowing = true; isGrowing;) {
+      const removed = [...(base?.nodes.keys() ?? [])].filter(
+        (name) => !branch.nodes.has(name) && !touched.has(name),
+      );
+      const changed =
+        comparison && !isAlone
+          ? await touchedAmong(others(), comparison)
+          : others().map(({ app }) => app.name);
+      isGrowing =
+        (await add([...changed, ...removed])) ||
+        (comparison !== undefined && (await add(await touchedByApis(others(), comparison))));
     }
-    if (selected.length === 0)
+    if (select().length === 0)
       throw new UserError(
         `--app: no app is named like that. There are ${enumerate([...branch.nodes.keys()], 8)}.`,
       );
 
-    const objectsIn = (tree: AppTree | undefined): Manifest[] =>
-      [...touched].flatMap((name) => tree?.nodes.get(name)?.manifests ?? []);
-    const others = [...branch.nodes.values()].filter(({ app }) => !touched.has(app.name));
-    const neighbourhood =
-      others.length > 0 && touched.size > 0 ? neighbourhoodOf(objectsIn(base), objectsIn(branch)) : undefined;
-    await branch.render(
-      others
-        .filter(
-          ({ inputs, outcome }) =>
-            !outcome && inputs && !(inputs instanceof UserError) && neighbourhood?.mayMatter(inputs),
-        )
-        .map(({ app }) => app.name),
+    const neighbourhoods = new Map<string, Neighbourhood>();
+    const unplanned = [...branch.nodes.values()].filter(
+      (node) => !inScope.has(node.app.name) && !isRead(node),
     );
-    return {
-      branch,
-      base,
-      selected: selected.flatMap(({ app }) => branch.nodes.get(app.name) ?? []),
-      touched,
-      neighbourhood,
-    };
+    for (const [cluster, nodes] of groupBy(unplanned, (node) => node.cluster)) {
+      const [before, after] = [base, branch].map((graph) =>
+        [...inScope]
+          .flatMap((name) => graph?.nodes.get(name) ?? [])
+          .filter((node) => node.cluster === cluster),
+      ) as [AppNode[], AppNode[]];
+      if (before.length + after.length === 0) continue;
+      const neighbourhood = neighbourhoodOf(
+        before.flatMap(({ manifests }) => manifests),
+        after.flatMap(({ manifests }) => manifests),
+      );
+      const mayMatter = (job: RenderJob | undefined): boolean =>
+        job !== undefined && neighbourhood.mayMatter(job);
+      neighbourhoods.set(cluster, { ...neighbourhood, apps: nodes.map(({ app }) => app.name) });
+      await branch.render(
+        nodes.filter((node) => !node.rendered && mayMatter(jobOf(node))).map(({ app }) => app.name),
+      );
+    }
+    return { branch, comparison, selected: select(), inScope, touched, neighbourhoods };
   });
+
+/** Input that is empty or partly unread is more often a mistake than meant, and would prune what is missing. */
+export function refuseSuspectInput({ app, manifests, leftOut }: RenderedApp): void {
+  const unread = enumerate(leftOut, 3);
+  if (app.intent === 'destroy') {
+    if (app.inventory) return;
+    throw new UserError(
+      'only what an inventory lists can be destroyed. Pass --inventory NAME, or -f with the inventory template.',
+    );
+  }
+  if (unread && (app.inventory || app.overrides.prune))
+    throw new UserError(
+      `without -R, ${unread} would be left out, and the objects in there pruned. Pass -R, or name the files with -f.`,
+    );
+  if (manifests.length > 0) return;
+  if (unread) throw new UserError(`the manifests are in subdirectories (${unread}). Pass -R.`);
+  if (!app.overrides.allowEmpty)
+    throw new UserError(
+      'the input has no objects. If that is meant, and everything in the inventory should go, pass --allow-empty.',
+    );
+}
+
+/** For a command that takes one app, and follows nothing. Its fault is the command's. */
+export async function renderAlone(
+  app: App,
+  target: RenderTarget,
+  revisions: Revisions,
+): Promise<RenderedApp> {
+  const clusters = { keyOf: () => '', environment: () => target, isGiven: () => true };
+  const run = {
+    apps: [app],
+    only: [],
+    allApps: false,
+    sources: sourcesOf(revisions),
+    trustedContexts: [],
+    clusters,
+    assumedIn: () => [],
+    notices: [],
+    incomplete: [],
+  };
+  const { rendered = new UserError('nothing was rendered.') } =
+    (await renderRun(run, NO_PROGRESS)).selected[0] ?? {};
+  if (rendered instanceof UserError) throw rendered;
+  refuseSuspectInput(rendered);
+  return rendered;
 }

@@ -1,33 +1,19 @@
 // What one revision may fetch, and which local directories stand for a source.
 import { Unrendered } from '../model/errors.ts';
 import { withoutCredentials } from '../model/words.ts';
+import type { OwnRepository } from './own-repository.ts';
 import type { SourcePermissions } from './permissions.ts';
+import type { Checkout, Location } from './revision.ts';
 import { canonicalUrl } from './url.ts';
 
 export interface SourceMapping {
   readonly url: string;
+  /** As the user wrote it. */
   readonly path: string;
-  /** What its links and `file://` dependencies may lead to: its repository, or else itself. */
-  readonly root: string;
-}
-
-export interface Checkout {
-  readonly root: string;
-  /** Undefined for a directory that is no repository, or that has changes. */
-  commit(): Promise<string | undefined>;
-  show(path: string): string;
-  /** For an OCI artifact, the media type of the layer that its files are from. */
-  readonly layerType?: string;
-}
-
-/** The repository that kubeplan runs in. */
-export interface OwnRepository {
-  /** The top of the work tree. */
-  readonly root: string;
-  /** The work tree, or for the base its export. */
+  /** Where that is at this revision, for a chart or a file. */
+  readonly location: Location;
+  /** The same as the top of a repository. */
   readonly checkout: Checkout;
-  remotes(): Promise<readonly string[]>;
-  defaultBranches(): Promise<readonly string[]>;
 }
 
 export interface SourceAccess extends SourcePermissions {
@@ -35,8 +21,6 @@ export interface SourceAccess extends SourcePermissions {
   /** Local directories that stand for URLs. */
   readonly mappings: readonly SourceMapping[];
   readonly own: OwnRepository;
-  /** Something here limits what may be fetched, so no other program may fetch by itself. */
-  readonly isRestricted: boolean;
 }
 
 export const mappingOf = ({ mappings }: SourceAccess, url: string): SourceMapping | undefined =>

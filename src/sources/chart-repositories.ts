@@ -2,7 +2,7 @@
 // pkg/downloader/chart_downloader.go of Helm 4.2.0. `helm pull` is not used, because nothing can keep it from following
 // an index or a redirect to a loopback address.
 import { createHash } from 'node:crypto';
-import { existsSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import yaml from 'js-yaml';
 
@@ -16,9 +16,11 @@ import { shorten, withoutCredentials } from '../model/words.ts';
 import { download, FetchFailed } from '../system/download.ts';
 import { mappingOf, notAvailable, type SourceAccess } from './access.ts';
 import { unpack } from './archive.ts';
+import { fetchedTree } from './directory.ts';
 import { fetchCached, type FetchContext } from './fetch.ts';
 import { addedRepositories } from './logins.ts';
 import { highestTag, loginUrlOf, Registry } from './registry-client.ts';
+import type { Location } from './revision.ts';
 import { fromTop } from './tree.ts';
 import { highestMatch, isRange } from './versions.ts';
 
@@ -34,11 +36,8 @@ export interface ChartReference {
   readonly plainHttp?: boolean;
 }
 
-export interface PulledChart {
-  /** An archive, or the directory that --source gives. */
-  readonly path: string;
-  /** For a directory, all that it may read. */
-  readonly root?: string;
+/** An archive, or the directory that --source gives. */
+export interface PulledChart extends Location {
   /** The OCI manifest's digest. */
   readonly digest?: string;
 }
@@ -217,17 +216,15 @@ export function mappedChart(
   access: SourceAccess,
 ): PulledChart | undefined {
   const own = mappingOf(access, chartUrl(repository, name));
-  if (own) return own;
+  if (own) return own.location;
   const [parent, chart] = name ? [repository, name] : [posix.dirname(repository), posix.basename(repository)];
-  const { path: directory, root } = mappingOf(access, parent) ?? {};
-  if (!directory) return undefined;
-  const candidates = [chart, `${chart}-${version}.tgz`, join('charts', chart)].map((path) =>
-    join(directory, fromTop(path)),
-  );
-  const found = [...candidates, directory].find((path) =>
-    existsSync(path.endsWith('.tgz') ? path : join(path, 'Chart.yaml')),
-  );
-  if (found) return { path: found, root };
+  const { path: directory, location } = mappingOf(access, parent) ?? {};
+  if (!location) return undefined;
+  const { tree } = location;
+  const found = [chart, `${chart}-${version}.tgz`, `charts/${chart}`, '.']
+    .map((path) => posix.join(location.path, fromTop(path)))
+    .find((path) => tree.typeOf(path.endsWith('.tgz') ? path : posix.join(path, 'Chart.yaml')));
+  if (found) return { tree, path: found };
   throw new Unrendered(
     `--source gives ${directory} for ${withoutCredentials(parent)}, and that has no chart "${chart}".`,
     { code: 'source-unavailable' },
@@ -250,5 +247,9 @@ export async function pullChart(reference: ChartReference, access: SourceAccess)
     outlastsOutage: !isOci && isWholeVersion(version),
     fetch: (context) => (isOci ? fromRegistry : fromRepository)(reference, context),
   });
-  return { path: join(directory, ARCHIVE), digest: isOci ? details.digest : undefined };
+  return {
+    tree: fetchedTree(directory, repository),
+    path: ARCHIVE,
+    digest: isOci ? details.digest : undefined,
+  };
 }

@@ -1,89 +1,26 @@
 // A git repository's files at a revision: from this repository, from a directory that --source gives, or fetched.
-import { cpSync, existsSync } from 'node:fs';
+import { cpSync } from 'node:fs';
 import { basename, join } from 'node:path';
 
 import { lazily, oncePer, remember } from '../model/collections.ts';
 import { withoutCredentials } from '../model/words.ts';
 import { scratchDirectory } from '../system/cleanup.ts';
 import { leadsOut, leavesRepository, realPath } from '../system/repository.ts';
-import { type Checkout, mappingOf, notAvailable, type OwnRepository, type SourceAccess } from './access.ts';
+import { mappingOf, notAvailable, type SourceAccess } from './access.ts';
+import { directoryTree, fetchedTree } from './directory.ts';
 import { fetchCommit, type GitRevision, type Submodule, submoduleUrl } from './git-remote.ts';
-import { commitOf, exportTree, git, mustGit } from './git.ts';
-import { shownFromHere } from './tree.ts';
+import { type Checkout, cleanCommitOf } from './revision.ts';
 import { canonicalUrl } from './url.ts';
-import { highestMatch } from './versions.ts';
-
-export type { GitRevision };
 
 export const directoryCheckout = (root: string): Checkout => ({
-  root,
-  commit: lazily(async () => {
-    const status = existsSync(join(root, '.git'))
-      ? await git(root, ['--no-optional-locks', 'status', '--porcelain'])
-      : undefined;
-    return status?.ok && status.output === '' ? commitOf(root, 'HEAD') : undefined;
-  }),
-  show: shownFromHere(realPath(root)),
+  files: directoryTree(root),
+  commit: lazily(() => cleanCommitOf(root)),
 });
-
-/** `baseRef` is what --base names. */
-export function workTreeRepository(root: string, baseRef?: string): OwnRepository {
-  const lines = async (...args: string[]): Promise<string[]> => {
-    const { ok, output } = existsSync(join(root, '.git')) ? await git(root, args) : { ok: false, output: '' };
-    return ok ? output.split('\n') : [];
-  };
-  return {
-    root,
-    checkout: directoryCheckout(root),
-    remotes: lazily(async () =>
-      (await lines('config', '--get-regexp', String.raw`^remote\..*\.url$`)).map((line) =>
-        line.replace(/^\S+ /, ''),
-      ),
-    ),
-    defaultBranches: lazily(async () => {
-      const fullName = (ref: string): Promise<string[]> =>
-        lines('rev-parse', '--symbolic-full-name', '--verify', '--quiet', '--end-of-options', ref);
-      const refs = await Promise.all(
-        ['origin/HEAD', ...(baseRef && baseRef !== 'HEAD' ? [baseRef] : [])].map(fullName),
-      );
-      const named = refs
-        .flat()
-        .flatMap((ref) => /^refs\/(?:heads|remotes\/[^/]+)\/(.+)/.exec(ref)?.[1] ?? []);
-      return named.length > 0 ? named : ['main', 'master'];
-    }),
-  };
-}
 
 export async function isOwnRepository(url: string, access: SourceAccess): Promise<boolean> {
   const mapped = mappingOf(access, url);
-  if (mapped) return realPath(mapped.path) === realPath(access.own.checkout.root);
+  if (mapped) return mapped.checkout === access.own.revision;
   return (await access.own.remotes()).some((remote) => canonicalUrl(remote) === canonicalUrl(url));
-}
-
-const exported = new Map<string, Promise<string>>();
-
-/** Undefined if this clone lacks the revision. */
-export async function ownCheckout(
-  revision: GitRevision,
-  { own }: SourceAccess,
-): Promise<Checkout | undefined> {
-  const branch = 'name' in revision ? revision.name.replace(/^refs\/heads\//, '') : undefined;
-  if (branch !== undefined && ['', 'HEAD', ...(await own.defaultBranches())].includes(branch))
-    return own.checkout;
-  if (!existsSync(join(own.root, '.git'))) return undefined;
-  const name =
-    'range' in revision
-      ? highestMatch((await mustGit(own.root, ['tag', '--list'])).split('\n'), revision.range)
-      : branch;
-  const commit =
-    name && ((await commitOf(own.root, `refs/remotes/origin/${name}`)) ?? (await commitOf(own.root, name)));
-  if (!commit) return undefined;
-  const root = await remember(exported, commit, async () => {
-    const { path } = scratchDirectory('kubeplan-revision-');
-    await exportTree(own.root, commit, path);
-    return path;
-  });
-  return { root, commit: async () => commit, show: (path) => `${name}:${path}` };
 }
 
 const DEEPEST_SUBMODULE = 5;
@@ -126,7 +63,7 @@ export async function checkoutOf(
 ): Promise<Checkout> {
   const isOwn = await isOwnRepository(url, access);
   const mapped = isOwn ? undefined : mappingOf(access, url);
-  const local = isOwn ? await ownCheckout(revision, access) : mapped && directoryCheckout(mapped.path);
+  const local = isOwn ? await access.own.checkoutAt(revision) : mapped?.checkout;
   if (local) return local;
   const { directory, details } = await fetchCommit(url, revision, access);
   const assemble = async (): Promise<string> => {
@@ -135,12 +72,9 @@ export async function checkoutOf(
     await addSubmodules(path, url, details.submodules, access);
     return path;
   };
-  return {
-    root:
-      submodules && details.submodules.length > 0
-        ? await remember(assembledFor(access), `${url} ${details.commit}`, assemble)
-        : directory,
-    commit: async () => details.commit,
-    show: (path) => `${withoutCredentials(url)}//${path}`,
-  };
+  const root =
+    submodules && details.submodules.length > 0
+      ? await remember(assembledFor(access), `${url} ${details.commit}`, assemble)
+      : directory;
+  return { files: fetchedTree(root, url), commit: async () => details.commit };
 }

@@ -1,12 +1,13 @@
 // OCI artifacts that hold files, as Flux's OCIRepository and Argo CD's oci:// sources take them.
 import { UserError } from '../model/errors.ts';
-import { shorten, withoutCredentials } from '../model/words.ts';
+import { shorten } from '../model/words.ts';
 import { FetchFailed } from '../system/download.ts';
-import { type Checkout, mappingOf, type SourceAccess } from './access.ts';
+import { mappingOf, type SourceAccess } from './access.ts';
 import { DamagedArchive, unpack } from './archive.ts';
-import { directoryCheckout } from './checkouts.ts';
+import { fetchedTree } from './directory.ts';
 import { fetchCached } from './fetch.ts';
 import { highestTag, loginUrlOf, Registry } from './registry-client.ts';
+import type { Checkout } from './revision.ts';
 import { writeTree } from './tree.ts';
 
 export interface OciReference {
@@ -52,7 +53,7 @@ async function matcherFor(filter: string): Promise<(tag: string) => boolean> {
 export async function artifactInRegistry(reference: OciReference, access: SourceAccess): Promise<Checkout> {
   const { url, digest, range, layer } = reference;
   const mapped = mappingOf(access, url);
-  if (mapped) return directoryCheckout(mapped.path);
+  if (mapped) return mapped.checkout;
   const wanted = digest ?? (range ? await tagInRegistry(reference, access) : (reference.tag ?? 'latest'));
   const { directory, details } = await fetchCached<{ digest: string; layer: string }>(access, {
     url,
@@ -74,9 +75,8 @@ export async function artifactInRegistry(reference: OciReference, access: Source
     },
   });
   return {
-    root: directory,
+    files: fetchedTree(directory, url),
     commit: async () => details.digest.slice('sha256:'.length),
-    show: (path) => `${withoutCredentials(url)}//${path}`,
     layerType: details.layer,
   };
 }

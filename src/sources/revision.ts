@@ -1,52 +1,284 @@
-// The base revision's files, in a scratch directory.
-import { existsSync, realpathSync } from 'node:fs';
-import { join, relative, resolve, sep } from 'node:path';
+// The work tree and the base revision. Whatever an app reads, it reads through one of these.
+import { existsSync } from 'node:fs';
+import { join, parse, posix, resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import ignore from 'ignore';
 
+import { lazily, remember } from '../model/collections.ts';
+import { decodeText } from '../model/encoding.ts';
 import { UserError } from '../model/errors.ts';
+import { compareText } from '../model/identity.ts';
 import { scratchDirectory } from '../system/cleanup.ts';
-import { isWithin, nearestDirectory, realPath } from '../system/repository.ts';
-import { commitOf, exportTree, git, isShallow } from './git.ts';
+import { isWithin, leavesRepository, realPath, repositoryOf } from '../system/repository.ts';
+import {
+  type DirectoryOptions,
+  directoryStore,
+  directoryTree,
+  pathBelow,
+  shownFromHere,
+} from './directory.ts';
+import { type CommitFiles, commitStore, readCommit, readIndex } from './git-files.ts';
+import { commitOf, git, isShallow } from './git.ts';
+import { type FileStore, isUnder, pathFrom, type Tree, treeOf } from './tree.ts';
 
-export interface Revision {
-  readonly ref: string;
-  readonly commit: string;
-  /** The top of the work tree. */
-  readonly root: string;
-  /** The directory that holds its files. */
-  readonly tree: string;
-  /** Where a path of the work tree is in this revision; undefined if it is not there. A path outside the repository stays. */
-  locate(path: string): string | undefined;
-  /** Text that names the scratch files, with their names as `REF:path`. */
-  explain(text: string): string;
+/** A repository's files at one revision. */
+export interface Checkout {
+  readonly files: Tree;
+  /** Undefined for a directory that is no repository, or that has changes. */
+  commit(): Promise<string | undefined>;
+  /** For an OCI artifact, the media type of the layer that its files are from. */
+  readonly layerType?: string;
 }
 
-/** `near` is a path in the repository. */
-export async function openRevision(ref: string, near: string): Promise<Revision> {
-  const top = await git(nearestDirectory(realPath(near)), ['rev-parse', '--show-toplevel']);
-  if (!top.ok) throw new UserError(`--base needs the input to be in a git repository: ${top.output}`);
-  const root = realpathSync(top.output);
+/** A file or directory in a tree. */
+export interface Location {
+  readonly tree: Tree;
+  readonly path: string;
+}
 
-  const commit = await commitOf(root, ref);
-  if (!commit) {
-    const advice = (await isShallow(root))
-      ? 'This is a shallow clone: run "git fetch --unshallow origin", or check out with fetch-depth: 0 (GitHub) or GIT_DEPTH: 0 (GitLab).'
-      : 'Fetch it, or check the spelling.';
-    throw new UserError(`--base: the repository has no revision "${ref}". ${advice}`);
-  }
+export interface Revision extends Checkout {
+  /** The top of the work tree. */
+  readonly root: string;
+  /** Its files may read nothing outside the repository, and nothing that git ignores. */
+  readonly isConfined: boolean;
+  /**
+   * Where a path of this machine is at this revision. A path outside the repository is the same at all of them. One that
+   * `isVouchedFor`, by the command line or by the base, may be read although git ignores it.
+   */
+  locate(path: string, isVouchedFor: boolean): Location;
+}
 
-  const tree = join(realPath(scratchDirectory('kubeplan-base-').path), 'tree');
-  await exportTree(root, commit, tree);
-  return {
-    ref,
-    commit,
-    root,
-    tree,
-    locate(path) {
-      // A link in the repository may lead elsewhere at the base, so the path is first taken as written.
-      const inner = [resolve(path), realPath(path)].find((whole) => isWithin(root, whole));
-      const place = inner === undefined ? path : join(tree, relative(root, inner));
-      return existsSync(place) ? place : undefined;
-    },
-    explain: (text) => text.replaceAll(tree + sep, `${ref}:`).replaceAll(tree, `${ref}:.`),
+export interface WorkTree extends Revision {
+  /** Another commit of the repository, which is shown under `name`. */
+  checkoutAt(commit: string, name: string): Promise<Checkout>;
+}
+
+export interface BaseRevision extends Revision {
+  readonly ref: string;
+  readonly sha: string;
+  /** The files and submodules that the work tree adds, edits or removes, from the top of the repository. */
+  readonly changed: readonly string[];
+  /** The submodules among those that cannot be read at both revisions. */
+  readonly unreadSubmodules: readonly string[];
+}
+
+/** The file of this repository that some content was read from. */
+export interface FileOrigin {
+  readonly path: string;
+  /** Set if it is from neither the work tree nor the base. */
+  readonly revision?: string;
+}
+
+const origins = new WeakMap<Buffer, FileOrigin>();
+
+/** A render job holds the very buffers that were read for it, so they tell which files its app reads. */
+export const originOf = (content: Buffer): FileOrigin | undefined => origins.get(content);
+
+function withOrigins(store: FileStore, revision?: string): FileStore {
+  const contents = new Map<string, Buffer>();
+  const read = (path: string): Buffer => {
+    // Revisions share the buffers of equal files, and another revision's need an origin of their own.
+    const content = revision ? store.read(path).subarray() : store.read(path);
+    origins.set(content, { path, revision });
+    return content;
   };
+  return { ...store, read: (path) => remember(contents, path, () => read(path)) };
+}
+
+/** The archives that `helm dependency build` leaves in a chart, and their directory. */
+function chartThatFetched(path: string): string | undefined {
+  const [match, chart = '.'] = /^(?:(.*)\/)?charts(?:\/[^/]+\.tgz)?$/.exec(path) ?? [];
+  return match === undefined ? undefined : chart;
+}
+
+function ignoredAmong(root: string, ignored: readonly string[]): (path: string) => boolean {
+  const all = new Set(ignored);
+  const isHidden = (path: string): boolean =>
+    path !== '.' && (all.has(path) || isHidden(posix.dirname(path)));
+  const isFetchedChart = (path: string): boolean => {
+    const chart = chartThatFetched(path);
+    return chart !== undefined && !isHidden(chart) && existsSync(join(root, chart, 'Chart.yaml'));
+  };
+  return (path) => all.size > 0 && isHidden(path) && !isFetchedChart(path);
+}
+
+/** A branch could drop a rule from .gitignore, to read a file that the job has written there. */
+function ignoredAtBase(untracked: readonly string[], base: Tree): string[] {
+  const rules = new Map<string, ReturnType<typeof ignore> | undefined>();
+  const rulesIn = (directory: string): ReturnType<typeof ignore> | undefined =>
+    remember(rules, directory, () => {
+      const file = posix.join(directory, '.gitignore');
+      return base.typeOf(file) === 'file' ? ignore().add(decodeText(base.read(file))) : undefined;
+    });
+  return untracked.filter((path) => {
+    const parts = path.split('/');
+    const verdicts = parts.map((_, depth) =>
+      rulesIn(parts.slice(0, depth).join('/') || '.')?.test(parts.slice(depth).join('/')),
+    );
+    return verdicts.findLast((each) => each?.ignored || each?.unignored)?.ignored && !base.typeOf(path);
+  });
+}
+
+function isSameFile(path: string, a: FileStore, b: FileStore): boolean {
+  const entry = a.entryAt(path);
+  return (
+    isDeepStrictEqual(entry, b.entryAt(path)) && (entry?.type !== 'file' || a.read(path).equals(b.read(path)))
+  );
+}
+
+/** The base gets the dependencies that were fetched into a chart, as long as the branch does not change what they are. */
+function withFetchedCharts(files: CommitFiles, ignored: readonly string[], workTree: FileStore): CommitFiles {
+  const archives = ignored.flatMap((path) => {
+    const chart = chartThatFetched(path);
+    const lists = ['Chart.yaml', 'Chart.lock', 'requirements.yaml'].map((name) =>
+      posix.join(chart ?? '', name),
+    );
+    if (!chart || lists.some((list) => files.exported.includes(list) || files.added.includes(list)))
+      return [];
+    const type = workTree.entryAt(path)?.type;
+    return type === 'directory'
+      ? workTree.list(path).map((name) => `${path}/${name}`)
+      : type === 'file'
+        ? [path]
+        : [];
+  });
+  return { ...files, paths: [...files.paths, ...archives] };
+}
+
+/** The tree shows this path, and those around it, as the user wrote it. */
+const shownAs = (written: string, { tree, path }: Location): Location => ({
+  path,
+  tree: { ...tree, show: (other) => (other === path ? written : join(written, pathFrom(path, other))) },
+});
+
+async function commitNamed(root: string, ref: string): Promise<string> {
+  const commit = await commitOf(root, ref);
+  if (commit) return commit;
+  const advice = (await isShallow(root))
+    ? 'This is a shallow clone: run "git fetch --unshallow origin", or check out with fetch-depth: 0 (GitHub) or GIT_DEPTH: 0 (GitLab).'
+    : 'Fetch it, or check the spelling.';
+  throw new UserError(`--base: the repository has no revision "${ref}". ${advice}`);
+}
+
+export interface RevisionOptions extends Pick<DirectoryOptions, 'onAccess'> {
+  /** The top of the repository, or outside any the current directory. */
+  readonly root: string;
+  readonly isConfined: boolean;
+  /** What --base names. */
+  readonly base?: string;
+}
+
+export interface Revisions {
+  readonly workTree: WorkTree;
+  readonly base?: BaseRevision;
+}
+
+export async function openRevisions({
+  root,
+  isConfined,
+  base: ref,
+  onAccess,
+}: RevisionOptions): Promise<Revisions> {
+  const hasGit = existsSync(join(root, '.git'));
+  const index = lazily(() => readIndex(root));
+  const show = shownFromHere(root);
+  const [sha, { ignored = [], untracked = [], submodules = undefined } = {}] = await Promise.all([
+    ref && commitNamed(root, ref),
+    isConfined && hasGit ? index() : undefined,
+  ]);
+  const whole = directoryStore(root, { onAccess, isIgnored: ignoredAmong(root, ignored) });
+  const storeAt = async (commit: string): Promise<{ files: CommitFiles; store: FileStore }> => {
+    const scratch = scratchDirectory('kubeplan-base-').path;
+    const files = withFetchedCharts(await readCommit(root, commit, scratch, index()), ignored, whole);
+    return { files, store: commitStore(files, { root, scratch, workTree: whole }) };
+  };
+  const before = sha ? await storeAt(sha) : undefined;
+  const baseFiles = before && treeOf(withOrigins(before.store), show, true);
+
+  const mayUnignore = before?.files.exported
+    .concat(before.files.added)
+    .some((path) => path.endsWith('.gitignore'));
+  const unignored = baseFiles && mayUnignore ? ignoredAtBase(untracked, baseFiles) : [];
+  const isIgnored = ignoredAmong(root, [...ignored, ...unignored]);
+  const store = unignored.length > 0 ? directoryStore(root, { onAccess, isIgnored }) : whole;
+  const files = treeOf(withOrigins(store), show, true);
+
+  const others = new Map<string, Tree>();
+  const elsewhere = (top: string, place: string): Location => ({
+    tree: remember(others, top, () => directoryTree(top, undefined, { onAccess })),
+    path: pathBelow(top, place),
+  });
+  /** A link in the repository may lead elsewhere at another revision, so the path is first taken as written. */
+  const pathIn = (top: string, written: string): string | undefined =>
+    [resolve(written), realPath(written)].find((place) => isWithin(top, place));
+  /** The top of a repository that lies inside this one, and is no submodule of it. */
+  const innerRepositoryOf = (path: string): string | undefined =>
+    path === '.'
+      ? undefined
+      : existsSync(join(root, path, '.git')) &&
+          !submodules?.has(path) &&
+          !leavesRepository(root, join(root, path))
+        ? join(root, path)
+        : innerRepositoryOf(posix.dirname(path));
+
+  function locate(own: Tree, written: string, isVouchedFor: boolean): Location {
+    const place = isConfined ? pathIn(root, written) : undefined;
+    if (place === undefined) {
+      const top = (isConfined && repositoryOf(written)) || parse(resolve(written)).root;
+      return elsewhere(top, pathIn(top, written) ?? resolve(written));
+    }
+    const path = pathBelow(root, place);
+    const inner = isVouchedFor && hasGit && innerRepositoryOf(path);
+    if (inner) return elsewhere(inner, place);
+    if (!isVouchedFor || own !== files || !isIgnored(path)) return { tree: own, path };
+    const isOther = (other: string): boolean =>
+      isIgnored(other) && !isUnder(other, path) && !isUnder(path, other);
+    return { tree: directoryTree(root, undefined, { onAccess, isIgnored: isOther }), path };
+  }
+  const revisionOf = (own: Tree, commit: Checkout['commit']): Revision => ({
+    root,
+    isConfined,
+    files: own,
+    commit,
+    locate: (written, isVouchedFor) => shownAs(written, locate(own, written, isVouchedFor)),
+  });
+
+  const commits = new Map<string, Promise<Checkout>>();
+  const workTree: WorkTree = {
+    ...revisionOf(
+      files,
+      lazily(() => cleanCommitOf(root)),
+    ),
+    checkoutAt: (commit, name) =>
+      remember(commits, `${name} ${commit}`, async () => ({
+        files: treeOf(withOrigins((await storeAt(commit)).store, name), (path) => `${name}:${path}`, false),
+        commit: async () => commit,
+      })),
+  };
+  if (!ref || !sha || !before || !baseFiles) return { workTree };
+  const { exported, added, movedSubmodules } = before.files;
+  const changed = [
+    ...exported.filter((path) => !isSameFile(path, before.store, store)),
+    ...added.filter((path) => !isIgnored(path) && store.entryAt(path)),
+    ...movedSubmodules.map(({ path }) => path),
+  ];
+  const unreadSubmodules = movedSubmodules.filter(({ isReadable }) => !isReadable).map(({ path }) => path);
+  return {
+    workTree,
+    base: {
+      ...revisionOf(baseFiles, async () => sha),
+      ref,
+      sha,
+      changed: changed.sort(compareText),
+      unreadSubmodules,
+    },
+  };
+}
+
+/** Undefined unless the directory is a repository with no changes. */
+export async function cleanCommitOf(root: string): Promise<string | undefined> {
+  const status = existsSync(join(root, '.git'))
+    ? await git(root, ['--no-optional-locks', 'status', '--porcelain'])
+    : undefined;
+  return status?.ok && status.output === '' ? commitOf(root, 'HEAD') : undefined;
 }

@@ -1,29 +1,39 @@
-// The files of a repository at one revision, as a deployer sees them. Paths in it are relative to its top, with `/`.
-import {
-  existsSync,
-  lstatSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
-import { dirname, join, posix, relative } from 'node:path';
-import { oncePer, remember, unique } from '../model/collections.ts';
-import { digestOf } from '../model/digest.ts';
+// A set of files, such as a repository at one revision. Paths in it are relative to its top, with `/`.
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join, posix } from 'node:path';
+
+import { remember, unique } from '../model/collections.ts';
 import { fileError, UserError } from '../model/errors.ts';
 import { compareText } from '../model/identity.ts';
-import { leadsOut, leavesRepository, realPath } from '../system/repository.ts';
-import { InputBudget } from '../model/limits.ts';
+import { leadsOut } from '../system/repository.ts';
 
 export interface Tree {
-  /** Throws if there is something at the path that may not be read. */
+  /** A link counts as its target. Throws if that lies outside the tree. */
   typeOf(path: string): 'file' | 'directory' | undefined;
-  /** The names in a directory that are part of the tree, in order. */
+  /** The path with its links resolved, as far as it exists. */
+  realPath(path: string): string;
+  isLink(path: string): boolean;
+  /** Whether something is there that git ignores, and that is therefore no part of the tree. */
+  isIgnored(path: string): boolean;
+  /** The names in a directory, in order. */
   list(path: string): string[];
   read(path: string): Buffer;
   /** The path as the user knows it. */
   show(path: string): string;
+  /** What `show` gives are paths on this machine, which an editor or an annotation can point to. */
+  readonly isLocal: boolean;
+}
+
+export type StoredEntry =
+  | { readonly type: 'file' | 'directory' | 'ignored' }
+  /** An absolute `target` counts from the top of the store. Undefined if it names a place outside. */
+  | { readonly type: 'link'; readonly target: string | undefined };
+
+/** Where a tree's files are kept. It is asked only about paths that have no link among their parents. */
+export interface FileStore {
+  entryAt(path: string): StoredEntry | undefined;
+  list(directory: string): readonly string[];
+  read(file: string): Buffer;
 }
 
 /** A path that is written in `directory`; undefined if it leaves the tree. */
@@ -35,60 +45,96 @@ export function pathInTree(directory: string, entry: string): string | undefined
 /** For a path that a deployer takes from the top of a source, and that `..` cannot leave. */
 export const fromTop = (path: string): string => posix.join('/', path).replace(/^\/|\/$/g, '') || '.';
 
-/** A link counts as its target if that is in the directory too. Without `followsLinks`, there are no links at all. */
-export function directoryTree(
-  given: string,
-  show: (path: string) => string,
-  { followsLinks = true } = {},
-): Tree {
-  const root = realPath(given);
-  const types = new Map<string, ReturnType<Tree['typeOf']>>([['.', 'directory']]);
-  const typeOf: Tree['typeOf'] = (path) =>
-    remember(types, path, () => {
-      if (typeOf(posix.dirname(path)) !== 'directory' || posix.basename(path).toLowerCase() === '.git')
-        return undefined;
-      const place = join(root, path);
-      const own = posix.basename(path).length > 255 ? undefined : lstatSync(place, { throwIfNoEntry: false });
-      if (own?.isSymbolicLink() && followsLinks && leavesRepository(root, place))
-        throw leadsOut(`the link ${show(path)}`);
-      const stats = own?.isSymbolicLink() && followsLinks && existsSync(place) ? statSync(place) : own;
-      return stats?.isDirectory() ? 'directory' : stats?.isFile() ? 'file' : undefined;
-    });
-  const reading = <T>(path: string, read: (place: string) => T): T => {
+/** How `path` is written from within `directory`. */
+export const pathFrom = (directory: string, path: string): string =>
+  posix.relative(`/${directory}`, `/${path}`) || '.';
+
+export const isUnder = (directory: string, path: string): boolean =>
+  directory === '.' || path === directory || path.startsWith(`${directory}/`);
+
+const MOST_LINKS = 40;
+
+interface Resolved {
+  readonly path: string;
+  readonly type: 'file' | 'directory' | 'ignored' | undefined;
+}
+
+/** Links are resolved here and not by the operating system, so that none can lead to a file that the store does not offer. */
+export function treeOf(store: FileStore, show: Tree['show'], isLocal: boolean): Tree {
+  const known = new Map<string, Resolved>([['.', { path: '.', type: 'directory' }]]);
+  const attempt = <T>(path: string, read: () => T): T => {
     try {
-      return read(join(root, path));
+      return read();
     } catch (error) {
       throw error instanceof UserError ? error : fileError('read', show(path), error);
     }
   };
+  const entryIn = (parent: Resolved, path: string): StoredEntry | undefined =>
+    parent.type === 'directory'
+      ? attempt(path, () => store.entryAt(posix.join(parent.path, posix.basename(path))))
+      : parent.type === 'ignored'
+        ? { type: 'ignored' }
+        : undefined;
+
+  function follow(path: string, hops: number): Resolved {
+    return remember(known, path, () => {
+      const parent = follow(posix.dirname(path), hops);
+      const entry = entryIn(parent, path);
+      if (entry?.type !== 'link')
+        return { path: posix.join(parent.path, posix.basename(path)), type: entry?.type };
+      if (hops > MOST_LINKS) throw new UserError(`cannot read ${show(path)}: its symbolic links form a loop`);
+      const { target: written } = entry;
+      const target = written?.startsWith('/')
+        ? fromTop(written)
+        : written && pathInTree(parent.path, written);
+      if (!target || target.toLowerCase().split('/').includes('.git'))
+        throw leadsOut(`the link ${show(path)}`);
+      return follow(target, hops + 1);
+    });
+  }
+
+  function existing(path: string, wanted: 'file' | 'directory'): string {
+    const { path: real, type } = follow(path, 0);
+    if (type === wanted) return real;
+    if (type === 'ignored') throw ignoredByGit(show(path));
+    const problem = !type ? 'no such file or directory' : `it is ${wanted === 'file' ? 'a' : 'no'} directory`;
+    throw new UserError(`cannot read ${show(path)}: ${problem}`);
+  }
+
+  const listings = new Map<string, string[]>();
   return {
     show,
-    typeOf: (path) => reading(path, () => typeOf(path)),
+    isLocal,
+    typeOf(path) {
+      const { type } = follow(path, 0);
+      return type === 'ignored' ? undefined : type;
+    },
+    realPath: (path) => follow(path, 0).path,
+    isLink: (path) => path !== '.' && entryIn(follow(posix.dirname(path), 0), path)?.type === 'link',
+    isIgnored: (path) => follow(path, 0).type === 'ignored',
     list: (path) =>
-      reading(path, (place) =>
-        readdirSync(place)
-          .filter((name) => name !== '.git')
-          .sort(compareText),
+      remember(listings, existing(path, 'directory'), () =>
+        attempt(path, () => store.list(follow(path, 0).path).toSorted(compareText)),
       ),
-    read: (path) =>
-      reading(path, (place) => {
-        new InputBudget().spendBytes(statSync(place).size, show(path));
-        return readFileSync(place);
-      }),
+    read(path) {
+      const real = existing(path, 'file');
+      return attempt(path, () => store.read(real));
+    },
   };
 }
 
-/** Paths of the work tree are shown from the current directory. */
-export const shownFromHere =
-  (root: string) =>
-  (path: string): string =>
-    relative('.', join(root, path)) || '.';
+export const ignoredByGit = (what: string): UserError =>
+  new UserError(`${what} is ignored by git, so it is no part of the repository. Commit it, or name another.`);
 
 /** Links can form a circle. */
 const DEEPEST = 64;
 
-/** Every file in a directory and below it. A file stands for itself. */
-export function* filesInTree(tree: Tree, path: string): Generator<string> {
+/** Every file in a directory and below it, but for what `isSkipped`. A file stands for itself. */
+export function* filesInTree(
+  tree: Tree,
+  path: string,
+  isSkipped: (path: string) => boolean = () => false,
+): Generator<string> {
   const type = tree.typeOf(path);
   if (type === 'file') yield path;
   if (type !== 'directory') return;
@@ -96,20 +142,16 @@ export function* filesInTree(tree: Tree, path: string): Generator<string> {
     throw new UserError(
       `${tree.show(path)} is over ${DEEPEST} directories deep. Check for a link that forms a circle.`,
     );
-  for (const name of tree.list(path)) yield* filesInTree(tree, posix.join(path, name));
+  for (const name of tree.list(path))
+    if (!isSkipped(posix.join(path, name))) yield* filesInTree(tree, posix.join(path, name), isSkipped);
 }
 
 /** Files by their path. */
 export type Files = ReadonlyMap<string, Buffer>;
 
-export const digestOfFiles = oncePer((files: Files): string =>
-  digestOf(
-    [...files]
-      .sort(([a], [b]) => compareText(a, b))
-      .map(([path, content]) => digestOf(path, content))
-      .join(),
-  ),
-);
+/** The files below a directory, by their path in the tree. */
+export const readFiles = (tree: Tree, directory: string): Files =>
+  new Map([...filesInTree(tree, directory)].map((path) => [path, tree.read(path)]));
 
 export function writeTree(directory: string, files: Files): void {
   for (const parent of unique([...files.keys()].map((path) => dirname(join(directory, path)))))
@@ -117,16 +159,55 @@ export function writeTree(directory: string, files: Files): void {
   for (const [path, content] of files) writeFileSync(join(directory, path), content);
 }
 
-/** A tree that is only in memory. */
-export function filesTree(files: Files, show: Tree['show']): Tree {
+/** The names in each directory that these files lie in. */
+export function directoriesOf(files: Iterable<string>): Map<string, Set<string>> {
   const children = new Map<string, Set<string>>([['.', new Set()]]);
-  for (const file of files.keys())
-    for (let path = file; path !== '.'; path = posix.dirname(path))
+  for (const file of files)
+    for (let path = file, isNew = true; isNew && path !== '.'; path = posix.dirname(path)) {
+      isNew = !children.has(posix.dirname(path));
       remember(children, posix.dirname(path), () => new Set()).add(posix.basename(path));
-  return {
+    }
+  return children;
+}
+
+/** A tree that is only in memory. `links` lead from a path to another, both from the top. */
+export function filesTree(
+  files: Files,
+  show: Tree['show'],
+  links: ReadonlyMap<string, string> = new Map(),
+): Tree {
+  const children = directoriesOf([...files.keys(), ...links.keys()]);
+  const entryAt = (path: string): StoredEntry | undefined =>
+    links.has(path)
+      ? { type: 'link', target: `/${links.get(path)}` }
+      : files.has(path)
+        ? { type: 'file' }
+        : children.get(path) && { type: 'directory' };
+  return treeOf(
+    { entryAt, list: (path) => [...(children.get(path) ?? [])], read: (path) => files.get(path) as Buffer },
     show,
-    typeOf: (path) => (files.has(path) ? 'file' : children.has(path) ? 'directory' : undefined),
-    list: (path) => [...(children.get(path) ?? [])].sort(compareText),
-    read: (path) => files.get(path) ?? Buffer.alloc(0),
+    false,
+  );
+}
+
+export const NO_FILES: Tree = filesTree(new Map(), String);
+
+/** A directory of a tree as a tree of its own. */
+export function subtree(tree: Tree, top: string): Tree {
+  if (top === '.') return tree;
+  const whole = (path: string): string => posix.join(top, path);
+  return {
+    isLocal: tree.isLocal,
+    typeOf: (path) => tree.typeOf(whole(path)),
+    isLink: (path) => path !== '.' && tree.isLink(whole(path)),
+    isIgnored: (path) => tree.isIgnored(whole(path)),
+    list: (path) => tree.list(whole(path)),
+    read: (path) => tree.read(whole(path)),
+    show: (path) => tree.show(whole(path)),
+    realPath(path) {
+      const [root, real] = [tree.realPath(top), tree.realPath(whole(path))];
+      if (isUnder(root, real)) return pathFrom(root, real);
+      throw leadsOut(`the link ${tree.show(whole(path))}`);
+    },
   };
 }

@@ -3,6 +3,7 @@ import type { LookupAddress } from 'node:dns';
 import { unescape } from 'node:querystring';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Dispatcher } from 'undici';
+
 import { codeOf, messageOf, Unrendered, UserError } from '../model/errors.ts';
 import { VERSION } from '../model/version.ts';
 import { withoutCredentials } from '../model/words.ts';
@@ -49,10 +50,6 @@ export class FetchFailed extends Unrendered {
     );
     this.reason = reason;
     this.isTransient = isTransient;
-  }
-
-  override reworded(edit: (message: string) => string): UserError {
-    return new Unrendered(edit(this.message), { code: 'source-unavailable', cause: this });
   }
 }
 

@@ -13,15 +13,16 @@ import { enumerate } from '../../model/words.ts';
 import type { Config } from '../../report/config/config.ts';
 import { outcomeLine, progressLine } from '../../report/formats/apply-progress.ts';
 import { type ReportOptions, toReport } from '../../report/report.ts';
-import { loadApp, planApp, type PlannedApp } from '../../run/plan-cluster.ts';
+import { planApp, type PlannedApp } from '../../run/plan-cluster.ts';
 import { configForStored, reportOptionsOf, storedOptionsOf } from '../../run/report.ts';
-import { appOf, connectOptionsOf, type PlanFlags } from '../app.ts';
+import { connectOptionsOf, inventoryOf, type PlanFlags } from '../app.ts';
 import { confirm, requireTerminal } from '../confirm.ts';
 import { EXIT, exitCodeOf } from '../exit-codes.ts';
 import { flagName } from '../flag.ts';
 import type { AppFlags, CheckFlags, FlagsOf, OutputFlags } from '../flags.ts';
 import { CHART_FLAGS } from '../input.ts';
 import { printReport } from '../output.ts';
+import { renderOneApp } from '../run.ts';
 import { planSettingsOf, settle, settleOneApp } from '../settings.ts';
 import { readStored } from '../stored-file.ts';
 import { note, print } from '../terminal.ts';
@@ -110,9 +111,8 @@ export async function run(given: Flags): Promise<number> {
     return showAndApply(await fromFile(flags.plan, given, settings.config, first), flags, first, timeoutMs);
 
   refusePodNamespace(flags);
-  const app = appOf(flags);
-  refuseUnwritable(app.inventory);
-  const rendered = await loadApp(app, first);
+  refuseUnwritable(inventoryOf(flags));
+  const rendered = await renderOneApp(flags, first);
   return untilUndisturbed(async (isRepeat) => {
     if (isRepeat) note('The inventory has changed since that plan, so it is made again.');
     const environment = isRepeat ? liveEnvironment(connectOptionsOf(flags)) : first;

@@ -14,13 +14,14 @@ import { sendWrite } from '../../plan/write.ts';
 import { NO_CONFIG } from '../../report/config/config.ts';
 import { diffFileName } from '../../report/formats/unified.ts';
 import { toYaml } from '../../report/formats/yaml.ts';
-import { loadApp, planApp } from '../../run/plan-cluster.ts';
+import { planApp } from '../../run/plan-cluster.ts';
 import { scratchDirectory } from '../../system/cleanup.ts';
 import { runProgram } from '../../system/program.ts';
-import { appOf, connectOptionsOf, type PlanFlags } from '../app.ts';
+import { connectOptionsOf, type PlanFlags } from '../app.ts';
 import { openerFor, refuseIdleFlags } from '../environment.ts';
 import { EXIT } from '../exit-codes.ts';
 import type { FlagsOf, ReplicaFlags } from '../flags.ts';
+import { renderOneApp } from '../run.ts';
 import { planSettingsOf } from '../settings.ts';
 import { note } from '../terminal.ts';
 
@@ -80,11 +81,14 @@ async function runDiff(directories: readonly string[]): Promise<number> {
 }
 
 export async function run(flags: Flags): Promise<number> {
-  const app = appOf(flags, undefined, true);
   refuseIdleFlags(flags, flags);
   const environment = (await openerFor(flags))(connectOptionsOf(flags));
   const settings = { ...planSettingsOf({ flags, config: NO_CONFIG }), impact: false };
-  const { plan, cluster } = await planApp(await loadApp(app, environment), environment, settings);
+  const { plan, cluster } = await planApp(
+    await renderOneApp(flags, environment, { isDiff: true }),
+    environment,
+    settings,
+  );
   const { actions } = plan;
 
   const [live, merged] = ['LIVE-', 'MERGED-'].map((prefix) => scratchDirectory(prefix).path) as [

@@ -3,15 +3,15 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { resolveAccess } from '../../cluster/access.ts';
-import { KPT_READING } from '../../deployers/kpt/files.ts';
 import { findTemplate } from '../../deployers/native/template.ts';
 import { unique } from '../../model/collections.ts';
 import { fileError, UserError } from '../../model/errors.ts';
 import { DNS_LABEL, DNS_NAME } from '../../model/identity.ts';
 import { describeSource, ID_LABEL, type Manifest } from '../../model/object.ts';
-import { findFiles } from '../../renderers/files/find.ts';
-import { loadFiles } from '../../renderers/files/load.ts';
+import { gatherFiles } from '../../renderers/files/gather.ts';
+import { objectsAmong } from '../../renderers/files/load.ts';
 import { toYaml } from '../../report/formats/yaml.ts';
+import { openRepository } from '../../run/sources.ts';
 import { EXIT } from '../exit-codes.ts';
 import type { FlagsOf } from '../flags.ts';
 import { note } from '../terminal.ts';
@@ -24,11 +24,9 @@ const HEADER = `# The inventory of this package. kubeplan records in it what was
 
 /** What can be read of the package. A kustomize directory, say, is no reason to refuse it a template. */
 async function readableManifests(directory: string): Promise<Manifest[]> {
-  const files = findFiles(directory, true).files;
-  const loaded = await Promise.allSettled(
-    files.map((file) => loadFiles([file], false, undefined, KPT_READING)),
-  );
-  return loaded.flatMap((result) => (result.status === 'fulfilled' ? result.value.manifests : []));
+  const { workTree } = await openRepository({ near: directory, isConfined: false });
+  const { files } = await gatherFiles({ files: [directory], recursive: true }, workTree);
+  return [...files].flatMap(([name, content]) => objectsAmong(content, name));
 }
 
 /** The namespace that the manifests share, or else the kubeconfig's. `init` works without a kubeconfig too. */

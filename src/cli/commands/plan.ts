@@ -1,6 +1,6 @@
 import { UserError } from '../../model/errors.ts';
 import type { Plan } from '../../model/plan.ts';
-import { STDIN } from '../../renderers/files/load.ts';
+import { STDIN } from '../../renderers/input-paths.ts';
 import type { Config } from '../../report/config/config.ts';
 import { toReport } from '../../report/report.ts';
 import type { PlannedApp } from '../../run/plan-cluster.ts';
@@ -46,11 +46,11 @@ function refuseMisuse(flags: Flags): void {
 
 async function save(
   { plan, config }: PlannedApp,
-  { entries: [entry], clusters }: Run,
+  { apps: [app], clusters }: Run,
   file: string,
   showSecrets: boolean,
 ): Promise<void> {
-  if (entry?.app.overrides.serverSide === false)
+  if (app?.overrides.serverSide === false)
     throw new UserError(
       '--out saves a plan for kubeplan apply, which is server-side. Leave out --out, and use kubectl apply.',
     );
@@ -58,9 +58,7 @@ async function save(
     import('../../apply/freshness.ts'),
     import('../../report/saved-plan.ts'),
   ]);
-  const { reader } = await clusters
-    .environment(clusters.keyOf(entry?.app.destination ?? {}, undefined))
-    .cluster();
+  const { reader } = await clusters.environment(clusters.keyOf(app?.destination ?? {}, undefined)).cluster();
   writePrivateFile(
     file,
     encodePlan({ clusterUid: await clusterUid(reader), plan, mask: config.mask, showSecrets }),

@@ -4,13 +4,13 @@ import { DNS_LABEL, DNS_NAME } from '../../model/identity.ts';
 import { POLICY } from '../../model/kinds.ts';
 import { enumerate } from '../../model/words.ts';
 import { toYaml } from '../../report/formats/yaml.ts';
-import { loadApp } from '../../run/plan-cluster.ts';
 import { type Grantee, identityObjects, rightsFor } from '../../run/rbac/ci-identity.ts';
 import { needsOfPlanning } from '../../run/rbac/needs.ts';
 import { readRights } from '../../run/rbac/reader.ts';
-import { appOf, connectOptionsOf, type PlanFlags } from '../app.ts';
+import { connectOptionsOf, type PlanFlags } from '../app.ts';
 import { EXIT } from '../exit-codes.ts';
 import type { AppFlags, CheckFlags, FlagsOf } from '../flags.ts';
+import { renderOneApp } from '../run.ts';
 import { settleOneApp } from '../settings.ts';
 import { note, print } from '../terminal.ts';
 
@@ -32,7 +32,7 @@ export async function run(given: Flags): Promise<number> {
   // The config's key is for `plan` alone.
   const readOnly = given.readOnly === true || given.simulate === true;
   const environment = liveEnvironment(connectOptionsOf(flags));
-  const rendered = await loadApp(appOf(flags), environment);
+  const rendered = await renderOneApp(flags, environment);
   const cluster = await environment.cluster();
   if (!readOnly && (await cluster.mapper.find(POLICY, POLICY.version)).state !== 'served') {
     throw new UserError(

@@ -6,19 +6,18 @@ import { liveEnvironment } from '../../environments/live.ts';
 import { messageOf, UserError } from '../../model/errors.ts';
 import { stringifyJson } from '../../model/json-text.ts';
 import { CONFIG_NAME } from '../../renderers/files/find.ts';
-import { inputFiles } from '../../renderers/input-files.ts';
 import { WATCH_FORMATS } from '../../report/formats/registry.ts';
 import { toReport } from '../../report/report.ts';
-import { loadApp } from '../../run/plan-cluster.ts';
 import { reportOptionsOf } from '../../run/report.ts';
-import { pollFiles } from '../../system/poll.ts';
+import { FileWatch } from '../../system/poll.ts';
 import { writePrivateFile } from '../../system/private-file.ts';
-import { appOf, connectOptionsOf, type PlanFlags } from '../app.ts';
+import { realPath } from '../../system/repository.ts';
+import { connectOptionsOf, type PlanFlags } from '../app.ts';
 import { EXIT } from '../exit-codes.ts';
 import type { AppFlags, CheckFlags, FlagsOf, OutputFlags } from '../flags.ts';
-import { inputOf } from '../input.ts';
 import { type View, viewFor } from '../live-view.ts';
-import { planSettingsOf, type Settings, settleOneApp } from '../settings.ts';
+import { renderOneApp } from '../run.ts';
+import { planSettingsOf, settleOneApp } from '../settings.ts';
 import { bindingLine } from '../watch/hooks/binding.ts';
 import { Operator } from '../watch/hooks/operator.ts';
 import { LivePlan } from '../watch/live-plan.ts';
@@ -32,12 +31,6 @@ const stopRequest = (): Promise<void> =>
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => resolve());
     process.stdout.once('error', () => resolve());
   });
-
-/** A pattern may match other files at each look. */
-function filesOf(flags: Flags): () => string[] {
-  const known = inputFiles(inputOf(flags));
-  return () => [...known(), ...inputOf(flags).files];
-}
 
 function describeHooks(operator: Operator | undefined, dump: string | undefined, view: View): void {
   const bindings = operator?.bindings() ?? [];
@@ -62,22 +55,20 @@ export async function run(given: Flags): Promise<number> {
   const watch = async (): Promise<never> => {
     let live: LivePlan | undefined = undefined;
     let editedEarly = false;
-    let files = filesOf(settings.flags);
-    pollFiles(
-      () => [given.config ?? CONFIG_NAME, ...files()],
-      () => (live ? live.filesChanged() : (editedEarly = true)),
-    );
+    const files = new FileWatch();
+    files.poll(() => (live ? live.filesChanged() : (editedEarly = true)));
 
     const environment = liveEnvironment(connectOptionsOf(settings.flags));
-    const load = async (current: Settings<Flags>, now: Environment): Promise<WatchedApp> => {
-      const app = appOf(current.flags);
-      files = filesOf(current.flags);
+    const load = async (now: Environment): Promise<WatchedApp> => {
+      const [onAccess, config] = [files.startReading(), given.config ?? CONFIG_NAME];
+      for (const path of [config, realPath(config)]) onAccess(path, false);
+      const current = await settleOneApp(given, 'watch');
       return {
-        rendered: await loadApp(app, now),
+        rendered: await renderOneApp(current.flags, now, { onAccess }),
         settings: { ...planSettingsOf(current), progress: NO_PROGRESS },
       };
     };
-    const first = await load(settings, environment);
+    const first = await load(environment);
     const session = await environment.session();
     const { access, transport, cluster } = session;
     if (given.hooks) {
@@ -95,11 +86,7 @@ export async function run(given: Flags): Promise<number> {
     live = new LivePlan(cluster, {
       rediscover: () => rediscover(session),
       load: async (now) =>
-        load(await settleOneApp(given, 'watch'), {
-          ...environment,
-          cluster: async () => now,
-          capabilities: async () => capabilitiesOf(now),
-        }),
+        load({ ...environment, cluster: async () => now, capabilities: async () => capabilitiesOf(now) }),
       async show({ plan: whole, config }) {
         const reporting = reportOptionsOf(config, given);
         const report = toReport(whole, reporting);

@@ -1,32 +1,44 @@
 // An ApplicationSet is an app whose objects are the Applications that it generates.
+// Follows applicationset/controllers/applicationset_controller.go of Argo CD 3.4.3.
 import { addressOf } from '../../cluster/paths.ts';
 import { groupBy, indexBy } from '../../model/collections.ts';
-import { orUserError, Unrendered, UserError } from '../../model/errors.ts';
+import { hasCode, orUserError, Unrendered, UserError } from '../../model/errors.ts';
+import type { Notice } from '../../model/finding.ts';
 import { DNS_NAME, idOf, keyOf, type ObjectId, qualifiedName } from '../../model/identity.ts';
-import { stringifyJson } from '../../model/json-text.ts';
 import { at, isRecord, type Json, listAt, recordAt, textAt } from '../../model/json.ts';
 import { foundValue } from '../../model/lookup.ts';
-import { describeSource, type KubeObject, type Manifest, withMetadata } from '../../model/object.ts';
+import { describeSource, type KubeObject, withMetadata } from '../../model/object.ts';
 import { asSentence, shorten } from '../../model/words.ts';
 import type { DeployerRules, Package } from '../../plan/rules.ts';
 import { idsOf, serverSideRules } from '../../plan/server-side.ts';
-import type { Manifests } from '../../renderers/files/load.ts';
-import { renderVariants, Variant } from '../../renderers/variants.ts';
+import { fromTop } from '../../sources/tree.ts';
 import { leftAlone, pruneGuardsFor } from '../common-rules.ts';
-import { type App, declarationOf, type GitOpsDeployer, liveDeclaration, type Site } from '../deployer.ts';
-import { inputsFrom } from '../reading.ts';
+import {
+  type App,
+  declarationOf,
+  type Deployer,
+  liveDeclaration,
+  type RenderJob,
+  type ResolveContext,
+} from '../deployer.ts';
 import { applicationFor, generatorTemplate, managedPartOf, withPreserved } from './generated.ts';
-import { type Generating, NeedsService, rowsOf } from './generators.ts';
+import { type GeneratorContext, gitGeneratorsIn, rowsOf } from './generators.ts';
 import { ignoredBy } from './ignore-differences.ts';
 import { APPLICATION } from './kinds.ts';
 import { settingsFor } from './settings.ts';
+import { pathInSource, sourceSpecsOf } from './sources.ts';
 import { templaterFor } from './templates.ts';
 
 const MANAGER = 'argocd-applicationset-controller';
 
-interface Generated extends Pick<Manifests, 'manifests' | 'notices'> {
-  /** The set's live Applications, by key. */
-  readonly members: ReadonlyMap<string, KubeObject>;
+/** A generator can be a template for the rows of another, so the Applications are generated while the set is resolved. */
+interface SetJob extends RenderJob {
+  readonly values: readonly KubeObject[];
+  /** Live Applications that are taken as they are, and why. */
+  readonly unverified?: { readonly objects: readonly KubeObject[]; readonly reason: string };
+  readonly notices: readonly Notice[];
+  /** Whether the Applications get an owner, and the set's uid if it has one yet. */
+  readonly owner: { readonly uid: string | undefined } | undefined;
 }
 
 /** Which of `create`, `update` and `delete` the controller may do. */
@@ -35,8 +47,8 @@ const mayDo = (set: KubeObject, verb: string): boolean =>
     .replace('sync', 'update delete')
     .includes(verb);
 
-async function membersOf(set: KubeObject, site: Site): Promise<Map<string, KubeObject>> {
-  const found = await site.live.list(APPLICATION, idOf(set).namespace);
+async function membersOf(set: KubeObject, context: ResolveContext): Promise<Map<string, KubeObject>> {
+  const found = await context.live.list(APPLICATION, idOf(set).namespace);
   if (found.state === 'unknown')
     throw new Unrendered(`cannot list the Applications that it has made: ${asSentence(found.why)}`);
   const isOwner = (owner: Json): boolean =>
@@ -47,22 +59,24 @@ async function membersOf(set: KubeObject, site: Site): Promise<Map<string, KubeO
   return indexBy(own, (each) => keyOf(idOf(each)));
 }
 
-async function generate(app: App, site: Site, variant: Variant): Promise<Generated> {
+async function generate(app: App, context: ResolveContext): Promise<Omit<SetJob, 'owner'>> {
   const declaration = declarationOf(app);
-  const set = variant.read(declaration);
+  const set = context.variant.read(declaration);
   const rules = listAt(set, 'spec', 'ignoreApplicationDifferences').map((rule) => ({
     ...recordAt(rule),
     ...APPLICATION,
   }));
   const [members, ignoredIn, { namespace }] = await Promise.all([
-    membersOf(set, site),
+    membersOf(set, context),
     ignoredBy(rules),
-    settingsFor(set, site),
+    settingsFor(set, context),
   ]);
-  if (app.intent === 'destroy') return { manifests: [], notices: [], members };
-  const generating: Generating = {
+  if (app.intent === 'destroy')
+    return { inputs: [], values: [], notices: [], members: [...members.values()].map(idOf) };
+  const generating: GeneratorContext = {
+    consulted: [],
     app,
-    site,
+    context,
     namespace,
     templater: templaterFor(recordAt(set, 'spec')),
     notices: [],
@@ -72,7 +86,7 @@ async function generate(app: App, site: Site, variant: Variant): Promise<Generat
       .filter(isRecord)
       .map(async (generator) => {
         const rows = await orUserError(rowsOf(generator, generating));
-        if (rows instanceof NeedsService && members.size > 0) return rows;
+        if (hasCode(rows, 'unknown-values') && members.size > 0) return rows;
         if (rows instanceof UserError) throw rows;
         return Promise.all(
           rows.map((row) =>
@@ -82,54 +96,50 @@ async function generate(app: App, site: Site, variant: Variant): Promise<Generat
       }),
   ).catch((error: unknown) => {
     throw error instanceof UserError && !(error instanceof Unrendered)
-      ? error.reworded((text) => `${describeSource(declaration.source)}: ${text}`)
+      ? error.within(describeSource(declaration.source))
       : error;
   });
   const applications = groupBy(
     made.flatMap((each) => (each instanceof UserError ? [] : each)),
     (each) => keyOf(idOf(each)),
   );
-  const manifests = [...applications].map(([key, [object, twin]]): Manifest => {
+  const values = [...applications].map(([key, [object, twin]]): KubeObject => {
     const [live, name = ''] = [members.get(key), object.metadata.name];
     if (twin || !DNS_NAME.test(name))
       throw new UserError(
         `${describeSource(declaration.source)}: ${twin ? 'two rows give the same' : 'a row gives an invalid'} name, "${shorten(name, 80)}". Fix the template.`,
       );
     // The apps under the set are planned from what their Applications will really be.
-    return {
-      source: declaration.source,
-      object: !live
-        ? object
-        : mayDo(set, 'update')
-          ? withPreserved(object, live, set, ignoredIn)
-          : managedPartOf(live),
-    };
+    return !live
+      ? object
+      : mayDo(set, 'update')
+        ? withPreserved(object, live, set, ignoredIn)
+        : managedPartOf(live);
   });
-  const gap = made.find((each) => each instanceof NeedsService);
-  const unverifiedReason = gap && `The live Application is taken as it is, because ${gap.message}`;
-  const taken = [...members].flatMap(([key, live]) =>
-    gap && !applications.has(key)
-      ? [{ object: managedPartOf(live), source: declaration.source, unverifiedReason }]
-      : [],
-  );
-  return { manifests: [...manifests, ...taken], notices: generating.notices, members };
+  const gap = made.find((each) => each instanceof UserError);
+  const unverified = gap && {
+    objects: [...members].filter(([key]) => !applications.has(key)).map(([, live]) => managedPartOf(live)),
+    reason: `The live Application is taken as it is, because ${gap.message}`,
+  };
+  const { notices, consulted } = generating;
+  return { inputs: [], values, unverified, notices, consulted, members: [...members.values()].map(idOf) };
 }
 
-function setRules(set: KubeObject, live: KubeObject | undefined, isLive: boolean, app: App): DeployerRules {
+function setRules(set: KubeObject, { owner: given }: SetJob, app: App): DeployerRules {
   const { apiVersion, kind, metadata } = set;
   // A set that is yet to be made has no uid, and any will do for a dry-run.
   const owner = {
     apiVersion,
     kind,
     name: metadata.name,
-    uid: live?.metadata.uid ?? 'unknown',
+    uid: given?.uid ?? 'unknown',
     controller: true,
     blockOwnerDeletion: true,
   };
   const policy = `the set's applicationsSync is ${textAt(set, 'spec', 'syncPolicy', 'applicationsSync')}`;
   return {
     ...serverSideRules('Argo CD', MANAGER, true),
-    mark: (object) => (isLive ? withMetadata(object, { ownerReferences: [owner] }) : object),
+    mark: (object) => (given ? withMetadata(object, { ownerReferences: [owner] }) : object),
     request: (desired, existing) =>
       existing && !mayDo(set, 'update')
         ? leftAlone('Argo CD', 'applicationsSync')
@@ -146,30 +156,50 @@ function setRules(set: KubeObject, live: KubeObject | undefined, isLive: boolean
   };
 }
 
-export const argoCdSet: GitOpsDeployer = {
-  describe: async (declaration) => ({
-    destination: { namespace: idOf(declaration).namespace },
-    dependsOn: [],
-  }),
-  deploysPath: async () => false,
-
-  async inputsOf(app, site) {
-    const { manifests } = await generate(app, site, new Variant('actual'));
-    return inputsFrom([stringifyJson([APPLICATION, ...manifests.map(({ object }) => object)])]);
+export const argoCdSet: Deployer<SetJob> = {
+  async place(app, { sources }) {
+    const { object } = declarationOf(app);
+    const template = recordAt(object, 'spec', 'template') as KubeObject;
+    const deployed = sourceSpecsOf(template)
+      .filter(({ path }) => path)
+      .map((spec) => ({
+        url: String(spec.repoURL),
+        revision: String(spec.targetRevision ?? '').replace(/.*\{\{.*/s, ''),
+        directories: [fromTop(String(spec.path).replace(/[^/]*\{\{.*/s, ''))],
+      }));
+    const paths = [...gitGeneratorsIn(listAt(object, 'spec', 'generators')), ...deployed].flatMap(
+      ({ url, revision, directories }) =>
+        directories.map((path) => pathInSource(url, revision, path, app, sources)),
+    );
+    return {
+      destination: { namespace: idOf(object).namespace },
+      dependsOn: [],
+      paths: [],
+      watches: await Promise.all(paths),
+    };
   },
 
-  async render(app, site) {
+  async resolve(app, context) {
+    const [generated, live] = await Promise.all([generate(app, context), liveDeclaration(app, context)]);
+    return { ...generated, owner: context.deployed === 'record' ? { uid: live?.metadata.uid } : undefined };
+  },
+
+  async render({ values, unverified, notices, owner }, { source }) {
+    const unknownFields = owner && !owner.uid ? [['metadata', 'ownerReferences', 0, 'uid']] : undefined;
+    const manifests = [
+      ...values.map((object) => ({ object, source, unknownFields })),
+      ...(unverified?.objects ?? []).map((object) => ({
+        object,
+        source,
+        unknownFields,
+        unverifiedReason: unverified?.reason,
+      })),
+    ];
+    return { manifests, notices };
+  },
+
+  packager(app, job, { manifests }) {
     const set = declarationOf(app).object;
-    const disclosure = { isPublic: () => false, reveals: app.overrides.showSecrets === true };
-    const [generated, live] = await Promise.all([
-      renderVariants((variant) => generate(app, site, variant), disclosure),
-      liveDeclaration(set, site),
-    ]);
-    const isLive = site.deployed === 'record';
-    const uid = ['metadata', 'ownerReferences', 0, 'uid'];
-    const manifests = generated.manifests.map((each) =>
-      isLive && !live ? { ...each, unknownFields: [...(each.unknownFields ?? []), uid] } : each,
-    );
     const address = addressOf(set);
     const packageOf = (members: readonly ObjectId[]): Package => ({
       manifests,
@@ -179,16 +209,11 @@ export const argoCdSet: GitOpsDeployer = {
         members,
         sources: [],
       },
-      rules: setRules(set, live, isLive, app),
-      notices: generated.notices,
-      secretValues: generated.secretValues,
+      rules: setRules(set, job, app),
+      notices: [],
     });
     return {
-      app,
-      manifests,
-      leftOut: [],
-      notices: [],
-      readInventory: async () => packageOf([...generated.members.values()].map(idOf)),
+      readInventory: async () => packageOf(job.members ?? []),
       assumeInventory: async (previous) => packageOf(idsOf(previous)),
     };
   },

@@ -1,48 +1,52 @@
-// An Argo CD Application: one that is followed, or a live one with local input for its source.
-import { randomUUID } from 'node:crypto';
-
+// An Argo CD Application. Its inventory is in its status. Follows controller/state.go of Argo CD 3.4.3.
 import type { Cluster } from '../../cluster/cluster.ts';
 import type { InventoryName } from '../../cluster/inventory/name.ts';
 import { addressOf } from '../../cluster/paths.ts';
 import { unique } from '../../model/collections.ts';
-import { digestOf } from '../../model/digest.ts';
 import { UserError } from '../../model/errors.ts';
 import { finding, noticeIf } from '../../model/finding.ts';
-import { describeId, idOf, keyOf, named, type ObjectId } from '../../model/identity.ts';
-import { canonicalJson, stringifyJson } from '../../model/json-text.ts';
+import { describeId, idOf, named, type ObjectId } from '../../model/identity.ts';
+import { canonicalJson } from '../../model/json-text.ts';
 import { recordAt, textAt } from '../../model/json.ts';
 import { foundValue } from '../../model/lookup.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
 import { asSentence, withoutCredentials } from '../../model/words.ts';
 import type { Package } from '../../plan/rules.ts';
 import { idsOf } from '../../plan/server-side.ts';
-import type { Manifests } from '../../renderers/files/load.ts';
-import { loadInput } from '../../renderers/input.ts';
-import { renderVariants, Variant } from '../../renderers/variants.ts';
-import { isOwnRepository } from '../../sources/checkouts.ts';
-import { type App, type GitOpsDeployer, liveDeclaration, namespaceOf, type Site } from '../deployer.ts';
-import { directoryOfInput, inputsFrom, plainReading } from '../reading.ts';
+import { onlyDirectoryOf } from '../../renderers/input-paths.ts';
+import { render } from '../../renderers/input.ts';
+import {
+  type App,
+  declarationOf,
+  type Deployer,
+  liveDeclaration,
+  type Rendered,
+  type RenderJob,
+  type ResolveContext,
+} from '../deployer.ts';
+import { resolvePaths } from '../plain-input.ts';
 import { destinationOf, IN_CLUSTER } from './clusters.ts';
-import { ignoredDifferences } from './ignore-differences.ts';
+import { renderArgoChart } from './helm.ts';
+import { ignoredDifferences, type IgnoredIn } from './ignore-differences.ts';
 import { APP_PROJECT, APPLICATION, ARGO_API_VERSION, USUAL_NAMESPACE } from './kinds.ts';
-import { openSources, type Rendering, syncedAmong } from './render.ts';
+import { resolveSources, syncedAmong } from './render.ts';
 import { argoRules, automationOf } from './rules.ts';
-import { settingsFor } from './settings.ts';
-import { pathOfSource, sourceSpecsOf } from './sources.ts';
+import { type ArgoSettings, settingsFor } from './settings.ts';
+import { pathInSource, pathOfSource, sourceSpecsOf } from './sources.ts';
 import { instanceNameOf, resourcesOf } from './tracking.ts';
 
 /** Its namespace may be left out if it is the usual one. A sandbox has no Application to read, so one is assumed. */
-async function givenApplication(app: App, site: Site): Promise<Manifest> {
+async function givenApplication(app: App, context: ResolveContext): Promise<Manifest> {
   const { name, namespace } = app.inventory as InventoryName;
-  const own = await namespaceOf(app, site);
+  const own = await context.namespace();
   const ids = (namespace ? [namespace] : unique([own, USUAL_NAMESPACE])).map((each) =>
     named(APPLICATION, each, name),
   );
-  const found = await Promise.all(ids.map((id) => site.find(id)));
+  const found = await Promise.all(ids.map((id) => context.find(id)));
   const manifest = found.map(foundValue).find(Boolean);
   if (manifest) return manifest;
   const [unread] = found.flatMap((each) => (each.state === 'unknown' ? each.why : []));
-  if (site.deployed === 'record')
+  if (context.deployed === 'record')
     throw new UserError(
       unread
         ? `cannot read the Application ${name}: ${asSentence(unread)}`
@@ -67,103 +71,100 @@ async function givenApplication(app: App, site: Site): Promise<Manifest> {
   return { object, source: { file: describeId(idOf(object)), line: 1 }, findings: [assumed] };
 }
 
-async function renderingOf(app: App, site: Site): Promise<Rendering> {
-  const declaration = app.declaration ?? (await givenApplication(app, site));
-  const [live, settings] = await Promise.all([
-    liveDeclaration(declaration.object, site),
-    settingsFor(declaration.object, site),
-  ]);
-  return {
-    app,
-    declaration,
-    live,
-    site,
-    settings: { ...settings, namespace: textAt(live, 'status', 'controllerNamespace') ?? settings.namespace },
-  };
-}
-
 /** The cluster that was read has the Application. Its objects must be there too. */
-async function refuseOtherCluster({ object }: Manifest, site: Site): Promise<void> {
-  const { cluster } = await destinationOf(object, site);
-  if (!cluster || site.deployed !== 'record' || cluster.server === (await site.cluster()).info.server) return;
+async function refuseOtherCluster({ object }: Manifest, context: ResolveContext): Promise<void> {
+  const { cluster } = await destinationOf(object, context);
+  if (!cluster || context.deployed !== 'record' || cluster.server === (await context.cluster()).info.server)
+    return;
   throw new UserError(
     `${describeId(idOf(object))} deploys to another cluster, ${withoutCredentials(cluster.name ?? cluster.server ?? '')}. Pass its manifest to -f, with --follow.`,
   );
 }
 
-async function manifestsOf(rendering: Rendering): Promise<Manifests & Pick<Package, 'secretValues'>> {
-  const { app, declaration, live, site } = rendering;
-  if (app.intent === 'destroy') return { manifests: [], notices: [], leftOut: [] };
-  if (!app.declaration && !directoryOfInput(app.input)) {
-    const loaded = await loadInput(app.input, plainReading(app, site));
-    return { ...loaded, ...syncedAmong(loaded.manifests, declaration) };
-  }
-  const members = new Set(resourcesOf(live).map((id) => keyOf({ ...id, namespace: '' })));
-  const disclosure = {
-    isPublic: (object: KubeObject) => members.has(keyOf({ ...idOf(object), namespace: '' })),
-    reveals: app.overrides.showSecrets === true,
-  };
-  return renderVariants(async (variant) => {
-    const rendered = await Promise.all(
-      (await openSources(rendering, variant, true)).map((source) => source.render(variant)),
-    );
-    return { ...syncedAmong(rendered.flat(), declaration), leftOut: [] };
-  }, disclosure);
+interface ApplicationJob extends RenderJob {
+  /** As this variant has it. */
+  readonly application: KubeObject;
+  readonly settings: ArgoSettings;
+  readonly project: KubeObject | undefined;
+  readonly isRemoved: boolean;
 }
 
-export const argoCd: GitOpsDeployer = {
-  describe: async (declaration, site) => ({
-    destination: await destinationOf(declaration, site),
-    dependsOn: [],
-  }),
+interface SyncedManifests extends Rendered {
+  readonly ignoredIn: IgnoredIn;
+}
 
-  async deploysPath(declaration, path, site) {
-    const urls = sourceSpecsOf(declaration).flatMap((spec) =>
-      spec.path && pathOfSource(spec) === path ? String(spec.repoURL) : [],
-    );
-    const isLikely = urls.length > 0 && path !== '.' && (await site.sources.own.remotes()).length === 0;
-    return (
-      isLikely || (await Promise.all(urls.map((url) => isOwnRepository(url, site.sources)))).includes(true)
-    );
+export const argoCd: Deployer<ApplicationJob, SyncedManifests> = {
+  async findDeclaration(app, context) {
+    const declaration = await givenApplication(app, context);
+    await refuseOtherCluster(declaration, context);
+    return declaration;
   },
 
-  async inputsOf(app, site) {
-    if (!app.declaration) return inputsFrom([randomUUID()]);
-    if (app.intent === 'destroy') return inputsFrom([]);
-    const rendering = await renderingOf(app, site);
-    const sources = await openSources(rendering, new Variant('actual'), false);
-    const project = await projectOf(rendering);
-    const around = digestOf(stringifyJson([rendering.settings.data ?? null, project?.spec ?? null]));
-    return inputsFrom(
-      [around, ...sources.flatMap(({ texts }) => texts)],
-      ...sources.map(({ files }) => files),
-    );
+  async place(app, context) {
+    const { object } = declarationOf(app);
+    const paths = sourceSpecsOf(object)
+      .filter(({ path, chart, ref }) => path || !(chart || ref))
+      .map((spec) =>
+        pathInSource(
+          String(spec.repoURL),
+          String(spec.targetRevision ?? ''),
+          pathOfSource(spec),
+          app,
+          context.sources,
+        ),
+      );
+    return {
+      destination: await destinationOf(object, context),
+      dependsOn: [],
+      paths: await Promise.all(paths),
+    };
   },
 
-  async render(app, site) {
-    const rendering = await renderingOf(app, site);
-    const { declaration, live, settings } = rendering;
-    const application = declaration.object;
-    if (!app.declaration) await refuseOtherCluster(declaration, site);
-    const [rendered, project, ignoredIn] = await Promise.all([
-      manifestsOf(rendering),
-      projectOf(rendering),
-      ignoredDifferences(application, settings),
+  async resolve(app, context) {
+    const application = context.variant.read(declarationOf(app));
+    const [live, configured] = await Promise.all([
+      liveDeclaration(app, context),
+      settingsFor(declarationOf(app).object, context),
     ]);
-    const { manifests, leftOut, secretValues } = rendered;
-    const notices = [
-      ...(app.declaration ? [] : (declaration.findings ?? [])).map(({ message }) => ({
-        code: 'assumed-spec' as const,
-        message,
-      })),
-      ...settings.notices,
-      ...noticeIf(
-        app.intent === 'apply' && !automationOf(application),
-        'manual-sync',
-        'It has no automated sync, so this is the plan of its next sync.',
-      ),
-      ...rendered.notices,
-    ];
+    const settings = {
+      ...configured,
+      namespace: textAt(live, 'status', 'controllerNamespace') ?? configured.namespace,
+    };
+    const projectId = named(
+      APP_PROJECT,
+      settings.namespace,
+      textAt(application, 'spec', 'project') || 'default',
+    );
+    const project = foundValue(await context.find(projectId))?.object;
+    const isRemoved = app.intent === 'destroy';
+    const isRenderedAlready = app.inventory && !onlyDirectoryOf(app.input, context.sources.own.revision);
+    const sources = isRemoved
+      ? { inputs: [] }
+      : await (isRenderedAlready
+          ? resolvePaths(app, context)
+          : resolveSources(app, { application, settings, live }, context));
+    return { ...sources, application, settings, project, isRemoved, members: resourcesOf(live) };
+  },
+
+  async render({ inputs, application, settings, isRemoved }, context) {
+    const [ignoredIn, ...rendered] = await Promise.all([
+      ignoredDifferences(application, settings),
+      ...inputs.map((input) => (input.type === 'chart' ? renderArgoChart(input, context) : render(input))),
+    ]);
+    if (isRemoved) return { manifests: [], notices: settings.notices, ignoredIn };
+    const { manifests, notices } = syncedAmong(rendered.flat(), {
+      object: application,
+      source: context.source,
+    });
+    const manual = noticeIf(
+      !automationOf(application),
+      'manual-sync',
+      'It has no automated sync, so this is the plan of its next sync.',
+    );
+    return { manifests, notices: [...settings.notices, ...manual, ...notices], ignoredIn };
+  },
+
+  packager(app, { application, settings, project, members: listed = [] }, { manifests, ignoredIn }) {
     const address = addressOf(application);
     const packageOf = (members: readonly ObjectId[], { mapper }: Cluster): Package => {
       const resource = mapper.preferred(APPLICATION);
@@ -177,22 +178,12 @@ export const argoCd: GitOpsDeployer = {
           sources: resource ? [{ resource, ...address, shapesInput: true }] : [],
         },
         rules: argoRules({ application, settings, project, ignoredIn, manifests }, app),
-        notices,
-        secretValues,
+        notices: [],
       };
     };
     return {
-      app,
-      manifests,
-      leftOut,
-      notices: [],
-      readInventory: async (cluster) => packageOf(resourcesOf(live), cluster),
+      readInventory: async (cluster) => packageOf(listed, cluster),
       assumeInventory: async (previous, cluster) => packageOf(idsOf(previous), cluster),
     };
   },
 };
-
-async function projectOf({ declaration, settings, site }: Rendering): Promise<KubeObject | undefined> {
-  const name = textAt(declaration.object, 'spec', 'project') || 'default';
-  return foundValue(await site.find(named(APP_PROJECT, settings.namespace, name)))?.object;
-}

@@ -7,7 +7,7 @@ import { foundValue } from '../../model/lookup.ts';
 import { type KubeObject, labelOf, LAST_APPLIED, withoutMarks } from '../../model/object.ts';
 import { secretSpots } from '../../objects/secrets/mask.ts';
 import { withoutStringData } from '../../objects/secrets/secret-values.ts';
-import type { Destination, Site } from '../deployer.ts';
+import type { Destination, ObjectFinder, ResolveContext } from '../deployer.ts';
 import { ARGO_PREFIX } from './kinds.ts';
 import { settingsFor } from './settings.ts';
 
@@ -23,9 +23,9 @@ export interface KnownCluster {
 /** Undefined if the Secrets cannot be read. */
 export async function clustersIn(
   namespace: string,
-  site: Pick<Site, 'list'>,
+  context: ObjectFinder,
 ): Promise<KnownCluster[] | undefined> {
-  return foundValue(await site.list(SECRET, namespace))
+  return foundValue(await context.list(SECRET, namespace))
     ?.map(({ object }) => withoutStringData(object))
     .filter((secret) => labelOf(secret, `${ARGO_PREFIX}secret-type`) === 'cluster')
     .map((secret) => {
@@ -47,10 +47,7 @@ export async function clustersIn(
 const isInCluster = (server = ''): boolean =>
   /^https:\/\/kubernetes\.default\.svc(?:\.cluster\.local)?(?::443)?\/?$/.test(server);
 
-export async function destinationOf(
-  application: KubeObject,
-  site: Pick<Site, 'find' | 'list'>,
-): Promise<Destination> {
+export async function destinationOf(application: KubeObject, context: ResolveContext): Promise<Destination> {
   const [name, server, namespace] = ['name', 'server', 'namespace'].map(
     (key) => textAt(application, 'spec', 'destination', key) || undefined,
   );
@@ -59,7 +56,7 @@ export async function destinationOf(
       `${describeId(idOf(application))} needs either a server or a name in spec.destination. Give it exactly one.`,
     );
   if (isInCluster(server) || name === IN_CLUSTER.name) return { namespace };
-  const clusters = await clustersIn((await settingsFor(application, site)).namespace, site);
+  const clusters = await clustersIn((await settingsFor(application, context)).namespace, context);
   const known = clusters?.find((each) => (name ? each.name === name : each.server === server));
   return isInCluster(known?.server)
     ? { namespace }

@@ -1,27 +1,16 @@
-// A source that is plain manifests.
+// A source that is plain manifests. Follows `findManifests` in reposerver/repository/repository.go of Argo CD 3.4.3.
 import { posix } from 'node:path';
 
-import { parseManifests } from '../../renderers/files/load.ts';
-import { filesInTree } from '../../sources/tree.ts';
 import { decodeText } from '../../model/encoding.ts';
 import { Unrendered } from '../../model/errors.ts';
-import { at, textAt } from '../../model/json.ts';
-import type { Manifest } from '../../model/object.ts';
+import { at, textAt, textsAt } from '../../model/json.ts';
+import type { Input } from '../../renderers/input.ts';
+import { unavailable } from '../../renderers/unavailable.ts';
+import { filesInTree, fromTop, readFiles } from '../../sources/tree.ts';
 import { matchesGlob } from './settings.ts';
-import type { OpenSource, SourceRender } from './sources.ts';
+import type { OpenSource } from './sources.ts';
 
-/** Other files may lie among the manifests. One that does not parse is a fault only if it looks like a manifest. */
-function manifestsIn(text: string, file: string): Manifest[] {
-  if (text.includes('+argocd:skip-file-rendering')) return [];
-  try {
-    return parseManifests(text, file);
-  } catch (error) {
-    if (['apiVersion', 'kind', 'metadata'].every((key) => new RegExp(`${key}"?:`).test(text))) throw error;
-    return [];
-  }
-}
-
-export function directorySource({ spec, tree, directory }: OpenSource): SourceRender {
+export function directoryInput({ spec, tree, directory }: OpenSource): Input {
   const [include, exclude] = [textAt(spec, 'directory', 'include'), textAt(spec, 'directory', 'exclude')];
   const all =
     at(spec, 'directory', 'recurse') === true
@@ -39,15 +28,17 @@ export function directorySource({ spec, tree, directory }: OpenSource): SourceRe
     );
   });
   const jsonnet = paths.find((path) => path.endsWith('.jsonnet'));
-  if (jsonnet)
-    throw new Unrendered(
-      `${tree.show(jsonnet)} is Jsonnet, which kubeplan does not run. Render it, and pass that with --inventory argocd:NAME.`,
-    );
-  const files = new Map(paths.map((path) => [path, tree.read(path)]));
+  if (jsonnet) {
+    const roots = [directory, ...textsAt(spec, 'directory', 'jsonnet', 'libs').map(fromTop)];
+    const why = `${tree.show(jsonnet)} is Jsonnet, which kubeplan does not run. Render it, and pass that with --inventory argocd:NAME.`;
+    return unavailable(new Unrendered(why), new Map(roots.flatMap((root) => [...readFiles(tree, root)])));
+  }
+  const rendered = paths.filter(
+    (path) => !decodeText(tree.read(path)).includes('+argocd:skip-file-rendering'),
+  );
   return {
-    texts: [],
-    files,
-    render: async () =>
-      [...files].flatMap(([path, content]) => manifestsIn(decodeText(content), tree.show(path))),
+    type: 'files',
+    files: new Map(rendered.map((path) => [tree.show(path), tree.read(path)])),
+    passesOver: 'other-files',
   };
 }

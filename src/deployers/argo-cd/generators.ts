@@ -1,5 +1,5 @@
 // An ApplicationSet's generators. Each gives rows of parameters, and each row becomes an Application.
-import { parseDocuments } from '../../model/yaml/documents.ts';
+// Follows applicationset/generators of Argo CD 3.4.3.
 import { indexBy } from '../../model/collections.ts';
 import { Unrendered, UserError } from '../../model/errors.ts';
 import type { Notice } from '../../model/finding.ts';
@@ -9,6 +9,7 @@ import {
   isEmpty,
   isEqual,
   isRecord,
+  type Json,
   type JsonObject,
   listAt,
   mapValues,
@@ -20,31 +21,45 @@ import {
 } from '../../model/json.ts';
 import { selectorFrom, selects } from '../../model/selector.ts';
 import { count, enumerate } from '../../model/words.ts';
-import type { App, Site } from '../deployer.ts';
+import { parseDocuments } from '../../model/yaml/documents.ts';
+import { fromTop } from '../../sources/tree.ts';
+import type { App, ResolveContext } from '../deployer.ts';
 import { clustersIn, IN_CLUSTER } from './clusters.ts';
 import { flattened, gitRows, normalizedName } from './git-generator.ts';
-import { checkoutFor, treeOfCheckout } from './sources.ts';
+import { checkoutFor } from './sources.ts';
 import { filledIn, type Templater } from './templates.ts';
 
-export interface Generating {
+export interface GeneratorContext {
   readonly app: App;
-  readonly site: Site;
+  readonly context: ResolveContext;
   /** Where Argo CD runs. */
   readonly namespace: string;
   readonly templater: Templater;
   readonly notices: Notice[];
+  /** Gets the files that rows are read from. */
+  readonly consulted: Buffer[];
 }
 
 /** Only the controller can know this generator's rows. */
-export class NeedsService extends Unrendered {}
+const needsService = (message: string): Unrendered => new Unrendered(message, { code: 'unknown-values' });
 
 const MOST_ROWS = 5000;
+
+function refuseTooMany(rows: number): void {
+  if (rows > MOST_ROWS)
+    throw new UserError(
+      `a generator gives more than ${count(MOST_ROWS, 'row')}, which is the limit. Split the set.`,
+    );
+}
+
+/** So many rows of a matrix's first generator are expanded together, so that one run of Helm fills in their templates. */
+const ROWS_AT_ONCE = 64;
 
 /** A generator's `values` are templates too. */
 const withValues = (
   rows: readonly JsonObject[],
   { values }: JsonObject,
-  { templater }: Generating,
+  { templater }: GeneratorContext,
 ): Promise<JsonObject[]> =>
   Promise.all(
     rows.map(async (row) => {
@@ -54,7 +69,7 @@ const withValues = (
     }),
   );
 
-async function listRows(list: JsonObject, { templater }: Generating): Promise<JsonObject[]> {
+async function listRows(list: JsonObject, { templater }: GeneratorContext): Promise<JsonObject[]> {
   const elements = listAt(list, 'elements').filter(isRecord);
   const isText = (element: JsonObject): boolean =>
     [...Object.values(without(element, 'values')), ...Object.values(recordAt(element, 'values'))].every(
@@ -68,12 +83,12 @@ async function listRows(list: JsonObject, { templater }: Generating): Promise<Js
   return [...(templater.isGo ? elements : elements.map(flattened)), ...more];
 }
 
-async function clusterRows(generator: JsonObject, generating: Generating): Promise<JsonObject[]> {
-  const { site, namespace, templater, notices } = generating;
-  const [known, selector] = [await clustersIn(namespace, site), selectorFrom(generator.selector)];
+async function clusterRows(generator: JsonObject, generating: GeneratorContext): Promise<JsonObject[]> {
+  const { context, namespace, templater, notices } = generating;
+  const [known, selector] = [await clustersIn(namespace, context), selectorFrom(generator.selector)];
   const advice = `Argo CD's cluster Secrets in "${namespace}" are not known; --assume supplies them`;
-  const isGuess = known?.length === 0 && site.deployed !== 'record';
-  if (!known || (isGuess && selector.length > 0)) throw new NeedsService(`${advice}.`);
+  const isGuess = known?.length === 0 && context.deployed !== 'record';
+  if (!known || (isGuess && selector.length > 0)) throw needsService(`${advice}.`);
   if (isGuess)
     notices.push({ code: 'assumed-spec', message: `${advice}. Only the local cluster is planned.` });
   const selected = known.filter(({ metadata }) => selects(selector, { metadata }));
@@ -97,31 +112,41 @@ async function clusterRows(generator: JsonObject, generating: Generating): Promi
 /** The second generator is a template for each row of the first. Its `values` wait for its own rows. */
 async function matrixRows(
   matrix: JsonObject,
-  generating: Generating,
+  generating: GeneratorContext,
   outer: JsonObject,
 ): Promise<JsonObject[]> {
   const { templater } = generating;
   const [first, second, third] = listAt(matrix, 'generators').filter(isRecord);
   if (!first || !second || third)
     throw new UserError('a matrix takes exactly two generators. Nest another matrix for more.');
-  const products = (await rowsOf(first, generating, outer)).map(async (left) =>
-    (await rowsOf(second, generating, { ...outer, ...left })).map((right) => {
-      const clash = templater.isGo
-        ? undefined
-        : Object.keys(left).find((key) => key in right && !isEqual(left[key], right[key]));
-      if (clash)
-        throw new UserError(
-          `both generators of a matrix set "${clash}", differently. Use pathParamPrefix, or rename one.`,
-        );
-      return mergeDeep(right, left);
-    }),
-  );
-  return (await Promise.all(products)).flat();
+  const joined = (left: JsonObject, right: JsonObject): JsonObject => {
+    const clash = templater.isGo
+      ? undefined
+      : Object.keys(left).find((key) => key in right && !isEqual(left[key], right[key]));
+    if (clash)
+      throw new UserError(
+        `both generators of a matrix set "${clash}", differently. Use pathParamPrefix, or rename one.`,
+      );
+    return mergeDeep(right, left);
+  };
+  const [lefts, rows]: [JsonObject[], JsonObject[]] = [await rowsOf(first, generating, outer), []];
+  // The first row goes alone, and later batches are sized by what it gave. So a huge product is refused before it is built.
+  for (
+    let start = 0, size = 1;
+    start < lefts.length;
+    start += size, size = Math.min(ROWS_AT_ONCE, Math.ceil(MOST_ROWS / (rows.length / start + 1)))
+  ) {
+    const batch = lefts.slice(start, start + size);
+    const rights = await Promise.all(batch.map((left) => rowsOf(second, generating, { ...outer, ...left })));
+    refuseTooMany(rights.reduce((sum, { length }) => sum + length, rows.length));
+    rows.push(...batch.flatMap((left, index) => (rights[index] ?? []).map((right) => joined(left, right))));
+  }
+  return rows;
 }
 
 async function mergeRows(
   merge: JsonObject,
-  generating: Generating,
+  generating: GeneratorContext,
   outer: JsonObject,
 ): Promise<JsonObject[]> {
   const keys = textsAt(merge, 'mergeKeys');
@@ -146,18 +171,40 @@ async function mergeRows(
 }
 
 const GENERATORS: Readonly<
-  Record<string, (spec: JsonObject, generating: Generating, outer: JsonObject) => Promise<JsonObject[]>>
+  Record<string, (spec: JsonObject, generating: GeneratorContext, outer: JsonObject) => Promise<JsonObject[]>>
 > = {
   list: listRows,
   clusters: clusterRows,
   matrix: matrixRows,
   merge: mergeRows,
   async git(spec, generating) {
-    const { app, site, templater } = generating;
-    const checkout = await checkoutFor(textAt(spec, 'repoURL') ?? '', String(spec.revision ?? ''), app, site);
-    return withValues(gitRows(spec, treeOfCheckout(checkout), templater.isGo), spec, generating);
+    const { app, context, templater } = generating;
+    const checkout = await checkoutFor(
+      textAt(spec, 'repoURL') ?? '',
+      String(spec.revision ?? ''),
+      app,
+      context.sources,
+    );
+    const { rows, files } = gitRows(spec, checkout.files, templater.isGo);
+    generating.consulted.push(...files);
+    return withValues(rows, spec, generating);
   },
 };
+
+/** The git generators at any depth, each with the directories that its patterns start from. */
+export const gitGeneratorsIn = (
+  generators: readonly Json[],
+): { url: string; revision: string; directories: string[] }[] =>
+  generators.flatMap((generator) => {
+    const git = at(generator, 'git');
+    if (!git)
+      return ['matrix', 'merge'].flatMap((type) => gitGeneratorsIn(listAt(generator, type, 'generators')));
+    const patterns = ['directories', 'files']
+      .flatMap((key) => listAt(git, key))
+      .map((each) => textAt(each, 'path') ?? '');
+    const directories = patterns.map((pattern) => fromTop(pattern.replace(/[^/]*[*?[{].*/s, '')));
+    return [{ url: textAt(git, 'repoURL') ?? '', revision: String(at(git, 'revision') ?? ''), directories }];
+  });
 
 export const typeOfGenerator = (generator: JsonObject): string =>
   Object.keys(without(generator, 'selector'))[0] ?? '';
@@ -165,12 +212,12 @@ export const typeOfGenerator = (generator: JsonObject): string =>
 /** `outer` is the row of the matrix that this generator is the second of. */
 export async function rowsOf(
   generator: JsonObject,
-  generating: Generating,
+  generating: GeneratorContext,
   outer: JsonObject = {},
 ): Promise<JsonObject[]> {
   const type = typeOfGenerator(generator);
   const generate = Object.hasOwn(GENERATORS, type) ? GENERATORS[type] : undefined;
-  if (!generate) throw new NeedsService(`its ${type} generator needs a live service.`);
+  if (!generate) throw needsService(`its ${type} generator needs a live service.`);
   const written = recordAt(generator, type);
   const later = { values: written.values, generators: written.generators };
   const spec = isEmpty(outer)
@@ -181,10 +228,7 @@ export async function rowsOf(
       };
   const selector = selectorFrom(generator.selector);
   const rows = await generate(spec, generating, outer);
-  if (rows.length > MOST_ROWS)
-    throw new UserError(
-      `a generator gives more than ${count(MOST_ROWS, 'row')}, which is the limit. Split the set.`,
-    );
+  refuseTooMany(rows.length);
   return selector.length > 0
     ? rows.filter((row) => selects(selector, { metadata: { labels: flattened(row) } }))
     : rows;

@@ -1,8 +1,7 @@
 // The rows of the git generator: one for each matching directory, or for each matching file's content.
+// Follows applicationset/generators/git.go of Argo CD 3.4.3.
 import { posix } from 'node:path';
 
-import { documentsIn } from '../../renderers/kustomize/gather.ts';
-import { filesInTree, fromTop, type Tree } from '../../sources/tree.ts';
 import { oncePer, unique } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
 import { globMatcher } from '../../model/glob.ts';
@@ -19,6 +18,8 @@ import {
   textAt,
   without,
 } from '../../model/json.ts';
+import { documentsIn } from '../../renderers/kustomize/paths.ts';
+import { filesInTree, fromTop, type Tree } from '../../sources/tree.ts';
 
 /** As Argo CD makes a name of any text. */
 export const normalizedName = (text: string): string =>
@@ -96,14 +97,20 @@ function pathspec(written: string): (path: string) => boolean {
   return (path) => matches(path) || path.startsWith(`${pattern}/`);
 }
 
-export function gitRows(generator: JsonObject, tree: Tree, isGo: boolean): JsonObject[] {
+/** `files` are those that the rows were read from. */
+export function gitRows(
+  generator: JsonObject,
+  tree: Tree,
+  isGo: boolean,
+): { rows: JsonObject[]; files: Buffer[] } {
   const prefix = textAt(generator, 'pathParamPrefix');
   const directories = listAt(generator, 'directories');
-  if (directories.length > 0)
-    return chosen(directoriesOfTree(tree), directories, globMatcher).map((path) =>
-      pathParameters(path, undefined, prefix, isGo),
-    );
-  return chosen(filesOfTree(tree), listAt(generator, 'files'), pathspec).flatMap((path) => {
+  if (directories.length > 0) {
+    const found = chosen(directoriesOfTree(tree), directories, globMatcher);
+    return { rows: found.map((path) => pathParameters(path, undefined, prefix, isGo)), files: [] };
+  }
+  const paths = chosen(filesOfTree(tree), listAt(generator, 'files'), pathspec);
+  const rows = paths.flatMap((path) => {
     const content = documentsIn(tree, path)[0]?.value ?? {};
     return (isList(content) ? content : [content]).map((row) => {
       if (!isRecord(row))
@@ -116,4 +123,5 @@ export function gitRows(generator: JsonObject, tree: Tree, isGo: boolean): JsonO
       };
     });
   });
+  return { rows, files: paths.map(tree.read) };
 }

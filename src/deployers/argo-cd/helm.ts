@@ -1,26 +1,26 @@
 // A source with a chart. Argo CD runs `helm template`: there is no release, and `lookup` finds nothing.
-import { existsSync } from 'node:fs';
-
-import type { ChartValues } from '../../renderers/helm/chart.ts';
-import { templateChart, valuesFile } from '../../renderers/helm/helm.ts';
-import { type Files, filesInTree, filesTree, fromTop, pathInTree } from '../../sources/tree.ts';
-import { Variant } from '../../renderers/variants.ts';
+// Follows `helmTemplate` in reposerver/repository/repository.go of Argo CD 3.4.3.
 import { unique } from '../../model/collections.ts';
-import { decodeText } from '../../model/encoding.ts';
 import { UserError } from '../../model/errors.ts';
 import { isGlob, pathMatcher } from '../../model/glob.ts';
 import { idOf } from '../../model/identity.ts';
 import { stringifyJson } from '../../model/json-text.ts';
 import { at, isRecord, type JsonObject, listAt, recordAt, textAt, textsAt } from '../../model/json.ts';
 import { describeSource, type Manifest } from '../../model/object.ts';
-import { shorten, withoutCredentials } from '../../model/words.ts';
-import { type ChartReference, mappedChart, pullChart } from '../../sources/chart-repositories.ts';
-import { chartFrom, chartIn, filesOfChart, keptOffline } from '../../renderers/helm/gather.ts';
+import { shorten } from '../../model/words.ts';
+import { textsOfChart } from '../../renderers/helm/chart-texts.ts';
+import type { ChartInput, ChartValues } from '../../renderers/helm/chart.ts';
+import { checkedChart, localChart, publishedChart } from '../../renderers/helm/gather.ts';
+import { makesUpValues, renderChart } from '../../renderers/helm/helm.ts';
+import { callersAmong, TIME } from '../../renderers/helm/template-calls.ts';
+import { mappingOf } from '../../sources/access.ts';
+import type { ChartReference } from '../../sources/chart-repositories.ts';
 import { fetchFile } from '../../sources/remote-bases.ts';
+import { filesInTree, filesTree, fromTop, pathInTree } from '../../sources/tree.ts';
 import { leadsOut } from '../../system/repository.ts';
-import { callersAmong, callsRandom, chartCallsRandom, TIME } from '../../renderers/helm/template-calls.ts';
-import { capabilitiesFor } from '../reading.ts';
-import type { OpenSource, SourceContext, SourceRender } from './sources.ts';
+import { capabilitiesFor } from '../chart-input.ts';
+import type { RenderContext } from '../deployer.ts';
+import type { OpenSource, SourceContext } from './sources.ts';
 
 /** A repository without a scheme is a registry. */
 function chartReferenceOf(spec: JsonObject): ChartReference {
@@ -42,7 +42,8 @@ async function filesAt(
   const other = ref ? context.treeOf(ref) : undefined;
   const written = context.expand(other ? `/${inRef}` : entry);
   if (/^https?:\/\//.test(written)) {
-    const remote = await fetchFile(written, context.site.sources);
+    if (context.isOutline && !mappingOf(context.sources, written)) return [];
+    const remote = await fetchFile(written, context.sources);
     return [remote.tree.read(remote.path)];
   }
   const [place, path] = [
@@ -61,24 +62,22 @@ async function filesAt(
 const asSetValue = (text: string): string =>
   /^\{.*\}$/s.test(text) ? text : text.replace(/(?<!\\),/g, '\\,');
 
-async function valuesFor(
-  source: OpenSource,
-  context: SourceContext,
-  isWhole: boolean,
-): Promise<{ values: ChartValues; texts: string[] }> {
+async function valuesFor(source: OpenSource, context: SourceContext, isWhole: boolean): Promise<ChartValues> {
   const helm = recordAt(source.spec, 'helm');
   const read = async (entry: string, mayLack: boolean): Promise<Buffer[]> => {
     const found = await filesAt(entry, source, context);
-    if (found.length > 0 || mayLack || !isWhole) return found;
+    if (found.length > 0 || mayLack || !isWhole || /^https?:/.test(entry)) return found;
     throw new UserError(
       `${describeSource(context.declaration.source)}: there is no values file "${shorten(entry, 200)}". Fix the path, or set ignoreMissingValueFiles.`,
     );
   };
   const listed = await Promise.all(
-    unique(textsAt(helm, 'valueFiles')).map((entry) => read(entry, helm.ignoreMissingValueFiles === true)),
+    unique(textsAt(helm, 'valueFiles')).map(async (name) =>
+      (await read(name, helm.ignoreMissingValueFiles === true)).map((content) => ({ name, content })),
+    ),
   );
   const inline = isRecord(helm.valuesObject) ? stringifyJson(helm.valuesObject) : textAt(helm, 'values');
-  const documents = [...listed.flat(), ...(inline ? [Buffer.from(inline)] : [])];
+  const files = [...listed.flat(), ...(inline ? [{ name: 'its values', content: Buffer.from(inline) }] : [])];
   const parameters = (forceString: boolean): string[] =>
     listAt(helm, 'parameters')
       .filter((each) => (at(each, 'forceString') === true) === forceString)
@@ -88,7 +87,7 @@ async function valuesFor(
   const setFile = await Promise.all(
     listAt(helm, 'fileParameters').map(async (each) => ({
       key: textAt(each, 'name') ?? '',
-      content: Buffer.concat(await read(textAt(each, 'path') ?? '', false)),
+      content: (await read(textAt(each, 'path') ?? '', false))[0] ?? Buffer.alloc(0),
     })),
   );
   // In Helm's syntax a comma starts another pair, whose file could lie anywhere.
@@ -96,75 +95,52 @@ async function valuesFor(
     throw new UserError(
       `${describeSource(context.declaration.source)}: a file parameter's name has "," or "=". Fix it.`,
     );
+  return { files, set: parameters(false), setString: parameters(true), setFile };
+}
+
+export async function chartInput(source: OpenSource, context: SourceContext): Promise<ChartInput> {
+  const { spec, checkout, tree, directory } = source;
+  const { application, variant } = context;
+  const found = await (checkout
+    ? localChart({ tree, path: directory }, context)
+    : publishedChart(chartReferenceOf(spec), context));
+  const chart = await checkedChart(found, context);
+  const values = await valuesFor(
+    checkout ? source : { ...source, tree: filesTree(chart.files, String) },
+    context,
+    chart.files.size > 0,
+  );
+  const helm = recordAt(spec, 'helm');
+  const { capabilities } = await capabilitiesFor(chart, values, context);
   return {
-    get values() {
-      return {
-        values: documents.map(valuesFile),
-        set: parameters(false),
-        setString: parameters(true),
-        setFile: setFile.map(({ key, content }) => ({ key, path: valuesFile(content) })),
-      };
+    type: 'chart',
+    chart,
+    release: textAt(helm, 'releaseName') || idOf(application).name,
+    namespace:
+      textAt(helm, 'namespace') || textAt(application, 'spec', 'destination', 'namespace') || 'default',
+    values,
+    flags: [
+      ...(helm.skipCrds ? [] : ['--include-crds']),
+      ...(helm.skipTests ? ['--skip-tests'] : []),
+      ...(helm.skipSchemaValidation ? ['--skip-schema-validation'] : []),
+    ],
+    capabilities: capabilities && {
+      version: textAt(helm, 'kubeVersion') || capabilities.version,
+      apiVersions: helm.apiVersions ? textsAt(helm, 'apiVersions') : capabilities.apiVersions,
     },
-    texts: [...documents, ...setFile.map(({ content }) => content)].map(decodeText),
+    attempt: variant.name,
   };
 }
 
-/** Without `fetches`, a published chart is known by its name and version alone, and cannot be rendered. */
-export async function helmSource(
-  source: OpenSource,
-  context: SourceContext,
-  fetches: boolean,
-): Promise<SourceRender> {
-  const { spec, checkout, tree, directory } = source;
-  const { site, declaration } = context;
-  const reference = chartReferenceOf(spec);
-  const pulled = checkout
-    ? undefined
-    : (mappedChart(reference, site.sources) ??
-      (fetches ? await pullChart(reference, site.sources) : undefined));
-  const files: Files = checkout
-    ? await chartIn(tree, directory, site.sources, { fetches })
-    : pulled
-      ? await filesOfChart(pulled, site.sources)
-      : new Map();
-  const given = await valuesFor(
-    checkout ? source : { ...source, tree: filesTree(files, String) },
-    context,
-    files.size > 0,
-  );
-  const helm = recordAt(spec, 'helm');
-  async function render(variant: Variant): Promise<Manifest[]> {
-    const name = checkout
-      ? tree.show(directory)
-      : withoutCredentials(`${reference.repository}/${reference.name}`);
-    const chart = keptOffline(await chartFrom(files, name), site.sources);
-    if (chartCallsRandom(chart.files) || callsRandom(given.texts)) variant.expectRandom();
-    const { version, apiVersions } = await capabilitiesFor(chart, site);
-    const run = {
-      chart,
-      release: textAt(helm, 'releaseName') || idOf(declaration.object).name,
-      namespace:
-        textAt(helm, 'namespace') ||
-        textAt(declaration.object, 'spec', 'destination', 'namespace') ||
-        'default',
-      values: given.values,
-      flags: [
-        ...(helm.skipCrds ? [] : ['--include-crds']),
-        ...(helm.skipTests ? ['--skip-tests'] : []),
-        ...(helm.skipSchemaValidation ? ['--skip-schema-validation'] : []),
-      ],
-      attempt: variant.name,
-    };
-    const told = {
-      version: textAt(helm, 'kubeVersion') || version,
-      apiVersions: helm.apiVersions ? textsAt(helm, 'apiVersions') : apiVersions,
-    };
-    const unverifiedReasonOf = callersAmong(chart.files, [TIME]);
-    return (await templateChart(run, told)).map((manifest) => ({
-      ...manifest,
-      source: existsSync(manifest.source.file) ? manifest.source : declaration.source,
-      unverifiedReason: unverifiedReasonOf(manifest.template ?? ''),
-    }));
-  }
-  return { texts: given.texts, files, render };
+export async function renderArgoChart(
+  input: ChartInput,
+  { variant, source }: RenderContext,
+): Promise<Manifest[]> {
+  if (await makesUpValues(input)) variant.expectRandom();
+  const unverifiedReasonOf = callersAmong(await textsOfChart(input.chart.files), [TIME]);
+  return (await renderChart(input)).map((manifest) => ({
+    ...manifest,
+    source: input.chart.isLocal ? manifest.source : source,
+    unverifiedReason: unverifiedReasonOf(manifest.template ?? ''),
+  }));
 }

@@ -1,11 +1,5 @@
 // A source with a kustomization. Argo CD edits the app's own file as `kustomize edit` does, and builds that.
-import {
-  buildOnce,
-  documentsIn,
-  gatherKustomization,
-  kustomizationFileIn,
-} from '../../renderers/kustomize/gather.ts';
-import { pathInTree } from '../../sources/tree.ts';
+// Follows util/kustomize/kustomize.go of Argo CD 3.4.3.
 import { indexBy } from '../../model/collections.ts';
 import { Unrendered, UserError } from '../../model/errors.ts';
 import { compareText } from '../../model/identity.ts';
@@ -22,9 +16,14 @@ import {
   without,
 } from '../../model/json.ts';
 import { describeSource } from '../../model/object.ts';
+import type { Input } from '../../renderers/input.ts';
+import { gatherKustomization } from '../../renderers/kustomize/gather.ts';
 import { withHelmCharts } from '../../renderers/kustomize/helm-charts.ts';
+import { documentsIn, kustomizationFileIn } from '../../renderers/kustomize/paths.ts';
+import { orUnavailable, unavailable } from '../../renderers/unavailable.ts';
 import { remoteBases } from '../../sources/remote-bases.ts';
-import type { OpenSource, SourceContext, SourceRender } from './sources.ts';
+import { pathInTree } from '../../sources/tree.ts';
+import type { OpenSource, SourceContext } from './sources.ts';
 
 /** Reads `[NAME=]IMAGE[:TAG][@DIGEST]`. A `*` keeps that part of the entry that is there. */
 function withImage(images: readonly Json[], text: string): Json[] {
@@ -102,9 +101,9 @@ function edited(
   });
 }
 
-export async function kustomizeSource(source: OpenSource, context: SourceContext): Promise<SourceRender> {
+export async function kustomizeInput(source: OpenSource, context: SourceContext): Promise<Input> {
   const { tree, directory } = source;
-  const { site, settings } = context;
+  const { settings } = context;
   const file = kustomizationFileIn(tree, directory);
   if (!file)
     throw new UserError(
@@ -114,22 +113,16 @@ export async function kustomizeSource(source: OpenSource, context: SourceContext
   const options = textAt(settings.data, 'kustomize.buildOptions') ?? '';
   const flags = options.includes('LoadRestrictionsNone') ? ['--load-restrictor=LoadRestrictionsNone'] : [];
   const own = edited(recordAt(documentsIn(tree, file)[0]?.value), source, context);
-  const gathered = await gatherKustomization(tree, directory, own, {
-    flags,
-    fetch: remoteBases(site.sources),
-  });
+  const fetch = remoteBases(context.sources);
+  const gathered = await gatherKustomization({ tree, path: directory }, { flags, edited: own, fetch });
   const hasPlugin =
     /--enable-(?:alpha-plugins|exec)/.test(options) &&
     [...gathered.files.values()].some((content) => content.includes('config.kubernetes.io/function'));
   if (hasPlugin)
-    throw new Unrendered(`${tree.show(directory)} uses a kustomize plugin, which kubeplan does not run.`);
-  const input =
-    options.includes('--enable-helm') || !settings.data
-      ? await withHelmCharts(gathered, tree, site.sources)
-      : gathered;
-  return {
-    texts: input.flags,
-    files: input.files,
-    render: async () => (await buildOnce(input)).documents.map(({ manifest }) => manifest),
-  };
+    return unavailable(
+      new Unrendered(`${tree.show(directory)} uses a kustomize plugin, which kubeplan does not run.`),
+      gathered.files,
+    );
+  if (settings.data && !options.includes('--enable-helm')) return gathered;
+  return orUnavailable(withHelmCharts(gathered, tree, context), gathered.files);
 }

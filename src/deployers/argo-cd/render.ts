@@ -1,46 +1,51 @@
 // From an Application's sources to the objects that it syncs.
+// Follows reposerver/repository/repository.go and controller/state.go of Argo CD 3.4.3.
 import { posix } from 'node:path';
 
 import { indexBy, unique } from '../../model/collections.ts';
 import { digestOf } from '../../model/digest.ts';
-import { Unrendered, UserError } from '../../model/errors.ts';
+import { orUserError, Unrendered, UserError } from '../../model/errors.ts';
 import { noticeIf } from '../../model/finding.ts';
+import { isGlob } from '../../model/glob.ts';
 import { describeId, idOf, keyOf } from '../../model/identity.ts';
 import { stringifyJson } from '../../model/json-text.ts';
-import { at, type Json, type JsonObject, leavesIn, recordAt, textAt, without } from '../../model/json.ts';
+import {
+  at,
+  type Json,
+  type JsonObject,
+  leavesIn,
+  recordAt,
+  textAt,
+  textsAt,
+  without,
+} from '../../model/json.ts';
 import { NAMESPACE } from '../../model/kinds.ts';
 import { annotationOf, describeSource, type KubeObject, type Manifest } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
-import type { Manifests } from '../../renderers/files/load.ts';
-import { kustomizationFileIn } from '../../renderers/kustomize/gather.ts';
-import { Variant } from '../../renderers/variants.ts';
-import type { Checkout } from '../../sources/access.ts';
-import type { App, Site } from '../deployer.ts';
-import { directoryOfInput, placeOf } from '../reading.ts';
-import { directorySource } from './directory.ts';
-import { helmSource } from './helm.ts';
+import { localChart } from '../../renderers/helm/gather.ts';
+import { onlyDirectoryOf } from '../../renderers/input-paths.ts';
+import type { Input } from '../../renderers/input.ts';
+import { gatherKustomization } from '../../renderers/kustomize/gather.ts';
+import { kustomizationFileIn } from '../../renderers/kustomize/paths.ts';
+import { orUnavailable, unavailable } from '../../renderers/unavailable.ts';
+import type { Checkout, Revision } from '../../sources/revision.ts';
+import { type Files, fromTop, NO_FILES, readFiles, type Tree } from '../../sources/tree.ts';
+import { type App, declarationOf, type Rendered, type RenderJob, type ResolveContext } from '../deployer.ts';
+import { placeInRepository } from '../plain-input.ts';
+import { directoryInput } from './directory.ts';
+import { chartInput } from './helm.ts';
 import { ARGO_PREFIX } from './kinds.ts';
-import { kustomizeSource } from './kustomize.ts';
+import { kustomizeInput } from './kustomize.ts';
 import { syncOptionsOf } from './rules.ts';
-import type { ArgoSettings } from './settings.ts';
 import {
   expanderFor,
   openSource,
   type OpenSource,
   pathOfSource,
   type SourceContext,
-  type SourceRender,
   sourceSpecsOf,
 } from './sources.ts';
 import { instanceNameOf } from './tracking.ts';
-
-export interface Rendering {
-  readonly app: App;
-  readonly declaration: Manifest;
-  readonly live: KubeObject | undefined;
-  readonly settings: ArgoSettings;
-  readonly site: Site;
-}
 
 const TOOLS = ['helm', 'kustomize', 'directory', 'plugin'] as const;
 
@@ -58,73 +63,127 @@ function toolOf({ spec, tree, directory }: OpenSource, { source }: Manifest): (t
 function localSource(
   specs: readonly JsonObject[],
   { input }: App,
-): { spec: JsonObject | undefined; checkout: Checkout; directory: string } | undefined {
-  const given = directoryOfInput(input);
+  revision: Revision,
+): (Checkout & { spec?: JsonObject; path: string }) | undefined {
+  const given = onlyDirectoryOf(input, revision);
   if (!given) return undefined;
-  const place = placeOf(given, input);
+  const { path: own } = placeInRepository(given, revision);
   const spec =
-    specs.find((each) => each.path && pathOfSource(each) === place.directory) ??
+    specs.find((each) => each.path && pathOfSource(each) === own) ??
     specs.find(({ path, chart }) => path || chart);
-  return { spec, ...placeOf(given, input, spec && pathOfSource(spec)) };
+  return { spec, ...placeInRepository(given, revision, spec && pathOfSource(spec)) };
 }
 
-/** Without `fetches`, the results tell what a render would read, and are not for rendering. */
-export async function openSources(
-  { app, declaration, live, settings, site }: Rendering,
-  variant: Variant,
-  fetches: boolean,
-): Promise<SourceRender[]> {
-  const application = variant.read(declaration);
+/** A plugin can read anything. Most read their own directory, and what a kustomization or a chart there names. */
+async function pluginInput(source: OpenSource, context: SourceContext): Promise<Input> {
+  const { tree, directory } = source;
+  const named = kustomizationFileIn(tree, directory)
+    ? await orUserError(
+        gatherKustomization(
+          { tree, path: directory },
+          { flags: [], fetch: () => Promise.reject(new Unrendered('')) },
+        ),
+      )
+    : tree.typeOf(posix.join(directory, 'Chart.yaml'))
+      ? await orUserError(localChart({ tree, path: directory }, { ...context, isOutline: true }))
+      : undefined;
+  const why =
+    'it needs a config management plugin, and kubeplan runs nothing that a repository names. Render it, and pass that with --inventory argocd:NAME.';
+  const more = named instanceof UserError ? [] : (named?.files ?? []);
+  return unavailable(new Unrendered(why), new Map([...more, ...readFiles(tree, directory)]));
+}
+
+const INPUT_OF: Record<
+  (typeof TOOLS)[number],
+  (source: OpenSource, context: SourceContext) => Promise<Input> | Input
+> = { helm: chartInput, kustomize: kustomizeInput, directory: directoryInput, plugin: pluginInput };
+
+/** The commit that `$ARGOCD_APP_REVISION` stands for. */
+async function revisionOf(
+  { spec, checkout }: OpenSource,
+  live: KubeObject | undefined,
+  { sources, variant }: ResolveContext,
+): Promise<() => string> {
+  const isUsed = stringifyJson(spec).includes('ARGOCD_APP_REVISION');
+  const commit = !isUsed ? '' : checkout ? await checkout.commit() : String(spec.targetRevision);
+  // What is deployed from this repository is the commit that merges the change, which does not exist yet.
+  const isToCome =
+    !commit ||
+    (checkout?.files === sources.own.revision.files &&
+      !stringifyJson(at(live, 'status', 'sync') ?? null).includes(commit));
+  return () => (isToCome ? digestOf(variant.later(commit ?? '')).slice(0, 40) : commit);
+}
+
+/** One input for each source. One that is out of reach does not hide which files the others read. */
+export async function resolveSources(
+  app: App,
+  facts: Pick<SourceContext, 'application' | 'settings'> & { readonly live: KubeObject | undefined },
+  context: ResolveContext,
+): Promise<RenderJob> {
+  const [{ application, settings, live }, declaration] = [facts, declarationOf(app)];
   const [specs, instance] = [sourceSpecsOf(application), instanceNameOf(application, settings)];
   if (specs.length === 0)
     throw new UserError(
       `${describeSource(declaration.source)}: ${describeId(idOf(application))} has no source. Give it one.`,
     );
-  const local = localSource(specs, app);
+  const local = localSource(specs, app, context.sources.own.revision);
   const opened = await Promise.all(
-    specs.map((spec) => openSource(spec, instance, app, site, spec === local?.spec ? local : undefined)),
-  );
-  const rendering = opened.filter(({ spec }) => !spec.ref || spec.path || spec.chart);
-  return Promise.all(
-    rendering.map(async (source) => {
-      const { spec, checkout } = source;
-      const commit = stringifyJson(spec).includes('ARGOCD_APP_REVISION')
-        ? checkout
-          ? await checkout.commit()
-          : String(spec.targetRevision)
-        : '';
-      // What is deployed from this repository is the commit that merges the change, which does not exist yet.
-      const isToCome =
-        !commit ||
-        (checkout?.root === site.sources.own.checkout.root &&
-          !stringifyJson(at(live, 'status', 'sync') ?? null).includes(commit));
-      const context: SourceContext = {
-        declaration,
-        settings,
-        site,
-        treeOf: (ref) => opened.find((each) => each.spec.ref === ref)?.tree,
-        expand: expanderFor(application, spec, instance, () =>
-          isToCome ? digestOf(variant.later(commit ?? '')).slice(0, 40) : commit,
-        ),
-      };
-      const tool = toolOf(source, declaration);
-      if (tool === 'plugin')
-        throw new Unrendered(
-          'it needs a config management plugin, and kubeplan runs nothing that a repository names. Render it, and pass that with --inventory argocd:NAME.',
-        );
-      const made =
-        tool === 'directory'
-          ? directorySource(source)
-          : await (tool === 'helm' ? helmSource(source, context, fetches) : kustomizeSource(source, context));
-      const overrides = digestOf(stringifyJson([spec, commit ?? null]));
-      return { ...made, texts: [overrides, ...made.texts] };
+    specs.map(async (spec): Promise<OpenSource & { readonly missing?: Unrendered }> => {
+      const source = await orUserError(
+        openSource(spec, instance, app, context.sources, spec === local?.spec ? local : undefined),
+      );
+      if (source instanceof UserError && !(source instanceof Unrendered)) throw source;
+      return source instanceof UserError
+        ? { spec, tree: NO_FILES, directory: '.', overrides: [], missing: source }
+        : source;
     }),
   );
+  const treeOf = (ref: string): Tree | undefined => {
+    const source = opened.find(({ spec }) => spec.ref === ref);
+    if (source?.missing) throw source.missing;
+    return source?.tree;
+  };
+  const inputs = opened
+    .filter(({ spec }) => !spec.ref || spec.path || spec.chart)
+    .map(async (source) => {
+      const expand = expanderFor(application, source.spec, instance, await revisionOf(source, live, context));
+      const sourceContext = { ...context, declaration, application, settings, treeOf, expand };
+      if (source.missing) return unavailable(source.missing, valuesInOtherSources(source.spec, opened));
+      return orUnavailable((async () => INPUT_OF[toolOf(source, declaration)](source, sourceContext))());
+    });
+  return { inputs: await Promise.all(inputs), consulted: opened.flatMap(({ overrides }) => overrides) };
 }
 
-function isHook(object: KubeObject): boolean {
-  const [own, helms] = [annotationOf(object, `${ARGO_PREFIX}hook`), annotationOf(object, 'helm.sh/hook')];
-  return own === undefined ? helms !== undefined && helms !== 'crd-install' : own !== 'Skip';
+/** The files that a source names as `$ref/path`. */
+function valuesInOtherSources(spec: JsonObject, opened: readonly OpenSource[]): Files {
+  const found = textsAt(spec, 'helm', 'valueFiles').flatMap((entry) => {
+    const [, ref, path = ''] = /^\$([\w-]+)\/([^*?[]*)/s.exec(entry) ?? [];
+    const tree = opened.find((each) => ref && each.spec.ref === ref)?.tree;
+    return tree ? [...readFiles(tree, fromTop(isGlob(entry) ? path.replace(/[^/]*$/, '') : path))] : [];
+  });
+  return new Map(found);
+}
+
+const HELM_PHASES: Readonly<Record<string, string>> = {
+  'pre-install': 'PreSync',
+  'pre-upgrade': 'PreSync',
+  'post-install': 'PostSync',
+  'post-upgrade': 'PostSync',
+  'pre-delete': 'PreDelete',
+  'post-delete': 'PostDelete',
+};
+
+/** Undefined for an object that is no hook. One of Helm's that Argo CD never runs, such as a test, has none. */
+export function phasesOf(object: KubeObject): string[] | undefined {
+  const [own, helms] = [`${ARGO_PREFIX}hook`, 'helm.sh/hook'].map((key) =>
+    annotationOf(object, key)
+      ?.split(',')
+      .map((phase) => phase.trim()),
+  );
+  if (own) return own.join() === 'Skip' ? undefined : own.filter((phase) => phase !== 'Skip');
+  return !helms || helms.join() === 'crd-install'
+    ? undefined
+    : unique(helms.flatMap((phase) => textAt(HELM_PHASES, phase) ?? []));
 }
 
 /** `CreateNamespace` makes it without a mark, so it is never pruned. */
@@ -146,17 +205,15 @@ function impliedNamespace({ object, source }: Manifest): Manifest[] {
   ];
 }
 
-/** Hooks are left out, and of two manifests of one object the last counts. */
-export function syncedAmong(
-  all: readonly Manifest[],
-  declaration: Manifest,
-): Pick<Manifests, 'manifests' | 'notices'> {
+/** Hooks get their phases, and of two manifests of one object the last counts. */
+export function syncedAmong(all: readonly Manifest[], declaration: Manifest): Rendered {
   const namespace = textAt(declaration.object, 'spec', 'destination', 'namespace') ?? '';
   const keyIn = ({ object }: Manifest): string =>
     keyOf({ ...idOf(object), namespace: idOf(object).namespace || namespace });
+  const marked = all.map((manifest) => ({ ...manifest, phases: phasesOf(manifest.object) }));
   const [hooks, objects] = [
-    all.filter(({ object }) => isHook(object)),
-    all.filter(({ object }) => !isHook(object)),
+    marked.filter(({ phases }) => phases?.length),
+    marked.filter(({ phases }) => !phases),
   ];
   const last = indexBy(objects, keyIn);
   const repeated = objects.filter((manifest) => last.get(keyIn(manifest)) !== manifest);
@@ -166,18 +223,12 @@ export function syncedAmong(
     manifests: [
       ...impliedNamespace(declaration).filter((manifest) => !last.has(keyIn(manifest))),
       ...last.values(),
+      ...hooks,
     ],
-    notices: [
-      ...noticeIf(
-        hooks.length > 0,
-        'argo-hooks',
-        `Hooks run with each sync, and are no part of the plan: ${namesOf(hooks)}.`,
-      ),
-      ...noticeIf(
-        repeated.length > 0,
-        'repeated-object',
-        `Rendered more than once, so the last one counts: ${namesOf(repeated)}.`,
-      ),
-    ],
+    notices: noticeIf(
+      repeated.length > 0,
+      'repeated-object',
+      `Rendered more than once, so the last one counts: ${namesOf(repeated)}.`,
+    ),
   };
 }

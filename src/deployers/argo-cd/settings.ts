@@ -1,14 +1,23 @@
 // Argo CD's own configuration, from the ConfigMap argocd-cm. Without that, the defaults of Argo CD 3 hold.
-import { parseDocuments } from '../../model/yaml/documents.ts';
+// Follows util/settings/settings.go of Argo CD 3.4.3.
 import { unique } from '../../model/collections.ts';
 import { type Notice, noticeIf } from '../../model/finding.ts';
 import { globMatcher, withoutBraces } from '../../model/glob.ts';
 import { type GroupKind, idOf, named } from '../../model/identity.ts';
-import { type Json, type JsonObject, listAt, recordAt, textAt, textsAt } from '../../model/json.ts';
+import {
+  type Json,
+  type JsonObject,
+  listAt,
+  mapValues,
+  recordAt,
+  textAt,
+  textsAt,
+} from '../../model/json.ts';
 import { CONFIG_MAP } from '../../model/kinds.ts';
 import { foundValue } from '../../model/lookup.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { Site } from '../deployer.ts';
+import { parseDocuments } from '../../model/yaml/documents.ts';
+import type { ResolveContext } from '../deployer.ts';
 import { USUAL_NAMESPACE } from './kinds.ts';
 
 export interface ArgoSettings {
@@ -19,21 +28,29 @@ export interface ArgoSettings {
   readonly notices: readonly Notice[];
 }
 
+/** The keys that bear on what is deployed. A change to another, such as how users log in, touches no app. */
+const DEPLOYMENT_KEY =
+  /^(?:application\.|kustomize\.|helm\.|jsonnet\.|installationID$|globalProjects$|resource\.(?!customizations\.(?:health|actions|useOpenLibs)\.|links))/;
+
 export async function settingsFor(
   declaration: KubeObject,
-  site: Pick<Site, 'find'> & Partial<Pick<Site, 'deployed'>>,
+  context: Pick<ResolveContext, 'find' | 'deployed'>,
 ): Promise<ArgoSettings> {
   const own = idOf(declaration).namespace;
   const namespaces = unique([own, USUAL_NAMESPACE]);
   const found = await Promise.all(
-    namespaces.map((namespace) => site.find(named(CONFIG_MAP, namespace, 'argocd-cm'))),
+    namespaces.map((namespace) => context.find(named(CONFIG_MAP, namespace, 'argocd-cm'))),
   );
   const { object } = found.map(foundValue).find(Boolean) ?? {};
   const isHidden =
-    !object && (site.deployed === 'record' || site.deployed === 'hidden') && found[0]?.state === 'unknown';
+    !object &&
+    (context.deployed === 'record' || context.deployed === 'hidden') &&
+    found[0]?.state === 'unknown';
   return {
     namespace: object?.metadata.namespace ?? own,
-    data: object && recordAt(object, 'data'),
+    data:
+      object &&
+      mapValues(recordAt(object, 'data'), (value, key) => (DEPLOYMENT_KEY.test(key) ? value : undefined)),
     notices: noticeIf(
       isHidden,
       'assumed-spec',

@@ -1,9 +1,7 @@
-// An Application's sources, each with its files.
+// An Application's sources, each with its files. Follows reposerver/repository/repository.go of Argo CD 3.4.3.
 import { posix } from 'node:path';
 
-import { oncePer } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
-import { idOf, isKind } from '../../model/identity.ts';
 import {
   at,
   isRecord,
@@ -16,15 +14,16 @@ import {
 } from '../../model/json.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
 import { withoutNulls } from '../../objects/ssa/last-applied.ts';
-import { documentsIn } from '../../renderers/kustomize/gather.ts';
-import { Variant } from '../../renderers/variants.ts';
-import { type Checkout, mappingOf } from '../../sources/access.ts';
-import { checkoutOf, isOwnRepository, ownCheckout } from '../../sources/checkouts.ts';
+import { documentsIn } from '../../renderers/kustomize/paths.ts';
+import { mappingOf, type SourceAccess } from '../../sources/access.ts';
+import { checkoutOf, isOwnRepository } from '../../sources/checkouts.ts';
+import type { GitRevision } from '../../sources/git-remote.ts';
 import { artifactInRegistry } from '../../sources/registry.ts';
-import { directoryTree, type Files, filesTree, fromTop, type Tree } from '../../sources/tree.ts';
+import type { Checkout } from '../../sources/revision.ts';
+import { fromTop, NO_FILES, type Tree } from '../../sources/tree.ts';
 import { canonicalUrl } from '../../sources/url.ts';
-import type { App, Site } from '../deployer.ts';
-import { APPLICATION } from './kinds.ts';
+import { isRange } from '../../sources/versions.ts';
+import type { App, ResolveContext, SourcePath } from '../deployer.ts';
 import type { ArgoSettings } from './settings.ts';
 
 export interface OpenSource {
@@ -34,25 +33,20 @@ export interface OpenSource {
   readonly checkout?: Checkout;
   readonly tree: Tree;
   readonly directory: string;
+  /** The files that were laid over `spec`. */
+  readonly overrides: readonly Buffer[];
 }
 
 /** All that the rendering of one source may ask about its Application. */
-export interface SourceContext {
+export interface SourceContext extends ResolveContext {
   readonly declaration: Manifest;
+  /** The declaration's object, as this variant has it. */
+  readonly application: KubeObject;
   readonly settings: ArgoSettings;
-  readonly site: Site;
   /** The repository of the source with this `ref`. */
   treeOf(ref: string): Tree | undefined;
   /** Fills in `$ARGOCD_APP_…`. Any other variable becomes empty. */
   expand(text: string): string;
-}
-
-/** What one tool makes of a source. */
-export interface SourceRender {
-  /** Equal ones give equal renders. */
-  readonly texts: readonly string[];
-  readonly files: Files;
-  render(variant: Variant): Promise<readonly Manifest[]>;
 }
 
 export function sourceSpecsOf(application: KubeObject): JsonObject[] {
@@ -64,39 +58,49 @@ export function sourceSpecsOf(application: KubeObject): JsonObject[] {
 
 export const pathOfSource = (source: JsonObject): string => fromTop(textAt(source, 'path') ?? '');
 
-/** The root's own source is this repository, even in a clone that lacks that remote. */
-async function isOwnUrl(url: string, { root }: Pick<App, 'root'>, { sources }: Site): Promise<boolean> {
-  const roots = root && isKind(idOf(root), APPLICATION) ? sourceSpecsOf(root).filter(({ path }) => path) : [];
-  const isRoots = roots.length === 1 && canonicalUrl(String(roots[0]?.repoURL)) === canonicalUrl(url);
-  return (await isOwnRepository(url, sources)) || (isRoots && !mappingOf(sources, url));
+export const isOwnUrl = async (url: string, { follow }: App, sources: SourceAccess): Promise<boolean> =>
+  (await isOwnRepository(url, sources)) ||
+  (follow?.ownSources.includes(canonicalUrl(url)) === true && !mappingOf(sources, url));
+
+const revisionNamed = (name: string): GitRevision => (isRange(name) ? { range: name } : { name });
+
+export async function pathInSource(
+  url: string,
+  revision: string,
+  path: string,
+  app: App,
+  sources: SourceAccess,
+): Promise<SourcePath> {
+  const [isOwn, remotes] = await Promise.all([isOwnUrl(url, app, sources), sources.own.remotes()]);
+  const isLikelyOwn = path !== '.' && remotes.length === 0;
+  return {
+    source: canonicalUrl(url),
+    path,
+    isOwn,
+    isLikelyOwn,
+    revision: app.isRoot ? undefined : revisionNamed(revision),
+  };
 }
 
-export const treeOfCheckout = oncePer(({ root, show }: Checkout) => directoryTree(root, show));
-
-export async function checkoutFor(url: string, name: string, app: App, site: Site): Promise<Checkout> {
-  const isRange = /[*^~<>=]|^v?\d+(?:\.\d+)?\.x$/.test(name);
-  if (url.startsWith('oci://'))
-    return artifactInRegistry(
-      {
-        url,
-        ...(isRange ? { range: name } : name.includes(':') ? { digest: name } : { tag: name || undefined }),
-      },
-      site.sources,
-    );
-  const revision = isRange ? { range: name } : { name };
-  const own = (await isOwnUrl(url, app, site)) ? await ownCheckout(revision, site.sources) : undefined;
-  return own ?? checkoutOf(url, revision, site.sources);
-}
-
-/** Argo CD Image Updater writes these files. They cannot change where the source is. */
-function withOverrides(spec: JsonObject, tree: Tree, directory: string, instance: string): JsonObject {
-  const overrides = ['.argocd-source.yaml', `.argocd-source-${instance}.yaml`]
-    .map((name) => posix.join(directory, name))
-    .filter((path) => tree.typeOf(path) === 'file')
-    .map((path) =>
-      without(recordAt(documentsIn(tree, path)[0]?.value), 'repoURL', 'path', 'chart', 'targetRevision'),
-    );
-  return overrides.length > 0 ? recordAt(withoutNulls(overrides.reduce(mergeDeep, spec))) : spec;
+export async function checkoutFor(
+  url: string,
+  name: string,
+  app: App,
+  sources: SourceAccess,
+): Promise<Checkout> {
+  const revision = revisionNamed(name);
+  const isOwn = await isOwnUrl(url, app, sources);
+  const own = isOwn
+    ? await sources.own.checkoutAt(app.isRoot || url.startsWith('oci://') ? undefined : revision)
+    : undefined;
+  if (own || !url.startsWith('oci://'))
+    return own ?? checkoutOf(url, revision, sources, { submodules: true });
+  const version = isRange(name)
+    ? { range: name }
+    : name.includes(':')
+      ? { digest: name }
+      : { tag: name || undefined };
+  return artifactInRegistry({ url, ...version }, sources);
 }
 
 /** `local` is the directory of the input, if that stands for this source. */
@@ -104,19 +108,27 @@ export async function openSource(
   spec: JsonObject,
   instance: string,
   app: App,
-  site: Site,
-  local?: { checkout: Checkout; directory: string },
+  sources: SourceAccess,
+  local?: Checkout & { readonly path: string },
 ): Promise<OpenSource> {
-  if (spec.chart && !local) return { spec, tree: filesTree(new Map(), String), directory: '.' };
+  if (spec.chart && !local) return { spec, tree: NO_FILES, directory: '.', overrides: [] };
   const checkout =
-    local?.checkout ??
-    (await checkoutFor(textAt(spec, 'repoURL') ?? '', String(spec.targetRevision ?? ''), app, site));
-  const [tree, directory] = [treeOfCheckout(checkout), local?.directory ?? pathOfSource(spec)];
+    local ??
+    (await checkoutFor(textAt(spec, 'repoURL') ?? '', String(spec.targetRevision ?? ''), app, sources));
+  const [tree, directory] = [checkout.files, local?.path ?? pathOfSource(spec)];
   if (tree.typeOf(directory) !== 'directory')
     throw new UserError(
       `there is no directory ${tree.show(directory)}, so Argo CD fails and changes nothing. Fix the source's path.`,
     );
-  return { spec: withOverrides(spec, tree, directory, instance), checkout, tree, directory };
+  // Argo CD Image Updater writes these files. They cannot change where the source is.
+  const files = ['.argocd-source.yaml', `.argocd-source-${instance}.yaml`]
+    .map((name) => posix.join(directory, name))
+    .filter((path) => tree.typeOf(path) === 'file');
+  const overrides = files.map((path) =>
+    without(recordAt(documentsIn(tree, path)[0]?.value), 'repoURL', 'path', 'chart', 'targetRevision'),
+  );
+  const merged = overrides.length > 0 ? recordAt(withoutNulls(overrides.reduce(mergeDeep, spec))) : spec;
+  return { spec: merged, checkout, tree, directory, overrides: files.map(tree.read) };
 }
 
 export function expanderFor(

@@ -1,9 +1,7 @@
 // Fills in an ApplicationSet's templates. Each string is a template of its own, keys included.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 
-import { parseDocuments } from '../../model/yaml/documents.ts';
-import { runHelm } from '../../renderers/helm/helm.ts';
-import { remember, unique } from '../../model/collections.ts';
+import { unique } from '../../model/collections.ts';
 import { orUserError, UserError } from '../../model/errors.ts';
 import { stringifyJson } from '../../model/json-text.ts';
 import {
@@ -15,7 +13,10 @@ import {
   textAt,
   textsAt,
 } from '../../model/json.ts';
-import { chartFrom } from '../../renderers/helm/gather.ts';
+import { parseDocuments } from '../../model/yaml/documents.ts';
+import { oncePerDigest } from '../../renderers/digest.ts';
+import type { ChartInput } from '../../renderers/helm/chart.ts';
+import { runHelm } from '../../renderers/helm/helm.ts';
 import { HELPERS, rewriteTemplate } from './go-template.ts';
 
 export interface Templater {
@@ -23,8 +24,7 @@ export interface Templater {
   text(template: string, row: JsonObject): Promise<string>;
 }
 
-/** By the scratch chart, which is named after its content. */
-const outputs = new Map<string, Promise<string>>();
+const runTemplates = oncePerDigest((input: ChartInput) => runHelm(['template'], input));
 
 /** One run of Helm evaluates them all. In base64, `<no value>` gets past Helm, which would erase it. */
 async function evaluate(
@@ -56,12 +56,21 @@ results:
 - {{ index $work.rows (int (index . 1)) | deepCopy | include (index . 0) | b64enc | quote }}
 {{- end }}`,
   };
-  const chart = await chartFrom(
-    new Map(Object.entries(files).map(([path, text]) => [path, Buffer.from(text)])),
-    "the set's templates",
+  const chart = {
+    name: "the set's templates",
+    files: new Map(Object.entries(files).map(([path, text]) => [path, Buffer.from(text)])),
+    isLocal: false,
+  };
+  const output = await orUserError(
+    runTemplates({
+      type: 'chart',
+      chart,
+      release: 'set',
+      namespace: 'default',
+      values: { files: [] },
+      flags: [],
+    }),
   );
-  const run = { chart, release: 'set', namespace: 'default', values: { values: [] } };
-  const output = await orUserError(remember(outputs, chart.path, () => runHelm(['template'], run)));
   if (output instanceof UserError) {
     const isMissingKey = isStrict && output.withSecrets?.includes('pluck');
     const key = /pluck "(\w+)"/.exec(output.withSecrets ?? '')?.[1];

@@ -1,10 +1,11 @@
 // A checkout as source-controller archives it: without links, and without what its ignore rules name.
+// Follows sourceignore/ and artifact/storage/archive.go of fluxcd/pkg, as in Flux 2.8.
 import { posix } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
-import { directoryTree, filesInTree, type Tree } from '../../sources/tree.ts';
-import { lazily, remember } from '../../model/collections.ts';
+
+import { lazily, oncePer, remember } from '../../model/collections.ts';
 import { decodeText } from '../../model/encoding.ts';
-import type { Checkout } from '../../sources/access.ts';
+import { filesInTree, type Tree } from '../../sources/tree.ts';
 
 const ALWAYS = ['.gitignore', '.gitmodules', '.gitattributes'];
 /** These hold only while the source has no rule of its own. */
@@ -17,9 +18,25 @@ const BY_DEFAULT =
 const rulesFrom = (patterns: string | readonly string[]): Ignore =>
   ignore({ ignorecase: false, allowRelativePaths: true }).add(patterns);
 
-/** `specRules` are the source's `spec.ignore`. */
-export function artifactOf({ root, show }: Checkout, specRules = ''): Tree {
-  const all = directoryTree(root, show, { followsLinks: false });
+/** No link is followed, not even one among a path's parents. */
+function withoutLinks(tree: Tree): Tree {
+  const isLinked = (path: string): boolean =>
+    path !== '.' && (isLinked(posix.dirname(path)) || tree.isLink(path));
+  return {
+    ...tree,
+    typeOf: (path) => (isLinked(path) ? undefined : tree.typeOf(path)),
+    realPath: (path) => path,
+    isIgnored: (path) => !isLinked(path) && tree.isIgnored(path),
+  };
+}
+
+const artifacts = oncePer<Tree, Map<string, Tree>>(() => new Map());
+
+/** `specRules` are the source's `spec.ignore`. Many apps share a source, and so what has been worked out for it. */
+export const artifactOf = (files: Tree, specRules = ''): Tree =>
+  remember(artifacts(files), specRules, () => withoutIgnored(withoutLinks(files), specRules));
+
+function withoutIgnored(all: Tree, specRules: string): Tree {
   const [always, defaults, last] = [rulesFrom(ALWAYS), rulesFrom(BY_DEFAULT), rulesFrom(specRules)];
   const hasRules = lazily(
     () =>
@@ -48,7 +65,10 @@ export function artifactOf({ root, show }: Checkout, specRules = ''): Tree {
       (defaults.ignores(file) && !hasRules())
     );
   }
+  const types = new Map<string, ReturnType<Tree['typeOf']>>();
   const typeOf: Tree['typeOf'] = (path) =>
-    all.typeOf(path) === 'file' && isIgnored(path) ? undefined : all.typeOf(path);
+    remember(types, path, () =>
+      all.typeOf(path) === 'file' && isIgnored(path) ? undefined : all.typeOf(path),
+    );
   return { ...all, typeOf, list: (path) => all.list(path).filter((name) => typeOf(posix.join(path, name))) };
 }

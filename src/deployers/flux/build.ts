@@ -1,23 +1,14 @@
 // Builds a Kustomization as kustomize-controller does: kustomize, then decryption, substitution and common metadata.
+// Follows `build` in internal/controller/kustomization_controller.go of kustomize-controller 1.8.5.
 import { posix } from 'node:path';
-import { describeMention } from '../../renderers/confinement.ts';
-import { KUSTOMIZATION_NAMES } from '../../renderers/kustomize/paths.ts';
-import {
-  buildOnce,
-  type Gathering,
-  gatherKustomization,
-  type KustomizeInput,
-} from '../../renderers/kustomize/gather.ts';
-import { type Manifests, parseManifests } from '../../renderers/files/load.ts';
-import { pathInTree, type Tree } from '../../sources/tree.ts';
-import { isStandInText, type Variant } from '../../renderers/variants.ts';
-import { groupBy, indexBy } from '../../model/collections.ts';
+
+import { indexBy } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
-import { type Finding, finding } from '../../model/finding.ts';
+import { finding, type Finding } from '../../model/finding.ts';
 import { describeId, idOf, keyOf } from '../../model/identity.ts';
 import { stringifyJson } from '../../model/json-text.ts';
 import { at, isEmpty, type JsonObject, leavesIn, recordAt, without } from '../../model/json.ts';
-import { foundOrAbsent } from '../../model/lookup.ts';
+import { InputBudget } from '../../model/limits.ts';
 import {
   annotationOf,
   describeSource,
@@ -28,24 +19,41 @@ import {
 } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
 import { isCoreSecret } from '../../objects/secrets/secret-values.ts';
-import type { Checkout, SourceAccess } from '../../sources/access.ts';
+import { parseManifests } from '../../renderers/files/load.ts';
+import type { Input } from '../../renderers/input.ts';
+import {
+  buildKustomization,
+  type BuiltObject,
+  type KustomizationInput,
+  nameIn,
+  originTracer,
+} from '../../renderers/kustomize/build.ts';
+import { gatherKustomization, type GatherOptions } from '../../renderers/kustomize/gather.ts';
+import { describeMention, KUSTOMIZATION_NAMES } from '../../renderers/kustomize/paths.ts';
+import { isStandInText, Variant } from '../../renderers/variants.ts';
+import type { SourceAccess } from '../../sources/access.ts';
 import { remoteBases } from '../../sources/remote-bases.ts';
-import type { Site } from '../deployer.ts';
+import type { Location } from '../../sources/revision.ts';
+import { pathInTree, type Tree } from '../../sources/tree.ts';
+import type { Rendered } from '../deployer.ts';
+import { renderPaths } from '../plain-input.ts';
 import { artifactOf } from './artifact.ts';
 import { type Controller, controllerFrom } from './controllers.ts';
 import { BadSubstitution, substitute } from './envsubst.ts';
 import { kustomizationAt, withSpecMerged } from './kustomization-file.ts';
+import { dataOf, type ReferencedData } from './references.ts';
 import { FLUX_PREFIX } from './rules.ts';
 import { decryptedFile, isEncrypted, withDecryptedData, withStandIns } from './sops.ts';
 import { type PostBuild, postBuildOf } from './variables.ts';
 
-export interface KustomizationBuild {
-  readonly kustomization: Manifest;
-  readonly artifact: Tree;
-  readonly directory: string;
-  readonly controller: Controller;
-  /** Manifests that stand for the resources of a generated kustomization. */
-  readonly resources?: readonly Manifest[];
+export interface KustomizationJob {
+  readonly kustomization: KubeObject;
+  readonly build: KustomizationInput;
+  /** Inputs whose manifests stand for the resources of a generated kustomization. */
+  readonly resources?: readonly Input[];
+  readonly variables: readonly ReferencedData[];
+  /** A variable that nothing sets fails the build. */
+  readonly isStrict: boolean;
 }
 
 const RESOURCES_FILE = 'kubeplan-input.yaml';
@@ -54,50 +62,57 @@ const isDisabled = (object: KubeObject, step: string): boolean =>
 
 /** All that the build reads from the artifact. */
 export async function gatherBuild(
-  { artifact, directory, controller, resources }: Omit<KustomizationBuild, 'kustomization'>,
-  spec: JsonObject,
-  sources: SourceAccess,
-): Promise<KustomizeInput> {
-  if (!resources && artifact.typeOf(directory) !== 'directory')
-    throw new UserError(
-      `there is no directory ${artifact.show(directory)}, so Flux fails and changes nothing. Fix spec.path.`,
-    );
-  const own = resources
-    ? { resources: resources.length > 0 ? [RESOURCES_FILE] : [] }
-    : kustomizationAt(artifact, directory);
-  const merged = withSpecMerged(
-    own,
+  location: Location,
+  {
     spec,
     controller,
-    (path) => artifact.typeOf(pathInTree(directory, path) ?? '.') !== undefined,
-  );
-  const given = resources?.map(({ object }) => stringifyJson(object)).join('\n---\n');
-  const fetch: Gathering['fetch'] = (mention) => {
+    hasResources,
+  }: { readonly spec: JsonObject; readonly controller: Controller; readonly hasResources?: boolean },
+  sources: SourceAccess,
+): Promise<KustomizationInput> {
+  const { tree, path: directory } = location;
+  if (!hasResources && tree.typeOf(directory) !== 'directory')
+    throw new UserError(
+      `there is no directory ${tree.show(directory)}, so Flux fails and changes nothing. Fix spec.path.`,
+    );
+  const own = hasResources ? { resources: [RESOURCES_FILE] } : kustomizationAt(tree, directory);
+  const exists = (path: string): boolean => tree.typeOf(pathInTree(directory, path) ?? '.') !== undefined;
+  const fetch: GatherOptions['fetch'] = (mention) => {
     if (controller.flag('no-remote-bases') !== 'true') return remoteBases(sources)(mention);
     throw new UserError(
       `${describeMention(mention)} is remote, and the controller runs with --no-remote-bases. Keep a copy in the repository.`,
     );
   };
-  const added = new Map(given ? [[posix.join(directory, RESOURCES_FILE), Buffer.from(given)]] : []);
-  return gatherKustomization(
-    artifact,
-    directory,
-    merged,
-    { flags: ['--load-restrictor=LoadRestrictionsNone'], fetch },
-    added,
-  );
+  const flags = ['--load-restrictor=LoadRestrictionsNone'];
+  return gatherKustomization(location, {
+    flags,
+    edited: withSpecMerged(own, spec, controller, exists),
+    fetch,
+  });
+}
+
+async function withResources(build: KustomizationInput, resources: readonly Input[]): Promise<BuiltObject[]> {
+  const manifests = (await renderPaths({ inputs: resources })).manifests.filter(({ phases }) => !phases);
+  if (manifests.length === 0) return [];
+  const text = manifests.map(({ object }) => stringifyJson(object)).join('\n---\n');
+  const files = new Map([...build.files, [posix.join(build.directory, RESOURCES_FILE), Buffer.from(text)]]);
+  const sourceOf = originTracer(manifests.map(({ object, source }) => ({ ...idOf(object), source })));
+  return (await buildKustomization({ ...build, files })).map(({ text, manifest }) => ({
+    text,
+    manifest: { ...manifest, source: sourceOf(manifest.object) ?? manifest.source },
+  }));
 }
 
 /** Manifests have their `sops` key through the build, and are decrypted after it. */
 const isManifestFile = (content: Buffer): boolean => /^"?kind"?:/m.test(content.toString());
 
-function withDecryptedFiles(input: KustomizeInput, variant: Variant): KustomizeInput {
+function withDecryptedFiles(input: KustomizationInput, variant: Variant): KustomizationInput {
   const files = [...input.files].map(([path, content]) =>
     isEncrypted(content) &&
     !isManifestFile(content) &&
-    !input.configFiles.has(path) &&
+    !input.configFiles?.has(path) &&
     !KUSTOMIZATION_NAMES.includes(posix.basename(path))
-      ? ([path, decryptedFile(content, input.show(path), variant)] as const)
+      ? ([path, decryptedFile(content, nameIn(input, path), variant)] as const)
       : ([path, content] as const),
   );
   return { ...input, files: new Map(files) };
@@ -114,11 +129,12 @@ function substituted(
       `${describeSource(source)}: Flux cannot substitute in ${describeId(idOf(object))}: ${why}. ${advice}`,
     );
   const escape = `Write "$\${" for a plain "\${", or annotate the object ${FLUX_PREFIX}substitute: disabled.`;
-  const unset = new Set<string>();
+  const [unset, budget] = [new Set<string>(), new InputBudget()];
   try {
     const result = substitute(text, (name, hasDefault) => {
       const value = valueOf(name);
       if (value === undefined && !hasDefault) unset.add(`\${${name}}`);
+      budget.spendBytes(value?.length ?? 0, source.file);
       return value ?? '';
     });
     if (unset.size > 0 && isStrict) throw fault(`nothing sets ${enumerate([...unset])}`, `Set it. ${escape}`);
@@ -134,26 +150,15 @@ export const withCommonMetadata = (object: KubeObject, spec: JsonObject): KubeOb
     .filter((map) => !isEmpty(recordAt(spec, 'commonMetadata', map)))
     .reduce((marked, map) => withMarks(marked, map, recordAt(spec, 'commonMetadata', map)), object);
 
-export async function buildKustomization(
-  build: KustomizationBuild,
-  site: Site,
+export async function renderKustomization(
+  { kustomization, build, resources, variables, isStrict }: KustomizationJob,
   variant: Variant,
-): Promise<Pick<Manifests, 'manifests' | 'notices'>> {
-  const { controller, resources } = build;
-  const kustomization = variant.read(build.kustomization);
+): Promise<Rendered> {
   const spec = recordAt(kustomization, 'spec');
-  const gathered = await gatherBuild(build, spec, site.sources);
-  const { documents } = await buildOnce(spec.decryption ? withDecryptedFiles(gathered, variant) : gathered);
-  const origins = groupBy(
-    resources?.toSorted((a, b) => idOf(b.object).name.length - idOf(a.object).name.length) ?? [],
-    ({ object }) => object.kind,
-  );
+  const input = spec.decryption ? withDecryptedFiles(build, variant) : build;
+  const built = await (resources ? withResources(input, resources) : buildKustomization(input));
 
-  const decrypted = documents.map(({ text, manifest }) => {
-    const { object } = manifest;
-    const source =
-      origins.get(object.kind)?.find((each) => idOf(object).name.includes(idOf(each.object).name))?.source ??
-      manifest.source;
+  const decrypted = built.map(({ text, manifest: { object, source } }) => {
     const decrypts = spec.decryption !== undefined && !isDisabled(object, 'decrypt');
     if (!decrypts && isCoreSecret(object) && object.sops)
       throw new UserError(
@@ -174,15 +179,16 @@ export async function buildKustomization(
 
   // A ConfigMap of the build itself is read from the cluster, and so counts from the next reconcile on.
   const own = indexBy(decrypted, ({ manifest }) => keyOf(idOf(manifest.object)));
-  const find: Site['find'] = async (id) => {
-    const { manifest } = own.get(keyOf(id)) ?? {};
-    const standIns = [...leavesIn(manifest?.object)]
+  const current = variables.map((reference): ReferencedData => {
+    const object = own.get(keyOf(reference.id))?.manifest.object;
+    const unknownFields = [...leavesIn(object)]
       .filter(([leaf]) => isStandInText(leaf))
       .map(([, place]) => place);
-    return manifest ? foundOrAbsent({ ...manifest, unknownFields: standIns }) : site.find(id);
-  };
-  const postBuild = spec.postBuild ? await postBuildOf(kustomization, find, variant) : undefined;
-  const isStrict = controller.gate('StrictPostBuildSubstitutions') ?? controller.isAtLeast(1, 9);
+    return object
+      ? { ...reference, why: undefined, ...dataOf(reference.id, { object, unknownFields }) }
+      : reference;
+  });
+  const postBuild = spec.postBuild ? postBuildOf(kustomization, current, variant) : undefined;
 
   const manifests = decrypted.map(({ text, read, manifest }): Manifest => {
     const result =
@@ -196,17 +202,12 @@ export async function buildKustomization(
 }
 
 /** A directory as the `spec.path` of a Kustomization that asks for nothing more. */
-export function gatherDirectory(
-  { checkout, directory }: { checkout: Checkout; directory: string },
+export const gatherDirectory = (
+  { files, path }: { readonly files: Tree; readonly path: string },
   sources: SourceAccess,
-): Promise<KustomizeInput> {
-  return gatherBuild(
-    {
-      artifact: artifactOf(checkout),
-      directory,
-      controller: controllerFrom('kustomize-controller', undefined),
-    },
-    {},
+): Promise<KustomizationInput> =>
+  gatherBuild(
+    { tree: artifactOf(files), path },
+    { spec: {}, controller: controllerFrom('kustomize-controller', undefined) },
     sources,
   );
-}

@@ -4,7 +4,7 @@ import { listAt, textAt, textsAt } from '../../model/json.ts';
 import { DEPLOYMENT } from '../../model/kinds.ts';
 import { foundValue } from '../../model/lookup.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { Site } from '../deployer.ts';
+import type { ObjectFinder } from '../deployer.ts';
 
 export interface Controller {
   isAtLeast(major: number, minor: number, patch?: number): boolean;
@@ -16,7 +16,7 @@ export interface Controller {
 const IN_FLUX_2_8 = { 'kustomize-controller': '1.8.0', 'helm-controller': '1.5.0' };
 export type ControllerName = keyof typeof IN_FLUX_2_8;
 
-export const controllerId = (name: ControllerName): ObjectId => named(DEPLOYMENT, 'flux-system', name);
+const controllerId = (name: ControllerName): ObjectId => named(DEPLOYMENT, 'flux-system', name);
 
 export function controllerFrom(name: ControllerName, deployment: KubeObject | undefined): Controller {
   const container = listAt(deployment, 'spec', 'template', 'spec', 'containers').find((each) =>
@@ -42,5 +42,5 @@ export function controllerFrom(name: ControllerName, deployment: KubeObject | un
   };
 }
 
-export const findController = async (name: ControllerName, site: Site): Promise<Controller> =>
-  controllerFrom(name, foundValue(await site.find(controllerId(name)))?.object);
+export const findController = async (name: ControllerName, { find }: ObjectFinder): Promise<Controller> =>
+  controllerFrom(name, foundValue(await find(controllerId(name)))?.object);

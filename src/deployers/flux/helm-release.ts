@@ -1,8 +1,6 @@
 // A Flux HelmRelease. The user's own `helm` renders it, and its inventory is Helm's record.
-import { existsSync } from 'node:fs';
-
+// Follows internal/controller/helmrelease_controller.go of helm-controller 1.5.5.
 import type { Cluster } from '../../cluster/cluster.ts';
-import { decodeText } from '../../model/encoding.ts';
 import { orUserError, Unrendered, UserError } from '../../model/errors.ts';
 import { noticeIf } from '../../model/finding.ts';
 import { idOf } from '../../model/identity.ts';
@@ -11,25 +9,43 @@ import { at, isEqual, listAt, mergeDeep, numberAt, textAt } from '../../model/js
 import { NAMESPACE } from '../../model/kinds.ts';
 import { foundValue } from '../../model/lookup.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
+import { hasWord } from '../../model/words.ts';
 import type { Package } from '../../plan/rules.ts';
-import { valuesFile } from '../../renderers/helm/helm.ts';
-import { renderVariants, Variant } from '../../renderers/variants.ts';
-import { type App, declarationOf, type GitOpsDeployer, liveDeclaration, type Site } from '../deployer.ts';
-import { namedIn, seemsServerSide } from '../helm/package.ts';
+import { textsOfChart } from '../../renderers/helm/chart-texts.ts';
+import type { ChartInput } from '../../renderers/helm/chart.ts';
+import { fromTop } from '../../sources/tree.ts';
+import { capabilitiesFor } from '../chart-input.ts';
+import {
+  type App,
+  declarationOf,
+  type Deployer,
+  liveDeclaration,
+  type RenderContext,
+  type RenderJob,
+  type ResolveContext,
+} from '../deployer.ts';
+import { seemsServerSide } from '../helm/package.ts';
 import { readRelease } from '../helm/release.ts';
-import { type ReleaseRun, renderRelease } from '../helm/render.ts';
-import { inputsFrom } from '../reading.ts';
+import {
+  NOTHING_RENDERED,
+  recordOf,
+  type ReleaseJob,
+  type RenderedRelease,
+  renderRelease,
+} from '../helm/render.ts';
 import { type Controller, findController } from './controllers.ts';
+import { serviceAccountFor } from './package.ts';
 import { postRendered } from './post-render.ts';
-import { placementOf, referencedTexts, sourceIdOf } from './references.ts';
-import { chartSourceOf, packageChart } from './release-chart.ts';
+import { placementOf, readReferences, sourceIdOf } from './references.ts';
+import { helmChartOf, packageChart } from './release-chart.ts';
 import {
   type Deployed,
   helmReleasePackage,
-  type RenderedHelmRelease,
+  type ReleaseContext,
   uninstallPackage,
 } from './release-package.ts';
 import {
+  applyDefaultOf,
   releasedNamesOf,
   type ReleaseNames,
   releaseNamesOf,
@@ -40,14 +56,15 @@ import {
   usesServerSide,
 } from './release-state.ts';
 import { valuesOf } from './release-values.ts';
+import { pathsInSource } from './sources.ts';
 
 async function readDeployed(
   names: ReleaseNames,
   live: KubeObject | undefined,
   intent: App['intent'],
-  site: Site,
+  context: ResolveContext,
 ): Promise<Deployed | undefined> {
-  const release = await readRelease(storageFor(names), (await site.cluster()).reader, intent);
+  const release = await readRelease(storageFor(names), (await context.cluster()).reader, intent);
   if (!release) return undefined;
   // The controller upgrades a release that it did not write, or whose last revision failed.
   const settings = live && release.isDeployed ? releaseSettingsOf(live) : null;
@@ -64,11 +81,15 @@ async function readDeployed(
 }
 
 /** The HelmChart's generation, which counts the edits of the HelmRelease's `spec.chart`. */
-async function generationFor(release: KubeObject, live: KubeObject | undefined, site: Site): Promise<number> {
+async function generationFor(
+  release: KubeObject,
+  live: KubeObject | undefined,
+  context: ResolveContext,
+): Promise<number> {
   const { namespace, name } = idOf(release);
   const source = sourceIdOf(release, at(release, 'spec', 'chart', 'spec', 'sourceRef'));
   const chart = foundValue(
-    await site.live.get({ ...source, kind: 'HelmChart', name: `${namespace}-${name}` }),
+    await context.live.get({ ...source, kind: 'HelmChart', name: `${namespace}-${name}` }),
   );
   const keys = ['chart', 'version', 'valuesFiles'];
   const isEdited =
@@ -100,34 +121,48 @@ function impliedNamespace({ object, source }: Manifest): Manifest[] {
     : [];
 }
 
-interface Known {
-  readonly live: KubeObject | undefined;
-  readonly deployed: Deployed | undefined;
-  readonly controller: Controller;
+/** What the controller would install or upgrade to. */
+interface WantedRelease {
+  /** The HelmRelease, as this variant has it. */
+  readonly object: KubeObject;
+  readonly job: ReleaseJob;
+  readonly record: ReleaseRecord;
+  /** Why a whole document of values is missing. */
+  readonly gap?: string;
 }
 
-async function renderVariant(
+interface HelmReleaseJob extends RenderJob, Pick<ReleaseContext, 'applyDefault' | 'serviceAccount'> {
+  /** Absent if the HelmRelease is removed. */
+  readonly wanted?: WantedRelease;
+  /** The names that it is deployed under. */
+  readonly names: ReleaseNames;
+  readonly deployed?: Deployed;
+  readonly isRecordHidden: boolean;
+}
+
+async function resolveWanted(
   app: App,
-  site: Site,
-  { live, deployed, controller }: Known,
-  variant: Variant,
-): Promise<RenderedHelmRelease> {
-  const declaration = declarationOf(app);
-  const release = variant.read(declaration);
-  const source = await chartSourceOf(release, app, site, controller);
-  const generation = source.valuesFiles.length > 0 ? await generationFor(release, live, site) : 1;
-  const { chart, name, version } = await packageChart(
-    source,
-    generation,
-    deployed?.record.version,
-    site,
-    variant,
+  context: ResolveContext,
+  { live, deployed, controller }: { live?: KubeObject; deployed?: Deployed; controller: Controller },
+): Promise<RenderJob & { wanted: WantedRelease }> {
+  const { variant } = context;
+  const release = variant.read(declarationOf(app));
+  const history = {
+    deployedVersion: deployed?.record.version,
+    generation: () => generationFor(release, live, context),
+  };
+  const references = await readReferences(listAt(release, 'spec', 'valuesFrom'), release, context);
+  const { chart, name, version, lacksDigest, spec, consulted } = await packageChart(release, app, context, {
+    ...history,
+    controller,
+  });
+  const texts = context.isOutline ? [] : [...(await textsOfChart(chart.files)).values()];
+  const { values, gap } = valuesOf(release, references, variant, (key) =>
+    texts.some((text) => hasWord(text, key)),
   );
-  const { values, gap } = await valuesOf(release, site, variant);
-  const names = releaseNamesOf(declaration.object);
-  // A directory from --source has no digest, and is taken for the chart that is deployed if its version is.
-  const isDeployedVersion =
-    deployed?.record.version.startsWith(`${version}+`) && !source.readValues && !version.includes('+');
+  const names = releaseNamesOf(declarationOf(app).object);
+  // A chart without its digest is taken for the one that is deployed, if its version is.
+  const isDeployedVersion = lacksDigest && deployed?.record.version.startsWith(`${version}+`);
   const record = {
     names,
     chart: name,
@@ -140,124 +175,131 @@ async function renderVariant(
   const preserves = at(release, 'spec', 'upgrade', 'preserveValues') === true && !isReinstall;
   const given = preserves ? mergeDeep(deployed?.record.values ?? {}, values) : values;
   // Helm's dry-run would take a release that is about to be uninstalled for one to upgrade.
-  const hasRecord =
-    site.deployed === 'record' &&
-    !(isReinstall && isEqual(storageFor(names), storageFor(deployed.record.names)));
-  const run: ReleaseRun = {
+  const isReplaced = isReinstall && isEqual(storageFor(names), storageFor(deployed.record.names));
+  const recordState = isReplaced ? 'none' : recordOf(context);
+  const chartValues = { files: [{ name: 'its values', content: Buffer.from(stringifyJson(given)) }] };
+  const { capabilities, arriving } = await capabilitiesFor(chart, chartValues, context);
+  const skipsSchema =
+    at(release, 'spec', deployed ? 'upgrade' : 'install', 'disableSchemaValidation') === true;
+  const input: ChartInput = {
+    type: 'chart',
     chart,
     release: names.name,
     namespace: names.namespace,
-    storageNamespace: names.storageNamespace,
-    values: { values: [valuesFile(stringifyJson(given))] },
+    values: chartValues,
     flags: [
-      ...(hasRecord ? ['--reset-values'] : []),
-      ...(at(release, 'spec', deployed ? 'upgrade' : 'install', 'disableSchemaValidation') === true
-        ? ['--skip-schema-validation']
-        : []),
+      ...(recordState === 'readable' ? ['--reset-values'] : []),
+      ...(skipsSchema ? ['--skip-schema-validation'] : []),
     ],
+    capabilities,
     attempt: variant.name,
-    lacksValues: preserves && site.deployed === 'hidden',
-    isUpgrade:
-      site.deployed === 'yes' || site.deployed === 'hidden' || (deployed !== undefined && !isReinstall),
-    installsCrds: true,
-    hasRecord,
   };
-  const rendered = await orUserError(renderRelease(run, site, variant));
-  if (rendered instanceof UserError) throw gap ? new Unrendered(`${gap} ${rendered.message}`) : rendered;
-  const manifests = (await postRendered(rendered.manifests, release)).map((manifest) => ({
+  const job: ReleaseJob = {
+    input,
+    arriving,
+    storageNamespace: names.storageNamespace,
+    lacksValues: preserves && context.deployed === 'hidden',
+    isUpgrade:
+      context.deployed === 'yes' || context.deployed === 'hidden' || (deployed !== undefined && !isReinstall),
+    installsCrds: true,
+    record: recordState,
+  };
+  const shaping = [names, spec ?? null, at(release, 'spec', 'postRenderers') ?? null];
+  return { inputs: [input], values: shaping, consulted, wanted: { object: release, job, record, gap } };
+}
+
+async function renderWanted(
+  { object, job, gap }: WantedRelease,
+  context: RenderContext,
+): Promise<RenderedRelease> {
+  const rendered = await orUserError(renderRelease(job, context));
+  if (rendered instanceof UserError)
+    throw gap ? new Unrendered(`${gap} ${rendered.message}`, { code: 'unknown-values' }) : rendered;
+  const runsHooks = at(object, 'spec', job.isUpgrade ? 'upgrade' : 'install', 'disableHooks') !== true;
+  const manifests = (
+    await postRendered(
+      rendered.manifests.filter(({ phases }) => runsHooks || !phases),
+      object,
+    )
+  ).map((manifest) => ({
     ...manifest,
-    source: existsSync(manifest.source.file) ? manifest.source : declaration.source,
+    source: job.input.chart.isLocal ? manifest.source : context.source,
     unverifiedReason: gap ?? manifest.unverifiedReason,
   }));
-  const notices = [...rendered.notices, ...noticeIf(gap, 'unknown-values', gap ?? '')];
-  // What another app brings is not there yet for Helm's dry-run to find, and its faults show on the objects.
-  const refusal = rendered.refusal?.withSecrets ? undefined : rendered.refusal;
   return {
     ...rendered,
-    manifests: [...impliedNamespace(declaration), ...manifests],
-    notices,
-    refusal,
-    record,
-    gap,
+    manifests: [...impliedNamespace({ object, source: context.source }), ...manifests],
+    notices: noticeIf(gap, 'unknown-values', gap ?? ''),
+    // What another app brings is not there yet for Helm's dry-run to find, and its faults show on the objects.
+    refusal: rendered.refusal?.withSecrets ? undefined : rendered.refusal,
   };
 }
 
-export const fluxHelm: GitOpsDeployer = {
-  describe: async (declaration) => placementOf(declaration, releaseNamesOf(declaration).namespace),
-  deploysPath: async () => false,
-
-  async inputsOf(app, site) {
+export const fluxHelm: Deployer<HelmReleaseJob, RenderedRelease> = {
+  async place(app, context) {
     const { object } = declarationOf(app);
-    const source = await chartSourceOf(object, app, site, await findController('helm-controller', site));
-    const { files } = await source.open(false);
-    const valuesFiles = source.valuesFiles.map((path) =>
-      decodeText(source.readValues?.(path) ?? Buffer.alloc(0)),
-    );
-    const values = await referencedTexts(listAt(object, 'spec', 'valuesFrom'), idOf(object).namespace, site);
-    return inputsFrom(
-      [stringifyJson([object.metadata.name, object.spec, source.spec]), ...valuesFiles, ...values],
-      files,
-    );
+    const helmChart = at(object, 'spec', 'chartRef') ? undefined : await helmChartOf(object, context);
+    const paths =
+      helmChart && helmChart.source.kind !== 'HelmRepository'
+        ? await pathsInSource(
+            helmChart.source,
+            [fromTop(textAt(helmChart.spec, 'chart') ?? '')],
+            app,
+            context,
+          )
+        : [];
+    return { ...placementOf(object, releaseNamesOf(object).namespace), paths };
   },
 
-  async render(app, site) {
-    const declaration = declarationOf(app);
+  async resolve(app, context) {
+    const { object } = declarationOf(app);
     const [live, controller] = await Promise.all([
-      liveDeclaration(declaration.object, site),
-      findController('helm-controller', site),
+      liveDeclaration(app, context),
+      findController('helm-controller', context),
     ]);
-    const names = live ? releasedNamesOf(live) : releaseNamesOf(declaration.object);
-    const deployed =
-      site.deployed === 'record' ? await readDeployed(names, live, app.intent, site) : undefined;
-    const disclosure = {
-      isPublic: namedIn(deployed?.manifests),
-      reveals: app.overrides.showSecrets === true,
-    };
-    const rendered =
-      app.intent === 'apply'
-        ? await renderVariants(
-            (variant) => renderVariant(app, site, { live, deployed, controller }, variant),
-            disclosure,
-          )
-        : undefined;
-    const packageOf = (
-      before: Deployed | undefined,
-      { mapper }: Cluster,
-      wanted: RenderedHelmRelease | undefined = rendered,
-    ): Package =>
-      wanted
-        ? helmReleasePackage(wanted, before, { declaration, controller, mapper })
-        : uninstallPackage(before, { declaration, controller, mapper }, true);
+    const names = live ? releasedNamesOf(live) : releaseNamesOf(object);
+    const hasRecord = context.deployed === 'record' && !context.isOutline;
+    const deployed = hasRecord ? await readDeployed(names, live, app.intent, context) : undefined;
     return {
-      app,
-      manifests: rendered?.manifests ?? [],
-      leftOut: [],
-      notices: [],
+      ...(app.intent === 'apply'
+        ? await resolveWanted(app, context, { live, deployed, controller })
+        : { inputs: [] }),
+      names,
+      deployed,
+      members: deployed?.manifests.map((manifest) => idOf(manifest.object)),
+      isRecordHidden: context.deployed === 'hidden',
+      applyDefault: applyDefaultOf(controller),
+      serviceAccount: serviceAccountFor(object, controller),
+    };
+  },
+
+  render: async ({ wanted }, context) => (wanted ? renderWanted(wanted, context) : NOTHING_RENDERED),
+
+  packager(app, { wanted, names, deployed, isRecordHidden, applyDefault, serviceAccount }, output) {
+    const declaration = declarationOf(app);
+    const rendered = wanted && { ...output, record: wanted.record, gap: wanted.gap };
+    const packageOf = (before: Deployed | undefined, { mapper }: Cluster, release = rendered): Package => {
+      const context = { declaration, applyDefault, serviceAccount, mapper };
+      return release ? helmReleasePackage(release, before, context) : uninstallPackage(before, context, true);
+    };
+    return {
       readInventory: async (cluster) => packageOf(deployed, cluster),
       async assumeInventory(previous, cluster, base) {
-        if (site.deployed === 'hidden') {
+        if (isRecordHidden) {
           // Whether the controller has anything to do is not known, so this is the plan of an upgrade.
-          const record = { chart: '', version: '', values: {}, ...rendered?.record, names, settings: null };
-          return packageOf(
-            previous?.length
-              ? { record, manifests: previous, isServerSide: seemsServerSide(previous) }
-              : undefined,
-            cluster,
-          );
+          const record = { chart: '', version: '', values: {}, ...wanted?.record, names, settings: null };
+          const before = previous?.length
+            ? { record, manifests: previous, isServerSide: seemsServerSide(previous) }
+            : undefined;
+          return packageOf(before, cluster);
         }
         const manifests = base?.manifests.filter(({ implied }) => !implied) ?? [];
-        const isServerSide = usesServerSide(declaration.object, controller, undefined);
+        const isServerSide = usesServerSide(declaration.object, applyDefault, undefined);
         const before = base?.record && { record: base.record as ReleaseRecord, manifests, isServerSide };
         // Both revisions lack the same values, so what leaves here is likely to leave in fact.
-        return packageOf(
-          before,
-          cluster,
-          rendered && {
-            ...rendered,
-            gap: undefined,
-            unverifiedReasonOf: (path) => rendered.gap ?? rendered.unverifiedReasonOf(path),
-          },
-        );
+        const unverifiedReasonOf = (path: string): string | undefined =>
+          rendered?.gap ?? output.unverifiedReasonOf(path);
+        return packageOf(before, cluster, rendered && { ...rendered, gap: undefined, unverifiedReasonOf });
       },
     };
   },

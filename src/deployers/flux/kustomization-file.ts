@@ -1,8 +1,6 @@
 // The kustomization.yaml that kustomize-controller builds: the directory's own, or a generated one, with the spec merged in.
 import { posix } from 'node:path';
-import { CONFIG_NAME } from '../../renderers/files/find.ts';
-import { documentsIn, kustomizationFileIn } from '../../renderers/kustomize/gather.ts';
-import type { Tree } from '../../sources/tree.ts';
+
 import { UserError } from '../../model/errors.ts';
 import { stringifyJson } from '../../model/json-text.ts';
 import {
@@ -17,6 +15,9 @@ import {
   textsAt,
   without,
 } from '../../model/json.ts';
+import { CONFIG_NAME } from '../../renderers/files/find.ts';
+import { documentsIn, kustomizationFileIn } from '../../renderers/kustomize/paths.ts';
+import type { Tree } from '../../sources/tree.ts';
 import type { Controller } from './controllers.ts';
 
 /** Flux reads the file into a Go type, which drops any other key. */

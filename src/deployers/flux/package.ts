@@ -1,17 +1,16 @@
 // A built Kustomization and its inventory, as the planner takes them.
-import type { Mapper } from '../../cluster/mapper.ts';
-import { type Address, addressOf } from '../../cluster/paths.ts';
 import { decodeKey } from '../../cluster/inventory/keys.ts';
+import { Mapper } from '../../cluster/mapper.ts';
+import { type Address, addressOf } from '../../cluster/paths.ts';
 import { UserError } from '../../model/errors.ts';
 import { type Notice, noticeIf } from '../../model/finding.ts';
 import { describeId, idOf, type ObjectId, qualifiedName } from '../../model/identity.ts';
 import { canonicalJson, stringifyJson } from '../../model/json-text.ts';
 import { at, type Json, listAt, recordAt, textAt } from '../../model/json.ts';
-import type { KubeObject } from '../../model/object.ts';
+import type { KubeObject, Manifest } from '../../model/object.ts';
 import type { Package } from '../../plan/rules.ts';
 import type { App } from '../deployer.ts';
 import type { Controller } from './controllers.ts';
-import { referencedId } from './references.ts';
 import { fluxRules } from './rules.ts';
 
 export const membersOf = (live: KubeObject | undefined): ObjectId[] =>
@@ -38,35 +37,33 @@ export const suspendedNotice = ({ kind, spec }: KubeObject, intent: App['intent'
 
 export interface KustomizationState {
   readonly kustomization: KubeObject;
-  readonly controller: Controller;
+  /** The ConfigMaps and Secrets that it takes variables from. */
+  readonly references: readonly ObjectId[];
+  readonly serviceAccount: Address | undefined;
   readonly members: readonly ObjectId[];
   /** Empty but where the spec is only assumed. */
   readonly defaultNamespace: string;
 }
 
 export function kustomizationPackage(
-  built: Pick<Package, 'manifests' | 'notices' | 'secretValues'>,
-  { kustomization, controller, members, defaultNamespace }: KustomizationState,
+  manifests: readonly Manifest[],
+  { kustomization, references, serviceAccount, members, defaultNamespace }: KustomizationState,
   app: Pick<App, 'overrides' | 'intent'>,
   mapper: Mapper,
 ): Package {
   const [address, spec] = [addressOf(kustomization), recordAt(kustomization, 'spec')];
   const bare = defaultNamespace
     ? undefined
-    : built.manifests.find(
+    : manifests.find(
         ({ object }) => !object.metadata.namespace && mapper.preferred(idOf(object))?.namespaced,
       );
-  const references = listAt(spec, 'postBuild', 'substituteFrom').map((reference) =>
-    referencedId(reference, address.namespace),
-  );
   const sources = [idOf(kustomization), ...references].flatMap(({ namespace, name, ...kind }) => {
     const resource = mapper.preferred(kind);
     return resource ? [{ resource, namespace, name, shapesInput: true }] : [];
   });
   const ignoring = "The Kustomization's spec.ignore may keep the live value of some of its fields.";
   return {
-    ...built,
-    manifests: built.manifests.map((manifest) =>
+    manifests: manifests.map((manifest) =>
       listAt(spec, 'ignore').some((rule) => mayTarget(at(rule, 'target'), manifest.object))
         ? { unverifiedReason: ignoring, ...manifest }
         : manifest,
@@ -84,8 +81,8 @@ export function kustomizationPackage(
       app,
       bare && `${describeId(idOf(bare.object))} has no namespace, which fails the reconcile`,
     ),
-    notices: [...suspendedNotice(kustomization, app.intent), ...built.notices],
-    serviceAccount: serviceAccountFor(kustomization, controller),
+    notices: suspendedNotice(kustomization, app.intent),
+    serviceAccount,
   };
 }
 

@@ -1,10 +1,11 @@
 // What helm-controller does to a rendered chart: its kustomize post-renderers, common metadata, and its own labels.
-import { buildOnce } from '../../renderers/kustomize/gather.ts';
+// Follows internal/postrender of helm-controller 1.5.5.
 import { UserError } from '../../model/errors.ts';
 import { describeId, idOf } from '../../model/identity.ts';
 import { stringifyJson } from '../../model/json-text.ts';
 import { type JsonObject, listAt, recordAt } from '../../model/json.ts';
 import { annotationOf, type KubeObject, type Manifest, withMarks, withoutMarks } from '../../model/object.ts';
+import { buildKustomization } from '../../renderers/kustomize/build.ts';
 import { withCommonMetadata } from './build.ts';
 
 const PLACE = 'kubeplan.dev/place';
@@ -31,14 +32,8 @@ async function kustomized(
     throw new UserError(
       `${name}: a post-renderer's patch may have only "patch" and "target". Remove the other keys.`,
     );
-  const { documents } = await buildOnce({
-    files,
-    directory: '.',
-    configFiles: new Set(),
-    flags: [],
-    show: () => `the post-renderer of ${name}`,
-  });
-  return documents
+  const names = new Map(['.', ...files.keys()].map((path) => [path, `the post-renderer of ${name}`]));
+  return (await buildKustomization({ type: 'kustomization', files, directory: '.', flags: [], names }))
     .map(({ manifest }) => ({
       manifest,
       place: Number(annotationOf(manifest.object, PLACE) ?? manifests.length),
@@ -52,7 +47,7 @@ async function kustomized(
 
 export async function postRendered(manifests: readonly Manifest[], release: KubeObject): Promise<Manifest[]> {
   const id = idOf(release);
-  let rendered = manifests.filter(({ implied }) => !implied);
+  let rendered = manifests.filter(({ implied, phases }) => !implied && !phases);
   for (const renderer of rendered.length > 0 ? listAt(release, 'spec', 'postRenderers') : [])
     rendered = await kustomized(rendered, recordAt(renderer, 'kustomize'), describeId(id));
   const origin = { [`${id.group}/name`]: id.name, [`${id.group}/namespace`]: id.namespace };
@@ -62,5 +57,7 @@ export async function postRendered(manifests: readonly Manifest[], release: Kube
       ...manifest,
       object: withCommonMetadata(manifest.object, recordAt(release, 'spec')),
     })),
-  ].map((manifest) => ({ ...manifest, object: withMarks(manifest.object, 'labels', origin) }));
+  ]
+    .map((manifest) => ({ ...manifest, object: withMarks(manifest.object, 'labels', origin) }))
+    .concat(manifests.filter(({ phases }) => phases));
 }

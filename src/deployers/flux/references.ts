@@ -1,44 +1,59 @@
 // The ConfigMaps and Secrets that a Kustomization takes its variables from, and a HelmRelease its values.
-import type { Variant } from '../../renderers/variants.ts';
 import { describeId, idOf, isKind, named, type ObjectId } from '../../model/identity.ts';
-import { stringifyJson } from '../../model/json-text.ts';
-import { at, entriesOf, listAt, recordAt, textAt, type Json } from '../../model/json.ts';
+import { at, entriesOf, type Json, listAt, recordAt, textAt } from '../../model/json.ts';
 import { CONFIG_MAP, SECRET } from '../../model/kinds.ts';
-import { foundValue, type Found } from '../../model/lookup.ts';
+import type { Found } from '../../model/lookup.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
 import { withoutStringData } from '../../objects/secrets/secret-values.ts';
-import type { GitOpsDeployer, Site } from '../deployer.ts';
+import type { Placement, ResolveContext } from '../deployer.ts';
 
-export type Data =
-  | { readonly state: 'found'; readonly entries: ReadonlyMap<string, string> }
-  | { readonly state: 'absent' }
-  /** `why` is a sentence that says how to supply it. */
-  | { readonly state: 'unknown'; readonly why: string };
+/** What an entry of `substituteFrom` or `valuesFrom` leads to. */
+export interface ReferencedData {
+  readonly id: ObjectId;
+  readonly isOptional: boolean;
+  readonly state: Found<unknown>['state'];
+  /** For one that is unknown, a sentence that says how to supply it. */
+  readonly why?: string;
+  /** A Secret's are in clear, and whoever uses one passes it through `variant.secret`. */
+  readonly entries: ReadonlyMap<string, string>;
+  /** The keys whose value only stands in for one that is not known, and so is no text to parse. */
+  readonly standIns: ReadonlySet<string>;
+}
 
-export const referencedId = (reference: Json, namespace: string): ObjectId =>
-  named(
-    textAt(reference, 'kind') === SECRET.kind ? SECRET : CONFIG_MAP,
-    namespace,
-    textAt(reference, 'name') ?? '',
-  );
-
-/** A Secret's entries are given in clear, and the caller passes them through `variant.secret`. */
-export function referencedData(id: ObjectId, found: Found<Manifest>, variant: Variant): Data {
-  if (found.state === 'absent') return found;
-  if (found.state === 'unknown')
-    return { state: 'unknown', why: `${describeId(id)} is not known (${found.why}); --assume supplies it.` };
-  const object = withoutStringData(variant.read(found.value));
+export function dataOf(
+  id: ObjectId,
+  { object, unknownFields = [] }: Pick<Manifest, 'object' | 'unknownFields'>,
+): Pick<ReferencedData, 'state' | 'entries' | 'standIns'> {
   const text = (value: Json): string =>
     isKind(id, SECRET) ? Buffer.from(String(value ?? ''), 'base64').toString() : String(value ?? '');
   return {
     state: 'found',
-    entries: new Map(entriesOf(recordAt(object, 'data')).map(([key, value]) => [key, text(value)])),
+    entries: new Map(
+      entriesOf(recordAt(withoutStringData(object), 'data')).map(([key, value]) => [key, text(value)]),
+    ),
+    standIns: new Set(unknownFields.map((place) => String(place.at(-1)))),
   };
 }
 
-/** Whether a key's value only stands in for one that SOPS has encrypted. Its bytes are then no text. */
-export const isStandIn = (found: Found<Manifest>, key: string): boolean =>
-  foundValue(found)?.unknownFields?.some((place) => place.at(-1) === key) === true;
+export const readReferences = (
+  references: readonly Json[],
+  owner: KubeObject,
+  { find, variant }: Pick<ResolveContext, 'find' | 'variant'>,
+): Promise<ReferencedData[]> =>
+  Promise.all(
+    references.map(async (reference) => {
+      const kind = textAt(reference, 'kind') === SECRET.kind ? SECRET : CONFIG_MAP;
+      const id = named(kind, idOf(owner).namespace, textAt(reference, 'name') ?? '');
+      const [found, isOptional] = [await find(id), at(reference, 'optional') === true];
+      if (found.state === 'found')
+        return { id, isOptional, ...dataOf(id, { ...found.value, object: variant.read(found.value) }) };
+      const why =
+        found.state === 'unknown'
+          ? `${describeId(id)} is not known (${found.why}); --assume supplies it.`
+          : undefined;
+      return { id, isOptional, state: found.state, why, entries: new Map(), standIns: new Set<string>() };
+    }),
+  );
 
 const SOURCE_GROUP = 'source.toolkit.fluxcd.io';
 
@@ -51,10 +66,7 @@ export const sourceIdOf = (owner: KubeObject, reference = at(owner, 'spec', 'sou
 });
 
 /** What a Kustomization and a HelmRelease say alike about where they deploy, and after what. */
-export function placementOf(
-  declaration: KubeObject,
-  namespace: string,
-): Awaited<ReturnType<GitOpsDeployer['describe']>> {
+export function placementOf(declaration: KubeObject, namespace: string): Omit<Placement, 'paths'> {
   const id = idOf(declaration);
   const kubeConfig = ['secretRef', 'configMapRef']
     .map((key) => textAt(declaration, 'spec', 'kubeConfig', key, 'name'))
@@ -71,18 +83,3 @@ export function placementOf(
     })),
   };
 }
-
-/** The content of the objects that the references name, as text that differs whenever that does. */
-export const referencedTexts = (
-  references: readonly Json[],
-  namespace: string,
-  site: Site,
-): Promise<string[]> =>
-  Promise.all(
-    references.map(async (reference) => {
-      const found = await site.find(referencedId(reference, namespace));
-      return stringifyJson(
-        found.state === 'found' ? [found.value.object.data, found.value.object.stringData] : found.state,
-      );
-    }),
-  );

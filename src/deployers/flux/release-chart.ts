@@ -1,205 +1,189 @@
 // The chart of a HelmRelease, as source-controller packages it.
-import { unpack, withoutTopDirectory } from '../../sources/archive.ts';
-import type { LocalChart } from '../../renderers/helm/chart.ts';
-import { parseDocuments } from '../../model/yaml/documents.ts';
-import { digestOfFiles, type Files, fromTop } from '../../sources/tree.ts';
-import type { Variant } from '../../renderers/variants.ts';
+// Follows internal/helm/chart/builder_local.go and builder_remote.go of source-controller 1.8.5.
 import { decodeText } from '../../model/encoding.ts';
 import { UserError } from '../../model/errors.ts';
 import { describeId, idOf, type ObjectId } from '../../model/identity.ts';
 import { stringifyJson } from '../../model/json-text.ts';
-import { at, type Json, mergeDeep, recordAt, textAt, textsAt } from '../../model/json.ts';
+import { at, type JsonObject, mergeDeep, recordAt, textAt, textsAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { withoutCredentials } from '../../model/words.ts';
-import { type ChartReference, mappedChart, pullChart } from '../../sources/chart-repositories.ts';
-import { chartFrom, chartIn, filesOfChart, keptOffline } from '../../renderers/helm/gather.ts';
+import { parseDocuments } from '../../model/yaml/documents.ts';
+import { digestOfData } from '../../renderers/digest.ts';
+import type { Chart } from '../../renderers/helm/chart.ts';
+import { checkedChart, localChart, publishedChart } from '../../renderers/helm/gather.ts';
+import { mappedChart } from '../../sources/chart-repositories.ts';
 import { tagInRegistry } from '../../sources/registry.ts';
-import type { App, Site } from '../deployer.ts';
+import { type Files, filesTree, fromTop, type Tree } from '../../sources/tree.ts';
+import type { App, ObjectFinder, ResolveContext } from '../deployer.ts';
 import type { Controller } from './controllers.ts';
 import { sourceIdOf } from './references.ts';
 import { artifactFor, findSource, ociReferenceOf } from './sources.ts';
 
-/** Where a chart is, which is known without fetching a published one. */
-export interface ChartSource {
-  /** What names a published chart. */
-  readonly spec: Json;
-  readonly name: string;
-  /** Without `fetches`, a published chart has none. */
-  open(
-    fetches: boolean,
-  ): Promise<{ readonly files: Files; readonly revision?: () => Promise<string | undefined> }>;
-  /** Each of `valuesFiles`, if it exists. Otherwise they are among the chart's files. */
-  readValues?(path: string): Buffer | undefined;
-  readonly valuesFiles: readonly string[];
-  readonly ignoresMissingValues: boolean;
-}
-
-function published(
-  reference: () => Promise<ChartReference>,
-  known: ChartReference,
-  { sources }: Site,
-  tracksDigest: boolean,
-): Pick<ChartSource, 'name' | 'open'> {
-  return {
-    name: withoutCredentials([known.repository, known.name].filter(Boolean).join('/')),
-    async open(fetches) {
-      const pulled =
-        mappedChart(known, sources) ?? (fetches ? await pullChart(await reference(), sources) : undefined);
-      const digest = (pulled?.digest ?? known.digest)?.replace(/^\w+:/, '');
-      return {
-        files: pulled ? await filesOfChart(pulled, sources) : new Map(),
-        revision: tracksDigest && digest ? async () => digest : undefined,
-      };
-    },
-  };
+/** A chart as its source has it. */
+interface SourceChart {
+  readonly chart: Chart;
+  /** The source's commit or digest, if Flux adds that to the chart's version. It is undefined if it is yet to be made. */
+  readonly revision?: () => Promise<string | undefined>;
+  /** The artifact that it lies in, which has its `valuesFiles` too. A published chart has those among its own files. */
+  readonly artifact?: Tree;
+  /** The HelmChart's. */
+  readonly spec?: JsonObject;
 }
 
 async function inArtifact(
   id: ObjectId,
-  path: string,
+  path: string | undefined,
   app: App,
-  site: Site,
-  tracksRevision: boolean,
-): Promise<Pick<ChartSource, 'name' | 'open' | 'readValues'>> {
-  const { tree, revision } = await artifactFor(id, app, site);
-  const filesAt = async (fetches: boolean): Promise<Files> =>
-    tree.typeOf(path) === 'file'
-      ? new Map(withoutTopDirectory(await unpack(tree.read(path))))
-      : chartIn(tree, path, site.sources, { fetches });
-  return {
-    name: tree.show(path),
-    open: async (fetches) => ({
-      files: await filesAt(fetches),
-      revision: tracksRevision ? revision : undefined,
-    }),
-    readValues: (file) => (tree.typeOf(fromTop(file)) === 'file' ? tree.read(fromTop(file)) : undefined),
-  };
+  context: ResolveContext,
+): Promise<SourceChart> {
+  const { tree, revision } = await artifactFor(id, app, context);
+  const directory = path ?? (tree.typeOf('Chart.yaml') ? '.' : (tree.list('.')[0] ?? '.'));
+  return { chart: await localChart({ tree, path: directory }, context), artifact: tree, revision };
 }
 
-export async function chartSourceOf(
+async function inRegistry(
+  source: KubeObject,
+  context: ResolveContext,
+  tracksDigest: boolean,
+): Promise<SourceChart> {
+  const oci = ociReferenceOf(source);
+  const reference = {
+    repository: oci.url,
+    version: oci.range ?? oci.tag ?? 'latest',
+    digest: oci.digest,
+    plainHttp: oci.plainHttp,
+  };
+  const isFiltered =
+    oci.range && oci.filter && !oci.digest && !context.isOutline && !mappedChart(reference, context.sources);
+  const version = isFiltered ? await tagInRegistry(oci, context.sources) : reference.version;
+  const { digest = oci.digest, ...chart } = await publishedChart({ ...reference, version }, context);
+  const revision = tracksDigest && digest ? async () => digest.replace(/^\w+:/, '') : undefined;
+  return { chart, revision, spec: { semverFilter: oci.filter } };
+}
+
+/** The spec of the release's HelmChart, and the source that it names. Undefined for a `chartRef` of another kind. */
+export async function helmChartOf(
+  release: KubeObject,
+  finder: ObjectFinder,
+): Promise<{ spec: JsonObject; source: ObjectId } | undefined> {
+  const reference = at(release, 'spec', 'chartRef');
+  if (reference && textAt(reference, 'kind') !== 'HelmChart') return undefined;
+  const owner = reference ? await findSource(sourceIdOf(release, reference), finder) : release;
+  const spec = reference ? recordAt(owner, 'spec') : recordAt(release, 'spec', 'chart', 'spec');
+  return { spec, source: sourceIdOf(owner, spec.sourceRef) };
+}
+
+async function sourceChartOf(
   release: KubeObject,
   app: App,
-  site: Site,
+  context: ResolveContext,
   controller: Controller,
-): Promise<ChartSource> {
-  const reference = at(release, 'spec', 'chartRef');
-  const referenced = reference ? sourceIdOf(release, reference) : undefined;
-  const plain = { valuesFiles: [], ignoresMissingValues: false };
-  if (referenced?.kind === 'ExternalArtifact') {
-    const { tree } = await artifactFor(referenced, app, site);
-    const directory = tree.typeOf('Chart.yaml') ? '.' : (tree.list('.')[0] ?? '.');
-    return { ...plain, spec: null, ...(await inArtifact(referenced, directory, app, site, true)) };
+): Promise<SourceChart> {
+  const helmChart = await helmChartOf(release, context);
+  if (!helmChart) {
+    const id = sourceIdOf(release, at(release, 'spec', 'chartRef'));
+    return id.kind === 'ExternalArtifact'
+      ? inArtifact(id, undefined, app, context)
+      : inRegistry(
+          await findSource(id, context),
+          context,
+          controller.gate('DisableChartDigestTracking') !== true,
+        );
   }
-  if (referenced?.kind === 'OCIRepository') {
-    const oci = ociReferenceOf(await findSource(referenced, site));
-    const known = {
-      repository: oci.url,
-      version: oci.range ?? oci.tag ?? 'latest',
-      digest: oci.digest,
-      plainHttp: oci.plainHttp,
-    };
-    const exact = async (): Promise<ChartReference> =>
-      oci.range && oci.filter && !oci.digest
-        ? { ...known, version: await tagInRegistry(oci, site.sources) }
-        : known;
-    return {
-      ...plain,
-      spec: { ...oci },
-      ...published(exact, known, site, controller.gate('DisableChartDigestTracking') !== true),
-    };
-  }
-
-  const owner = referenced ? await findSource(referenced, site) : release;
-  const spec = referenced ? recordAt(owner, 'spec') : recordAt(release, 'spec', 'chart', 'spec');
-  const [id, chart] = [sourceIdOf(owner, spec.sourceRef), textAt(spec, 'chart')];
-  if (!chart || !id.name)
+  const { spec, source } = helmChart;
+  const name = textAt(spec, 'chart');
+  if (!name || !source.name)
     throw new UserError(`${describeId(idOf(release))} names no chart. Give it spec.chart or spec.chartRef.`);
-  const values = {
-    valuesFiles: textsAt(spec, 'valuesFiles'),
-    ignoresMissingValues: spec.ignoreMissingValuesFiles === true,
-  };
-  if (id.kind !== 'HelmRepository')
-    return {
-      ...values,
-      spec,
-      ...(await inArtifact(id, fromTop(chart), app, site, spec.reconcileStrategy === 'Revision')),
-    };
-  const repository = await findSource(id, site);
-  const known = {
+  if (source.kind !== 'HelmRepository') {
+    const found = await inArtifact(source, fromTop(name), app, context);
+    return { ...found, spec, revision: spec.reconcileStrategy === 'Revision' ? found.revision : undefined };
+  }
+  const repository = await findSource(source, context);
+  const reference = {
     repository: textAt(repository, 'spec', 'url') ?? '',
-    name: chart,
+    name,
     version: String(spec.version ?? '*'),
     plainHttp: at(repository, 'spec', 'insecure') === true,
   };
-  return { ...values, spec: [spec, known.repository], ...published(async () => known, known, site, false) };
+  return { chart: await publishedChart(reference, context), spec };
 }
 
-/** `valuesFiles` take the place of the chart's own values. */
-function defaultValuesOf(
-  { valuesFiles, ignoresMissingValues, readValues, name }: ChartSource,
-  files: Files,
-): Buffer | undefined {
-  if (valuesFiles.length === 0) return undefined;
-  const layers = valuesFiles.map((path) => {
-    const content = readValues ? readValues(path) : files.get(fromTop(path));
-    if (!content && !ignoresMissingValues)
-      throw new UserError(`${name}: there is no values file "${path}". Fix valuesFiles.`);
-    return recordAt(content && parseDocuments(decodeText(content), path)[0]?.value);
+/** The content of `valuesFiles`, which take the place of the chart's own values. */
+function valuesFilesOf({ chart, artifact, spec }: SourceChart): Files {
+  const tree = artifact ?? filesTree(chart.files, String);
+  const found = textsAt(spec, 'valuesFiles').flatMap((path) => {
+    if (tree.typeOf(fromTop(path)) === 'file') return [[path, tree.read(fromTop(path))] as const];
+    // An outline lacks the files of a published chart.
+    if (spec?.ignoreMissingValuesFiles === true || chart.files.size === 0) return [];
+    throw new UserError(`${chart.name}: there is no values file "${path}". Fix valuesFiles.`);
   });
-  return Buffer.from(stringifyJson(layers.reduce(mergeDeep)));
+  return new Map(found);
 }
 
 export interface PackagedChart {
-  readonly chart: LocalChart;
+  readonly chart: Chart;
   readonly name: string;
   readonly version: string;
+  /** It is published, and --source gives a directory for it, which has no digest. */
+  readonly lacksDigest: boolean;
+  readonly spec: JsonObject | undefined;
+  /** The files that it was made from, before Flux edited any. */
+  readonly consulted: readonly Buffer[];
 }
 
-/**
- * Flux adds the source's revision, and with `valuesFiles` the HelmChart's `generation`, to the chart's version. That shows
- * in labels and checksums. `deployedVersion` tells whether a commit of this repository is the one that is deployed.
- */
+export interface ChartHistory {
+  /** Tells whether a commit of this repository is the one that is deployed. */
+  readonly deployedVersion: string | undefined;
+  generation(): Promise<number>;
+}
+
+/** Flux adds the source's revision, and with `valuesFiles` the HelmChart's generation, to the version. That shows in labels and checksums. */
 export async function packageChart(
-  source: ChartSource,
-  generation: number,
-  deployedVersion: string | undefined,
-  site: Site,
-  variant: Variant,
+  release: KubeObject,
+  app: App,
+  context: ResolveContext,
+  { controller, deployedVersion, generation }: ChartHistory & { readonly controller: Controller },
 ): Promise<PackagedChart> {
-  const { files, revision } = await source.open(true);
-  const metadata = recordAt(
-    parseDocuments(decodeText(files.get('Chart.yaml') ?? Buffer.alloc(0)), `${source.name}/Chart.yaml`)[0]
-      ?.value,
-  );
+  const source = await sourceChartOf(release, app, context, controller);
+  const { chart, revision, artifact, spec } = source;
+  const yamlIn = (content: Buffer, name: string): JsonObject =>
+    recordAt(parseDocuments(decodeText(content), name)[0]?.value);
+  const written = chart.files.get('Chart.yaml') ?? Buffer.alloc(0);
+  const metadata = yamlIn(written, `${chart.name}/Chart.yaml`);
   const commit = (await revision?.())?.slice(0, 12);
   // What is deployed from this repository is the commit that merges the change, which does not exist yet.
   const isToCome =
     revision &&
-    source.readValues &&
+    artifact &&
     (!commit ||
-      (commit === (await site.sources.own.checkout.commit())?.slice(0, 12) &&
+      (commit === (await context.sources.own.revision.commit())?.slice(0, 12) &&
         !deployedVersion?.includes(commit)));
-  const values = defaultValuesOf(source, files);
-  const suffix = [isToCome ? variant.later(digestOfFiles(files)) : commit, values && generation]
+  const [layers, hasValuesFiles] = [valuesFilesOf(source), textsAt(spec, 'valuesFiles').length > 0];
+  const suffix = [
+    isToCome ? context.variant.later(digestOfData(chart.files)) : commit,
+    hasValuesFiles && (await generation()),
+  ]
     .filter(Boolean)
     .join('.');
   const own = String(metadata.version ?? '');
   const version = suffix ? `${own.replace(/\+.*/, '')}+${suffix}` : own;
-  const edits = suffix
-    ? [
-        [
-          'Chart.yaml',
-          Buffer.from(stringifyJson({ ...metadata, version, appVersion: metadata.appVersion?.toString() })),
-        ] as const,
-        ...(values ? [['values.yaml', values] as const] : []),
-      ]
-    : [];
+  const files = suffix ? new Map(chart.files) : undefined;
+  files?.set(
+    'Chart.yaml',
+    Buffer.from(stringifyJson({ ...metadata, version, appVersion: metadata.appVersion?.toString() })),
+  );
+  if (hasValuesFiles)
+    files?.set(
+      'values.yaml',
+      Buffer.from(
+        stringifyJson([...layers].map(([name, content]) => yamlIn(content, name)).reduce(mergeDeep, {})),
+      ),
+    );
   return {
-    chart: keptOffline(
-      await chartFrom(edits.length > 0 ? new Map([...files, ...edits]) : files, source.name),
-      site.sources,
-    ),
+    chart: await checkedChart({ ...chart, files: files ?? chart.files }, context),
     name: String(metadata.name ?? ''),
     version,
+    lacksDigest: !artifact && !version.includes('+'),
+    spec,
+    consulted: [written, ...layers.values()],
   };
 }

@@ -1,5 +1,6 @@
 // A HelmRelease as the planner takes it, for each thing that helm-controller can decide to do.
-import type { Mapper } from '../../cluster/mapper.ts';
+import { Mapper } from '../../cluster/mapper.ts';
+import type { Address } from '../../cluster/paths.ts';
 import { type Skip, skipResult } from '../../model/action.ts';
 import { indexBy } from '../../model/collections.ts';
 import { noticeIf } from '../../model/finding.ts';
@@ -10,9 +11,9 @@ import type { DeployerRules, Package } from '../../plan/rules.ts';
 import type { App } from '../deployer.ts';
 import { releasePackage, withoutCrds } from '../helm/package.ts';
 import { NOTHING_RENDERED, type RenderedRelease } from '../helm/render.ts';
-import type { Controller } from './controllers.ts';
-import { mayTarget, serviceAccountFor, suspendedNotice } from './package.ts';
+import { mayTarget, suspendedNotice } from './package.ts';
 import {
+  type ApplyDefault,
   type ReleaseNames,
   releaseNamesOf,
   type ReleaseRecord,
@@ -27,9 +28,10 @@ export interface Deployed {
   readonly record: ReleaseRecord;
   readonly manifests: readonly Manifest[];
   readonly isServerSide: boolean;
+  readonly hooks?: readonly Manifest[];
 }
 
-export interface RenderedHelmRelease extends RenderedRelease, Pick<Package, 'secretValues'> {
+export interface RenderedHelmRelease extends RenderedRelease {
   readonly record: ReleaseRecord;
   /** Why some of its values are missing. */
   readonly gap?: string;
@@ -37,7 +39,8 @@ export interface RenderedHelmRelease extends RenderedRelease, Pick<Package, 'sec
 
 export interface ReleaseContext {
   readonly declaration: Manifest;
-  readonly controller: Controller;
+  readonly applyDefault: ApplyDefault;
+  readonly serviceAccount: Address | undefined;
   readonly mapper: Mapper;
 }
 
@@ -50,12 +53,13 @@ function packageFor(
 ): Package {
   const {
     declaration: { object },
-    controller,
+    applyDefault,
+    serviceAccount,
     mapper,
   } = context;
   const phase = recordAt(object, 'spec', deployed ? 'upgrade' : 'install');
   const crdPolicy = textAt(phase, 'crds') ?? (phase.skipCRDs === true ? 'Skip' : 'Create');
-  const isServerSide = usesServerSide(object, controller, deployed?.isServerSide);
+  const isServerSide = usesServerSide(object, applyDefault, deployed?.isServerSide);
   const state = {
     ...names,
     storage: storageFor(names),
@@ -82,7 +86,8 @@ function packageFor(
       ? made.manifests.map((manifest) => ({ ...manifest, unverifiedReason: replaces }))
       : made.manifests,
     notices: [...suspendedNotice(object, intent), ...made.notices],
-    serviceAccount: serviceAccountFor(object, controller),
+    serviceAccount,
+    previousHooks: deployed?.hooks,
   };
 }
 
@@ -160,7 +165,8 @@ function idlePackage(rendered: RenderedHelmRelease, deployed: Deployed, context:
   return {
     ...made,
     rules: { ...made.rules, request },
-    secretValues: rendered.secretValues,
+    // No hook runs without an upgrade.
+    hooks: [],
     notices: [...made.notices, ...noticeIf(isEdited, 'not-upgraded', message)],
   };
 }

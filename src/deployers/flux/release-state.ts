@@ -1,5 +1,7 @@
 // How helm-controller names a release, and decides whether to upgrade it, reinstall it or do nothing.
+// Follows internal/reconcile/state.go and internal/action/verify.go of helm-controller 1.5.5.
 import { createHash } from 'node:crypto';
+
 import type { Address } from '../../cluster/paths.ts';
 import { idOf } from '../../model/identity.ts';
 import { at, isEqual, type Json, type JsonObject, listAt, textAt } from '../../model/json.ts';
@@ -70,18 +72,25 @@ export function stepFor(
   return isEqual(wanted, deployed) ? 'nothing' : 'upgrade';
 }
 
-/** `wasServerSide` is undefined for an install. From 1.5 on the controller is built on Helm 4. */
+/** How the controller applies a release that does not say. From 1.5 on it is built on Helm 4, and can apply server-side. */
+export type ApplyDefault = 'always-client-side' | 'client-side' | 'server-side';
+
+export const applyDefaultOf = (controller: Controller): ApplyDefault =>
+  !controller.isAtLeast(1, 5)
+    ? 'always-client-side'
+    : controller.gate('UseHelm3Defaults')
+      ? 'client-side'
+      : 'server-side';
+
+/** `wasServerSide` is undefined for an install. */
 export function usesServerSide(
   release: KubeObject,
-  controller: Controller,
+  byDefault: ApplyDefault,
   wasServerSide: boolean | undefined,
 ): boolean {
-  if (!controller.isAtLeast(1, 5)) return false;
+  if (byDefault === 'always-client-side') return false;
   if (wasServerSide === undefined)
-    return (
-      (at(release, 'spec', 'install', 'serverSideApply') ?? controller.gate('UseHelm3Defaults') !== true) ===
-      true
-    );
+    return (at(release, 'spec', 'install', 'serverSideApply') ?? byDefault === 'server-side') === true;
   const choice = textAt(release, 'spec', 'upgrade', 'serverSideApply');
   return choice === 'enabled' || (choice !== 'disabled' && wasServerSide);
 }

@@ -1,24 +1,28 @@
 // The values that helm-controller gives a chart: each of `valuesFrom` in order, and then `spec.values`.
+// Follows chartutil/values.go of fluxcd/pkg, as in Flux 2.8.
 import { randomBytes } from 'node:crypto';
-import { parseDocuments } from '../../model/yaml/documents.ts';
-import type { Variant } from '../../renderers/variants.ts';
+
+import { lazily } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
 import { describeId, idOf, isKind, keyOf } from '../../model/identity.ts';
 import { exactInteger } from '../../model/json-text.ts';
 import {
   at,
+  entriesOf,
+  isList,
   isRecord,
   type Json,
   type JsonObject,
+  leavesIn,
   listAt,
-  mapLeaves,
   recordAt,
   textAt,
 } from '../../model/json.ts';
 import { SECRET } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { Site } from '../deployer.ts';
-import { isStandIn, referencedData, referencedId } from './references.ts';
+import { parseDocuments } from '../../model/yaml/documents.ts';
+import { Variant } from '../../renderers/variants.ts';
+import type { ReferencedData } from './references.ts';
 
 type Values = Record<string, unknown>;
 
@@ -73,40 +77,55 @@ export interface ReleaseValues {
   readonly gap?: string;
 }
 
-export async function valuesOf(release: KubeObject, site: Site, variant: Variant): Promise<ReleaseValues> {
+/**
+ * A Secret's values go through the variant. So do the keys that are data, such as the names in a map of users: those
+ * that the chart does not know. Its own keys have to stay for the values to take effect, and are no secret.
+ */
+function withSecretsMarked(value: Json, variant: Variant, isKnownKey: (key: string) => boolean): Json {
+  const marked = (text: string): string => variant.secret(Buffer.from(text)).toString();
+  if (isList(value)) return value.map((item) => withSecretsMarked(item, variant, isKnownKey));
+  if (isRecord(value))
+    return Object.fromEntries(
+      entriesOf(value).map(([key, item]) => [
+        isKnownKey(key) ? key : marked(key),
+        withSecretsMarked(item, variant, isKnownKey),
+      ]),
+    );
+  if (typeof value === 'boolean' || value === null || marked(String(value)) === String(value)) return value;
+  return typeof value === 'string' ? marked(value) : Number(value) + 1 + randomBytes(1).readUInt8();
+}
+
+/** `references` are what `spec.valuesFrom` leads to. `isChartKey` tells whether a word stands in the chart. */
+export function valuesOf(
+  release: KubeObject,
+  references: readonly ReferencedData[],
+  variant: Variant,
+  isChartKey: (key: string) => boolean,
+): ReleaseValues {
   const inline = structuredClone(recordAt(release, 'spec', 'values')) as Values;
+  const inlineKeys = lazily(() => new Set([...leavesIn(inline as JsonObject)].flatMap(([, place]) => place)));
   let [values, gap]: [Values, string | undefined] = [{}, undefined];
-  for (const reference of listAt(release, 'spec', 'valuesFrom')) {
-    const id = referencedId(reference, idOf(release).namespace);
+  for (const [index, data] of references.entries()) {
+    const [{ id }, reference] = [data, listAt(release, 'spec', 'valuesFrom')[index]];
     const [key, path, isSecretData] = [
       textAt(reference, 'valuesKey') || 'values.yaml',
       textAt(reference, 'targetPath'),
       isKind(id, SECRET),
     ];
-    const found = await site.find(id);
-    const data = referencedData(id, found, variant);
-    const text = data.state === 'found' ? data.entries.get(key) : undefined;
+    const text = data.entries.get(key);
     const why =
-      data.state === 'unknown'
-        ? data.why
-        : isStandIn(found, key) && isSecretData
-          ? `${describeId(id)} is encrypted.`
-          : undefined;
+      data.why ??
+      (data.standIns.has(key) && isSecretData ? `The values in ${describeId(id)} are not known.` : undefined);
     if (!why && text === undefined) {
-      if (at(reference, 'optional') === true) continue;
+      if (data.isOptional) continue;
       throw new UserError(
         `${describeId(idOf(release))} takes values from "${key}" of ${describeId(id)}, which does not exist. Add it, or make it optional.`,
       );
     }
-    const guarded = (leaf: Json): Json => {
-      if (!isSecretData || typeof leaf === 'boolean' || leaf === null) return leaf;
-      const other = variant.secret(Buffer.from(String(leaf))).toString();
-      return other === String(leaf)
-        ? leaf
-        : typeof leaf === 'string'
-          ? other
-          : Number(leaf) + 1 + randomBytes(1).readUInt8();
-    };
+    const guarded = (value: Json): Json =>
+      isSecretData
+        ? withSecretsMarked(value, variant, (word) => inlineKeys().has(word) || isChartKey(word))
+        : value;
     if (path) {
       const content = text ?? '';
       const literal = at(reference, 'literal') === true ? content : /^(["'])(.*)\1$/s.exec(content)?.[2];
@@ -116,16 +135,14 @@ export async function valuesOf(release: KubeObject, site: Site, variant: Variant
         path,
         why
           ? variant.unknown(`${keyOf(id)} ${key} ${content}`, why, isSecretData)
-          : mapLeaves(literal ?? typed(content), guarded),
+          : guarded(literal ?? typed(content)),
       );
     } else if (why) gap ??= `${why} It is rendered without those values.`;
     else
       values = merged(
         values,
         structuredClone(
-          recordAt(
-            mapLeaves(parseDocuments(text ?? '', `"${key}" of ${describeId(id)}`)[0]?.value ?? {}, guarded),
-          ),
+          recordAt(guarded(parseDocuments(text ?? '', `"${key}" of ${describeId(id)}`)[0]?.value ?? {})),
         ),
       );
   }

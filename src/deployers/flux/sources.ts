@@ -1,24 +1,16 @@
-// From a Flux source to its files.
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import { isEmptyInput, NO_INPUT } from '../../renderers/input.ts';
-import { fromTop, type Tree } from '../../sources/tree.ts';
-import { remember } from '../../model/collections.ts';
+// From a Flux source to its files. Follows the reconcilers in internal/controller of source-controller 1.8.5.
 import { Unrendered, UserError } from '../../model/errors.ts';
 import { describeId, idOf, keyOf, type ObjectId } from '../../model/identity.ts';
 import { at, listAt, textAt, textsAt } from '../../model/json.ts';
 import { foundValue } from '../../model/lookup.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { type Checkout, mappingOf, notAvailable } from '../../sources/access.ts';
-import {
-  checkoutOf,
-  directoryCheckout,
-  type GitRevision,
-  isOwnRepository,
-  ownCheckout,
-} from '../../sources/checkouts.ts';
+import { mappingOf, notAvailable, type SourceAccess } from '../../sources/access.ts';
+import { checkoutOf, isOwnRepository } from '../../sources/checkouts.ts';
+import type { GitRevision } from '../../sources/git-remote.ts';
 import { artifactInRegistry, type OciReference } from '../../sources/registry.ts';
-import type { App, Site } from '../deployer.ts';
+import type { Checkout } from '../../sources/revision.ts';
+import { fromTop, type Tree } from '../../sources/tree.ts';
+import type { App, ObjectFinder, ResolveContext, SourcePath } from '../deployer.ts';
 import { ARTIFACT_GENERATOR, Assembly, generateArtifact } from './artifact-generator.ts';
 import { artifactOf } from './artifact.ts';
 import { sourceIdOf } from './references.ts';
@@ -33,16 +25,12 @@ export interface Artifact {
 const OWN_SOURCE = 'flux-system';
 const MOST_NESTED = 10;
 
-const trees = new Map<string, Tree>();
-/** Many apps share a source, and so what has been read of it. */
-const sharedTree = (checkout: Checkout, rules = ''): Tree =>
-  remember(trees, `${checkout.root}\n${rules}`, () => artifactOf(checkout, rules));
-
-export async function findSource(id: ObjectId, site: Pick<Site, 'find'>): Promise<KubeObject> {
-  const found = await site.find(id);
+export async function findSource(id: ObjectId, { find }: ObjectFinder): Promise<KubeObject> {
+  const found = await find(id);
   if (found.state === 'found') return found.value.object;
   throw new Unrendered(
     `its source, ${describeId(id)}, ${found.state === 'absent' ? 'does not exist' : `is not known (${found.why})`}. --assume supplies it.`,
+    { code: 'source-unavailable' },
   );
 }
 
@@ -54,38 +42,61 @@ function gitRevisionOf(source: KubeObject | undefined): GitRevision | undefined 
   return exact ? { name: exact } : range ? { range } : undefined;
 }
 
-/** Whether a GitRepository is the repository that kubeplan runs in. `root` declares the app that was followed first. */
-export async function isOwnSource(id: ObjectId, root: KubeObject | undefined, site: Site): Promise<boolean> {
-  if (id.kind !== 'GitRepository') return false;
-  const url = textAt(foundValue(await site.find(id))?.object, 'spec', 'url');
-  if (url === undefined)
-    return (
-      id.name === OWN_SOURCE &&
-      (id.namespace === OWN_SOURCE || (root !== undefined && keyOf(sourceIdOf(root)) === keyOf(id)))
-    );
-  if (await isOwnRepository(url, site.sources)) return true;
-  return !mappingOf(site.sources, url) && root !== undefined && keyOf(sourceIdOf(root)) === keyOf(id);
+const bucketUrlOf = (source: KubeObject): string =>
+  `https://${textAt(source, 'spec', 'endpoint')}/${textAt(source, 'spec', 'bucketName')}`;
+
+/** Whether a source is the repository that kubeplan runs in. */
+async function isOwnSource(id: ObjectId, { follow }: App, context: ResolveContext): Promise<boolean> {
+  const source = foundValue(await context.find(id))?.object;
+  const url = source && (id.kind === 'Bucket' ? bucketUrlOf(source) : textAt(source, 'spec', 'url'));
+  if (url !== undefined && (await isOwnRepository(url, context.sources))) return true;
+  if (follow?.ownSources.includes(keyOf(id))) return url === undefined || !mappingOf(context.sources, url);
+  return !source && id.kind === 'GitRepository' && id.name === OWN_SOURCE && id.namespace === OWN_SOURCE;
 }
 
-async function gitArtifact(id: ObjectId, app: App, site: Site, depth: number): Promise<Artifact> {
-  const isOwn = await isOwnSource(id, app.root, site);
-  const source = isOwn ? foundValue(await site.find(id))?.object : await findSource(id, site);
-  const [url = '', revision] = [textAt(source, 'spec', 'url'), gitRevisionOf(source)];
-  // The root's own files are the input, whichever revision its source is at.
-  const own = isOwn
-    ? await ownCheckout(isEmptyInput(app.input) && revision ? revision : { name: '' }, site.sources)
-    : undefined;
-  const checkout = own ?? (await checkoutOf(url, revision ?? { name: 'master' }, site.sources));
-  if (
-    !own &&
-    at(source, 'spec', 'recurseSubmodules') === true &&
-    existsSync(join(checkout.root, '.gitmodules')) &&
-    !mappingOf(site.sources, url)
-  )
-    throw notAvailable(url, 'has submodules, which kubeplan does not fetch');
+/** Undefined for what is read from the work tree, whichever branch that stands for. */
+const revisionFor = ({ isRoot }: App, source: KubeObject | undefined): GitRevision | undefined =>
+  isRoot || source?.kind !== 'GitRepository' ? undefined : gitRevisionOf(source);
+
+export async function pathsInSource(
+  id: ObjectId,
+  paths: readonly string[],
+  app: App,
+  context: ResolveContext,
+): Promise<SourcePath[]> {
+  const [isOwn, found, remotes] = await Promise.all([
+    isOwnSource(id, app, context),
+    context.find(id),
+    context.sources.own.remotes(),
+  ]);
+  const revision = revisionFor(app, foundValue(found)?.object);
+  return paths.map((path) => ({
+    source: keyOf(id),
+    path,
+    isOwn,
+    isLikelyOwn:
+      id.kind === 'GitRepository' && (id.name === OWN_SOURCE || (path !== '.' && remotes.length === 0)),
+    revision,
+  }));
+}
+
+async function gitArtifact(
+  id: ObjectId,
+  app: App,
+  context: ResolveContext,
+  depth: number,
+): Promise<Artifact> {
+  const { sources } = context;
+  const isOwn = await isOwnSource(id, app, context);
+  const source = isOwn ? foundValue(await context.find(id))?.object : await findSource(id, context);
+  const url = textAt(source, 'spec', 'url') ?? '';
+  const own = isOwn ? await sources.own.checkoutAt(revisionFor(app, source)) : undefined;
+  const submodules = at(source, 'spec', 'recurseSubmodules') === true;
+  const checkout =
+    own ?? (await checkoutOf(url, gitRevisionOf(source) ?? { name: 'master' }, sources, { submodules }));
 
   const sparse = textsAt(source, 'spec', 'sparseCheckout').map(fromTop);
-  const whole = sharedTree(checkout, textAt(source, 'spec', 'ignore'));
+  const whole = artifactOf(checkout.files, textAt(source, 'spec', 'ignore'));
   const includes = listAt(source, 'spec', 'include');
   if (sparse.length + includes.length === 0) return { tree: whole, revision: checkout.commit };
 
@@ -93,7 +104,7 @@ async function gitArtifact(id: ObjectId, app: App, site: Site, depth: number): P
   for (const path of sparse.length > 0 ? sparse : ['.']) copy.addAll(whole, path, path);
   for (const include of includes) {
     const name = textAt(include, 'repository', 'name') ?? '';
-    const { tree } = await artifactFor({ ...id, name }, { ...app, input: NO_INPUT }, site, depth + 1);
+    const { tree } = await artifactFor({ ...id, name }, { ...app, isRoot: false }, context, depth + 1);
     copy.addAll(tree, fromTop(textAt(include, 'fromPath') ?? ''), fromTop(textAt(include, 'toPath') || name));
   }
   return { tree: copy.toTree(whole.show), revision: checkout.commit };
@@ -109,13 +120,18 @@ export const ociReferenceOf = (source: KubeObject): OciReference => ({
   layer: textAt(source, 'spec', 'layerSelector', 'mediaType'),
 });
 
-async function generatedArtifact(id: ObjectId, app: App, site: Site, depth: number): Promise<Artifact> {
-  for (const { object } of foundValue(await site.list(ARTIFACT_GENERATOR, id.namespace)) ?? []) {
+async function generatedArtifact(
+  id: ObjectId,
+  app: App,
+  context: ResolveContext,
+  depth: number,
+): Promise<Artifact> {
+  for (const { object } of foundValue(await context.list(ARTIFACT_GENERATOR, id.namespace)) ?? []) {
     const sourceOf = async (alias: string): Promise<Tree> => {
       const reference = listAt(object, 'spec', 'sources').find((each) => textAt(each, 'alias') === alias);
       if (!reference)
         throw new UserError(`${describeId(idOf(object))} has no source with the alias "${alias}". Add it.`);
-      return (await artifactFor(sourceIdOf(object, reference), { ...app, input: NO_INPUT }, site, depth + 1))
+      return (await artifactFor(sourceIdOf(object, reference), { ...app, isRoot: false }, context, depth + 1))
         .tree;
     };
     const tree = await generateArtifact(object, id.name, sourceOf);
@@ -126,20 +142,28 @@ async function generatedArtifact(id: ObjectId, app: App, site: Site, depth: numb
   );
 }
 
-export async function artifactFor(id: ObjectId, app: App, site: Site, depth = 0): Promise<Artifact> {
+export async function artifactFor(
+  id: ObjectId,
+  app: App,
+  context: ResolveContext,
+  depth = 0,
+): Promise<Artifact> {
   if (depth > MOST_NESTED)
     throw new UserError(`${describeId(id)} is made from itself. Check what it includes or copies.`);
-  if (id.kind === 'GitRepository') return gitArtifact(id, app, site, depth);
-  if (id.kind === 'ExternalArtifact') return generatedArtifact(id, app, site, depth);
-  const source = await findSource(id, site);
-  const bucket = `https://${textAt(source, 'spec', 'endpoint')}/${textAt(source, 'spec', 'bucketName')}`;
-  const mapped = id.kind === 'Bucket' ? mappingOf(site.sources, bucket) : undefined;
-  if (id.kind === 'Bucket' && !mapped)
-    throw notAvailable(bucket, 'is a bucket, which kubeplan does not fetch');
-  if (!mapped && id.kind !== 'OCIRepository')
-    throw new Unrendered(`kubeplan cannot take files from ${describeId(id)}.`);
-  const checkout = mapped
-    ? directoryCheckout(mapped.path)
-    : await artifactInRegistry(ociReferenceOf(source), site.sources);
-  return { tree: sharedTree(checkout, textAt(source, 'spec', 'ignore')), revision: checkout.commit };
+  if (id.kind === 'GitRepository') return gitArtifact(id, app, context, depth);
+  if (id.kind === 'ExternalArtifact') return generatedArtifact(id, app, context, depth);
+  const { sources } = context;
+  const isOwn = await isOwnSource(id, app, context);
+  const source = isOwn ? foundValue(await context.find(id))?.object : await findSource(id, context);
+  const checkout = isOwn || !source ? sources.own.revision : await checkoutOfSource(source, sources);
+  return { tree: artifactOf(checkout.files, textAt(source, 'spec', 'ignore')), revision: checkout.commit };
+}
+
+async function checkoutOfSource(source: KubeObject, sources: SourceAccess): Promise<Checkout> {
+  if (source.kind === 'OCIRepository') return artifactInRegistry(ociReferenceOf(source), sources);
+  if (source.kind !== 'Bucket')
+    throw new Unrendered(`kubeplan cannot take files from ${describeId(idOf(source))}.`);
+  const mapped = mappingOf(sources, bucketUrlOf(source));
+  if (mapped) return mapped.checkout;
+  throw notAvailable(bucketUrlOf(source), 'is a bucket, which kubeplan does not fetch');
 }

@@ -1,13 +1,12 @@
-// A Kustomization's `postBuild` variables.
-import type { Variant } from '../../renderers/variants.ts';
+// A Kustomization's `postBuild` variables. Follows kustomize/kustomize_varsub.go of fluxcd/pkg, as in Flux 2.8.
 import { UserError } from '../../model/errors.ts';
 import type { Notice } from '../../model/finding.ts';
 import { describeId, idOf, isKind } from '../../model/identity.ts';
-import { at, entriesOf, listAt, recordAt } from '../../model/json.ts';
+import { entriesOf, recordAt } from '../../model/json.ts';
 import { SECRET } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { Site } from '../deployer.ts';
-import { isStandIn, referencedData, referencedId } from './references.ts';
+import { Variant } from '../../renderers/variants.ts';
+import type { ReferencedData } from './references.ts';
 
 export interface PostBuild {
   /** Undefined if nothing sets it. */
@@ -19,30 +18,27 @@ export interface PostBuild {
 
 const VARIABLE_NAME = /^[_A-Za-z]\w*$/;
 
-export async function postBuildOf(
+export function postBuildOf(
   kustomization: KubeObject,
-  find: Site['find'],
+  references: readonly ReferencedData[],
   variant: Variant,
-): Promise<PostBuild> {
+): PostBuild {
   const [postBuild, title] = [recordAt(kustomization, 'spec', 'postBuild'), describeId(idOf(kustomization))];
   const values = new Map<string, () => string>();
   const unread: { readonly why: string; readonly isSecret: boolean; readonly overrides: boolean }[] = [];
-  for (const reference of listAt(postBuild, 'substituteFrom')) {
-    const id = referencedId(reference, idOf(kustomization).namespace);
-    const found = await find(id);
-    const data = referencedData(id, found, variant);
-    if (data.state === 'absent' && at(reference, 'optional') !== true)
+  for (const { id, isOptional, state, why, entries, standIns } of references) {
+    const isSecret = isKind(id, SECRET);
+    if (state === 'absent' && !isOptional)
       throw new UserError(
         `${title} takes variables from ${describeId(id)}, which does not exist. Add it, or make it optional.`,
       );
-    if (data.state === 'unknown')
-      unread.push({ why: data.why, isSecret: isKind(id, SECRET), overrides: values.size > 0 });
-    for (const [name, value] of data.state === 'found' ? data.entries : []) {
+    if (why) unread.push({ why, isSecret, overrides: values.size > 0 });
+    for (const [name, value] of entries) {
       const text = value.replaceAll('\n', '');
       values.set(name, () =>
-        isStandIn(found, name)
-          ? variant.unknown(value, `\${${name}} is encrypted.`, true)
-          : isKind(id, SECRET)
+        standIns.has(name)
+          ? variant.unknown(value, `The value of \${${name}} is not known.`, isSecret)
+          : isSecret
             ? variant.secret(Buffer.from(text)).toString()
             : text,
       );

@@ -1,117 +1,138 @@
 // `helm upgrade --install`. Its inventory is the manifest of the deployed revision.
+// Follows pkg/action/upgrade.go and install.go of Helm 3.19 and 4.2.
 import type { Cluster } from '../../cluster/cluster.ts';
 import { addressIn, type InventoryName } from '../../cluster/inventory/name.ts';
 import type { Address } from '../../cluster/paths.ts';
-import { noticeIf } from '../../model/finding.ts';
-import { qualifiedName } from '../../model/identity.ts';
+import { type Notice, noticeIf } from '../../model/finding.ts';
+import { idOf, qualifiedName } from '../../model/identity.ts';
 import { isEmpty } from '../../model/json.ts';
 import type { Manifest } from '../../model/object.ts';
 import type { Package } from '../../plan/rules.ts';
-import { type Chart, valueFlags } from '../../renderers/helm/chart.ts';
+import { valueTexts } from '../../renderers/helm/chart.ts';
 import { helmVersion } from '../../renderers/helm/helm.ts';
-import { withoutHooks } from '../../renderers/helm/output.ts';
-import { loadInput } from '../../renderers/input.ts';
-import { renderVariants } from '../../renderers/variants.ts';
-import { type App, type Deployer, namespaceOf, type Site } from '../deployer.ts';
-import { openChartOf, plainInputs, plainReading } from '../reading.ts';
-import { namedIn, namespaceRefusal, releasePackage, seemsServerSide, withoutCrds } from './package.ts';
+import { withHelmPhases } from '../../renderers/helm/output.ts';
+import type { ChartPaths } from '../../renderers/input-paths.ts';
+import { renderAll } from '../../renderers/input.ts';
+import { resolveChart } from '../chart-input.ts';
+import type { App, Deployer, RenderJob, ResolveContext } from '../deployer.ts';
+import { resolvePaths } from '../plain-input.ts';
+import { namespaceRefusal, releasePackage, seemsServerSide, withoutCrds } from './package.ts';
 import { readRelease, refuseUnservedKinds } from './release.ts';
-import { isFromCrds, NOTHING_RENDERED, type RenderedRelease, renderRelease } from './render.ts';
+import {
+  isFromCrds,
+  NOTHING_RENDERED,
+  recordOf,
+  type ReleaseJob,
+  type RenderedRelease,
+  renderRelease,
+} from './render.ts';
 
-async function renderChartOf(app: App, given: Chart, address: Address, site: Site): Promise<RenderedRelease> {
-  const chart = await openChartOf(app, given, site);
-  const hasRecord = site.deployed === 'record';
-  const cluster = hasRecord ? await site.cluster() : undefined;
-  const release = cluster && (await readRelease(address, cluster.reader, 'apply'));
-  if (cluster && release) await refuseUnservedKinds(release, address, cluster.mapper);
-  const isUpgrade = release !== undefined || site.deployed === 'yes' || site.deployed === 'hidden';
-  const { name, namespace } = address;
-  const flags = given.reuseValues && hasRecord ? ['--reuse-values'] : [];
-  const run = {
-    chart,
-    release: name,
-    namespace,
-    storageNamespace: namespace,
-    values: given,
-    flags,
+interface HelmJob extends RenderJob {
+  readonly address: Address;
+  readonly release?: ReleaseJob;
+  readonly notices: readonly Notice[];
+}
+
+interface HelmOutput extends RenderedRelease {
+  readonly appliesServerSide: boolean;
+}
+
+async function resolveRelease(
+  app: App,
+  paths: ChartPaths,
+  address: Address,
+  context: ResolveContext,
+): Promise<Pick<HelmJob, 'release' | 'notices' | 'members'>> {
+  const { deployed, isOutline, variant } = context;
+  const { input, arriving } = await resolveChart(paths, app, context);
+  const hasRecord = deployed === 'record';
+  const cluster = hasRecord && !isOutline ? await context.cluster() : undefined;
+  const last = cluster && (await readRelease(address, cluster.reader, 'apply'));
+  if (cluster && last) await refuseUnservedKinds(last, address, cluster.mapper);
+  const isUpgrade = last !== undefined || deployed === 'yes' || deployed === 'hidden';
+  const hasValues = valueTexts(input.values).length > 0;
+  const flags = paths.reuseValues && hasRecord ? ['--reuse-values'] : [];
+  const release = {
+    input: { ...input, release: address.name, namespace: address.namespace, flags, attempt: variant.name },
+    arriving,
+    storageNamespace: address.namespace,
     isUpgrade,
     installsCrds: !isUpgrade || !hasRecord,
-    hasRecord,
-    lacksValues: site.deployed === 'hidden' && (given.reuseValues === true || valueFlags(given).length === 0),
+    record: recordOf(context),
+    lacksValues: deployed === 'hidden' && (paths.reuseValues === true || !hasValues),
   };
-  const rendered = await renderVariants((variant) => renderRelease(run, site, variant), {
-    isPublic: namedIn(release?.manifests),
-    reveals: app.overrides.showSecrets === true,
-  });
-  const hasCrds = [...chart.files.keys()].some((template) => isFromCrds({ template }));
+  const hasCrds = [...input.chart.files.keys()].some((template) => isFromCrds({ template }));
   const notices = [
     ...noticeIf(
       isUpgrade && hasCrds,
       'helm-crds',
       "Helm does not upgrade the chart's crds/, so they are no part of the plan.",
     ),
-    ...rendered.notices,
     ...noticeIf(
-      release && !isEmpty(release.values) && valueFlags(given).length === 0,
+      last && !isEmpty(last.values) && !hasValues,
       'helm-values',
       'No values were given, so those of the release are used, as helm upgrade does.',
     ),
   ];
-  return { ...rendered, notices };
+  return { release, notices, members: last?.manifests.map(({ object }) => idOf(object)) };
 }
 
-export const helm: Deployer = {
-  inputsOf: plainInputs,
-  async render(app, site) {
+export const helm: Deployer<HelmJob, HelmOutput> = {
+  async resolve(app, context) {
     const { chart, ...rest } = app.input;
-    const { namespace, name } = addressIn(await namespaceOf(app, site), app.inventory as InventoryName);
+    const { inputs, ...files } = await resolvePaths({ ...app, input: rest }, context);
+    const { namespace, name } = addressIn(await context.namespace(), app.inventory as InventoryName);
     const address = { namespace, name };
-    const files = await loadInput(rest, plainReading(app, site));
-    const fromChart =
-      chart && app.intent === 'apply' ? await renderChartOf(app, chart, address, site) : NOTHING_RENDERED;
-    const given = withoutHooks(files.manifests);
-    const rendered = {
-      ...fromChart,
-      manifests: [...given.manifests, ...fromChart.manifests],
-      notices: [...fromChart.notices, ...given.notices],
+    const resolved =
+      chart && app.intent === 'apply' ? await resolveRelease(app, chart, address, context) : { notices: [] };
+    return {
+      ...files,
+      ...resolved,
+      address,
+      inputs: [...inputs, ...('release' in resolved && resolved.release ? [resolved.release.input] : [])],
     };
-    // Manifests that were rendered elsewhere need no helm here.
-    const appliesServerSide = await helmVersion().then(
-      ({ major }) => major >= 4,
-      () => true,
-    );
+  },
 
+  async render({ inputs, release, notices }, context) {
+    const given = await renderAll(inputs.filter((input) => input !== release?.input));
+    const fromChart = release ? await renderRelease(release, context) : NOTHING_RENDERED;
+    return {
+      ...fromChart,
+      manifests: [...given.map(withHelmPhases), ...fromChart.manifests],
+      notices,
+      // Manifests that were rendered elsewhere need no helm here.
+      appliesServerSide: await helmVersion().then(
+        ({ major }) => major >= 4,
+        () => true,
+      ),
+    };
+  },
+
+  packager(app, { address }, rendered) {
     const packageOf = (
       deployed: readonly Manifest[] | undefined,
       wasServerSide: boolean,
       { mapper }: Cluster,
     ): Package => {
-      const isServerSide = appliesServerSide && wasServerSide;
+      const isServerSide = rendered.appliesServerSide && wasServerSide;
       const made = releasePackage(
         deployed ? withoutCrds(rendered) : rendered,
         { ...address, storage: address, deployed, isServerSide, updatesCrds: isServerSide },
         app,
         mapper,
       );
-      const install = noticeIf(
-        !deployed,
-        'new-inventory',
-        `There is no release ${qualifiedName(address)}, so this is the plan of an install.`,
-      );
-      return { ...made, notices: [...install, ...made.notices] };
+      const message = `There is no release ${qualifiedName(address)}, so this is the plan of an install.`;
+      return { ...made, notices: noticeIf(!deployed, 'new-inventory', message) };
     };
     return {
-      app,
-      manifests: rendered.manifests,
-      leftOut: files.leftOut,
-      notices: [],
       async readInventory(cluster) {
         const release = await readRelease(address, cluster.reader, app.intent);
         const read = packageOf(release?.manifests, release?.isServerSide ?? true, cluster);
         const refusal =
           read.refusal ??
           (release || app.intent === 'destroy' ? undefined : await namespaceRefusal(address, cluster));
-        return { ...read, refusal, inventory: { ...read.inventory, revision: String(release?.revision) } };
+        const inventory = { ...read.inventory, revision: String(release?.revision) };
+        return { ...read, refusal, inventory, previousHooks: release?.hooks ?? [] };
       },
       assumeInventory: async (previous, cluster) =>
         packageOf(previous?.length ? previous : undefined, seemsServerSide(previous), cluster),

@@ -45,7 +45,7 @@ function identityIn(
 }
 
 export function releasePackage(
-  rendered: RenderedRelease & Pick<Package, 'secretValues'>,
+  rendered: RenderedRelease,
   state: ReleaseState,
   app: Pick<App, 'overrides' | 'intent'>,
   mapper: Mapper,
@@ -86,9 +86,8 @@ export function releasePackage(
             : action,
         ),
     },
-    notices: rendered.notices,
+    notices: [],
     refusal: rendered.refusal ?? twice,
-    secretValues: rendered.secretValues,
   };
 }
 
@@ -99,12 +98,6 @@ export async function namespaceRefusal(
 ): Promise<UserError | undefined> {
   const message = `the namespace "${namespace}" does not exist, and Helm has to store the release there first. Create it, as --create-namespace does.`;
   return (await factsOf(cluster).namespace(namespace)) === 'absent' ? new UserError(message) : undefined;
-}
-
-/** Whether the release has an object of this name already. */
-export function namedIn(deployed: readonly Manifest[] = []): (object: KubeObject) => boolean {
-  const names = new Set(deployed.map(({ object }) => keyOf(idOf(object))));
-  return (object) => names.has(keyOf(idOf(object)));
 }
 
 export const withoutCrds = <T extends RenderedRelease>(rendered: T): T => ({

@@ -1,26 +1,36 @@
 // Reads a release from Helm's storage: a Secret, or with HELM_DRIVER a ConfigMap, for each revision.
 
 import { gunzipSync } from 'node:zlib';
-import type { Mapper } from '../../cluster/mapper.ts';
+
+import { Mapper } from '../../cluster/mapper.ts';
 import { type Address, addressOf } from '../../cluster/paths.ts';
 import { Reader } from '../../cluster/reader.ts';
 import { required } from '../../cluster/required.ts';
-import { parseRendered } from '../../renderers/helm/output.ts';
 import { indexBy } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
 import { describeId, idOf, qualifiedName, splitApiVersion } from '../../model/identity.ts';
 import { parseJson } from '../../model/json-text.ts';
-import { isRecord, type Json, type JsonObject, numberAt, recordAt, textAt } from '../../model/json.ts';
+import {
+  isRecord,
+  type Json,
+  type JsonObject,
+  listAt,
+  numberAt,
+  recordAt,
+  textAt,
+} from '../../model/json.ts';
 import { CONFIG_MAP, SECRET } from '../../model/kinds.ts';
 import { type KubeObject, labelOf, type Manifest } from '../../model/object.ts';
-import type { InventorySource } from '../../plan/rules.ts';
 import { isSecret } from '../../objects/secrets/secret-values.ts';
+import type { InventorySource } from '../../plan/rules.ts';
+import { parseRendered, withHelmPhases } from '../../renderers/helm/output.ts';
 import type { App } from '../deployer.ts';
 
 export interface Release {
   readonly revision: number;
   /** As rendered, without hooks and `crds/`. They hold Secrets' values. */
   readonly manifests: readonly Manifest[];
+  readonly hooks: readonly Manifest[];
   readonly chart: { readonly name: string; readonly version: string };
   /** Whether the newest revision went well. */
   readonly isDeployed: boolean;
@@ -102,6 +112,9 @@ export async function readRelease(
   return {
     revision: numberAt(last, 'version') ?? 0,
     manifests: parseRendered(textAt(release, 'manifest') ?? '', `the manifest of ${title}`),
+    hooks: listAt(release, 'hooks').flatMap((hook) =>
+      parseRendered(textAt(hook, 'manifest') ?? '', `a hook of ${title}`).map(withHelmPhases),
+    ),
     chart: { name, version },
     isDeployed: labelOf(newest, 'status') === 'deployed',
     values: recordAt(release, 'config'),

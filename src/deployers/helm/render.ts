@@ -1,13 +1,11 @@
 // Renders a chart as its install or upgrade will. Against a live cluster, Helm's own dry-run does that.
-import { existsSync, readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 
 import { apiVersionsOf } from '../../model/capabilities.ts';
 import { indexBy } from '../../model/collections.ts';
 import { resourcesDefinedBy } from '../../model/crd.ts';
 import { orUserError, UserError } from '../../model/errors.ts';
-import { kindKey, splitApiVersion } from '../../model/identity.ts';
+import { kindKey, type Resource, splitApiVersion } from '../../model/identity.ts';
 import { tryParseJson } from '../../model/json-text.ts';
 import {
   isRecord,
@@ -28,13 +26,12 @@ import { WITHHELD } from '../../objects/secrets/secrecy.ts';
 import type { InventorySource, Package } from '../../plan/rules.ts';
 import { parseManifests } from '../../renderers/files/load.ts';
 import { captureManifests } from '../../renderers/helm/capture.ts';
-import { valueFlags } from '../../renderers/helm/chart.ts';
-import { type HelmRun, helmVersion, runHelm, templateChart } from '../../renderers/helm/helm.ts';
-import { chartManifests, withoutHooks } from '../../renderers/helm/output.ts';
+import { apiVersionsNamedIn, textsOfChart } from '../../renderers/helm/chart-texts.ts';
+import { type ChartInput, valueTexts } from '../../renderers/helm/chart.ts';
+import { helmVersion, makesUpValues, renderChart, runHelm } from '../../renderers/helm/helm.ts';
+import { chartManifests, withHelmPhases } from '../../renderers/helm/output.ts';
 import {
   callersAmong,
-  callsRandom,
-  chartCallsRandom,
   IS_UPGRADE,
   LOOKUP,
   REVISION,
@@ -42,20 +39,25 @@ import {
   VALUES,
 } from '../../renderers/helm/template-calls.ts';
 import { Variant } from '../../renderers/variants.ts';
-import { type Site, unreadable } from '../deployer.ts';
-import { apiVersionsNamedIn } from '../reading.ts';
+import { type RenderContext, type ResolveContext, unreadable } from '../deployer.ts';
 import { type ProxyOptions, startHelmProxy } from './proxy.ts';
 
-export interface ReleaseRun extends HelmRun {
+export interface ReleaseJob {
+  readonly input: ChartInput;
+  /** The kinds that other apps add to the cluster. The input's capabilities have them too. */
+  readonly arriving: readonly Resource[];
   readonly storageNamespace: string;
   readonly isUpgrade: boolean;
   /** The chart's `crds/` are applied first. */
   readonly installsCrds: boolean;
-  /** Whether Helm can be asked for a dry-run. If not, `helm template` renders. */
-  readonly hasRecord: boolean;
+  /** With a record that is `readable`, Helm is asked for a dry-run. Otherwise `helm template` renders. */
+  readonly record: 'readable' | 'hidden' | 'none';
   /** The release's own values count, and are not known. */
   readonly lacksValues?: boolean;
 }
+
+export const recordOf = ({ deployed }: ResolveContext): ReleaseJob['record'] =>
+  deployed === 'record' ? 'readable' : deployed === 'hidden' ? deployed : 'none';
 
 export interface RenderedRelease extends Pick<Package, 'manifests' | 'notices' | 'refusal'> {
   /** What `lookup` read. */
@@ -68,19 +70,18 @@ export const isFromCrds = ({ template = '' }: Pick<Manifest, 'template'>): boole
   /^(?:charts\/[^/]+\/)*crds\//.test(template);
 
 /** Which subcharts are enabled is Helm's to say. The chart's own `crds/` need no render. */
-async function crdsOf(run: ReleaseRun, site: Site): Promise<Manifest[]> {
-  const files = [...run.chart.files].filter(
+async function crdsOf(input: ChartInput): Promise<Manifest[]> {
+  const { chart } = input;
+  const files = [...(await textsOfChart(chart.files))].filter(
     ([template]) => isFromCrds({ template }) && /\.(?:ya?ml|json)$/.test(template),
   );
   if (
     files.some(([path]) => path.startsWith('charts/')) ||
-    (files.length > 0 && existsSync(join(run.chart.path, '.helmignore')))
+    (files.length > 0 && chart.files.has('.helmignore'))
   )
-    return (await templateChart({ ...run, flags: ['--include-crds'] }, await site.capabilities())).filter(
-      isFromCrds,
-    );
+    return (await renderChart({ ...input, flags: ['--include-crds'] })).filter(isFromCrds);
   return files.flatMap(([template, text]) =>
-    parseManifests(text, `${run.chart.name}/${template}`).map((manifest) => ({ ...manifest, template })),
+    parseManifests(text, `${chart.name}/${template}`).map((manifest) => ({ ...manifest, template })),
   );
 }
 
@@ -100,45 +101,44 @@ function withValuesFrom(variant: Variant, secret: JsonObject): JsonObject {
 }
 
 /** A record is gzipped and in base64, and a Secret holds 1 MiB. */
-function sizeRefusal(record: string, { release }: HelmRun): UserError | undefined {
+function sizeRefusal(record: string, { release }: ChartInput): UserError | undefined {
   const bytes = record.length < 700_000 ? 0 : Math.ceil((gzipSync(record, { level: 9 }).length * 4) / 3);
   const message = `Helm cannot store the release ${release}: its record would have ${count(bytes, 'byte')}, and holds 1 MiB. Split the chart.`;
   return bytes > 2 ** 20 ? new UserError(message) : undefined;
 }
 
-type Outcome = Pick<RenderedRelease, 'manifests' | 'refusal' | 'reads'>;
+type HelmAnswer = Pick<RenderedRelease, 'manifests' | 'refusal' | 'reads'>;
 
-async function throughProxy(given: ReleaseRun, options: ProxyOptions): Promise<Outcome> {
+async function throughProxy({ input, isUpgrade }: ReleaseJob, options: ProxyOptions): Promise<HelmAnswer> {
   const [{ major, minor }, proxy] = [await helmVersion(), await startHelmProxy(options)];
-  const run = { ...given, env: proxy.env };
   const command = [
-    ...(given.hasRecord
+    ...(options.readsObjects
       ? ['upgrade', '--install', '--dry-run=server', '--output=json']
-      : [
-          'template',
-          major >= 4 ? '--dry-run=server' : '--validate',
-          ...(given.isUpgrade ? ['--is-upgrade'] : []),
-        ]),
+      : ['template', major >= 4 ? '--dry-run=server' : '--validate', ...(isUpgrade ? ['--is-upgrade'] : [])]),
     // Our own dry-runs judge the fields and the ownership, each object by itself.
     '--disable-openapi-validation',
     ...(major >= 4 || minor >= 17 ? ['--take-ownership'] : []),
   ];
   try {
-    const output = await orUserError(runHelm(command, run));
+    const output = await orUserError(runHelm(command, input, proxy.env));
     if (output instanceof UserError) {
       proxy.failures.length = 0;
-      return { manifests: await captureManifests(command, run), refusal: output, reads: proxy.reads };
+      return {
+        manifests: await captureManifests(command, input, proxy.env),
+        refusal: output,
+        reads: proxy.reads,
+      };
     }
-    if (!given.hasRecord) return { manifests: chartManifests(output, run.chart), reads: [] };
+    if (!options.readsObjects) return { manifests: chartManifests(output, input.chart), reads: [] };
     const record = tryParseJson(output.slice(output.indexOf('{')));
     if (!isRecord(record))
       throw new UserError(
-        `helm printed no release for ${run.chart.name}. Check its version with "helm version".`,
+        `helm printed no release for ${input.chart.name}. Check its version with "helm version".`,
       );
     const texts = [record, ...listAt(record, 'hooks')].map((part) => textAt(part, 'manifest') ?? '');
     return {
-      manifests: chartManifests(texts.join('\n---\n'), run.chart),
-      refusal: sizeRefusal(output, run),
+      manifests: chartManifests(texts.join('\n---\n'), input.chart),
+      refusal: sizeRefusal(output, input),
       reads: proxy.reads,
     };
   } catch (error) {
@@ -148,85 +148,81 @@ async function throughProxy(given: ReleaseRun, options: ProxyOptions): Promise<O
     const advice = failure.status === 403 ? '"kubeplan rbac" grants what a chart looks up.' : 'Plan again.';
     throw unreadable(
       options.cluster.readOnly === true && failure.status === 403,
-      `${run.chart.name} looks up ${read.resource.plural}, and the server answers ${failure.status || 'nothing'}. ${advice}`,
+      `${input.chart.name} looks up ${read.resource.plural}, and the server answers ${failure.status || 'nothing'}. ${advice}`,
     );
   } finally {
     proxy.close();
   }
 }
 
-export async function renderRelease(
-  given: ReleaseRun,
-  site: Site,
-  variant: Variant,
-): Promise<RenderedRelease> {
-  const { chart, values, storageNamespace } = given;
-  const inline = [
-    ...valueFlags(values),
-    ...values.values
-      .filter((file) => existsSync(file) && statSync(file).isFile())
-      .map((file) => readFileSync(file, 'utf8')),
-  ];
-  if (chartCallsRandom(chart.files) || callsRandom(inline)) variant.expectRandom();
-  // Helm learnt to dry-run against the server in 3.13.
-  const canDryRun = async (): Promise<boolean> =>
-    helmVersion().then(({ major, minor }) => major >= 4 || minor >= 13);
-  const run = { ...given, hasRecord: given.hasRecord && (await canDryRun()) };
-  const crds = run.installsCrds ? await crdsOf(run, site) : [];
-  const arriving = [
-    ...resourcesDefinedBy(crds.map(({ object }) => object)),
-    ...(await site.arriving(apiVersionsNamedIn(chart.files))),
-  ];
+/** Helm learnt to dry-run against the server in 3.13. */
+const canDryRun = (): Promise<boolean> => helmVersion().then(({ major, minor }) => major >= 4 || minor >= 13);
 
-  const render = async (): Promise<Outcome> => {
-    const { version, apiVersions } = await site.capabilities();
-    // `helm template` only adds to a list of its own, which still has versions that Kubernetes has removed.
-    const asksForRemoved = apiVersionsNamedIn(chart.files).some(
-      (each) => isBuiltInGroup(splitApiVersion(each).group) && !apiVersions.includes(each),
-    );
-    if (!run.hasRecord && !(asksForRemoved && (await canDryRun()))) {
-      const flags = [...(run.flags ?? []), ...(run.isUpgrade ? ['--is-upgrade'] : [])];
-      return {
-        manifests: await templateChart(
-          { ...run, flags, attempt: run.attempt && variant.name },
-          { version, apiVersions: [...apiVersions, ...apiVersionsOf(arriving)] },
-        ),
-        reads: [],
-      };
-    }
-    const options = {
-      cluster: await site.cluster(),
-      arriving,
-      storageNamespace,
-      readsObjects: run.hasRecord,
-    };
-    const outcome = await orUserError(
-      throughProxy(run, { ...options, secretFor: (secret) => withValuesFrom(variant, secret) }),
-    );
-    if (!(outcome instanceof UserError)) return run.hasRecord ? outcome : { ...outcome, refusal: undefined };
-    if (variant.name !== 'decoy') throw outcome;
-    // A decoy is no certificate, for one. But any chart has to work before its Secrets exist.
-    return throughProxy(run, { ...options, secretFor: () => undefined });
+async function askHelm(
+  job: ReleaseJob,
+  hasRecord: boolean,
+  ownKinds: readonly Resource[],
+  { variant, cluster }: RenderContext,
+): Promise<HelmAnswer> {
+  const { input, storageNamespace, isUpgrade } = job;
+  const { version = '', apiVersions = [] } = input.capabilities ?? {};
+  // `helm template` only adds to a list of its own, which still has versions that Kubernetes has removed.
+  const asksForRemoved = apiVersionsNamedIn(await textsOfChart(input.chart.files)).some(
+    (each) =>
+      REMOVED_SOMEWHERE.test(each) &&
+      isBuiltInGroup(splitApiVersion(each).group) &&
+      !apiVersions.includes(each),
+  );
+  if (!cluster || (!hasRecord && !(asksForRemoved && (await canDryRun())))) {
+    const flags = [...input.flags, ...(isUpgrade ? ['--is-upgrade'] : [])];
+    const capabilities = { version, apiVersions: [...apiVersions, ...apiVersionsOf(ownKinds)] };
+    return { manifests: await renderChart({ ...input, flags, capabilities }), reads: [] };
+  }
+  const options = {
+    cluster: await cluster(),
+    arriving: [...ownKinds, ...job.arriving],
+    storageNamespace,
+    readsObjects: hasRecord,
   };
+  const answer = await orUserError(
+    throughProxy(job, { ...options, secretFor: (secret) => withValuesFrom(variant, secret) }),
+  );
+  if (!(answer instanceof UserError)) return hasRecord ? answer : { ...answer, refusal: undefined };
+  if (variant.name !== 'decoy') throw answer;
+  // A decoy is no certificate, for one. But any chart has to work before its Secrets exist.
+  return throughProxy(job, { ...options, secretFor: () => undefined });
+}
 
-  const { manifests: all, refusal, reads } = await render();
-  const unverifiedReasonOf = callersAmong(chart.files, [
+/** Only alpha and beta versions have ever been removed. */
+const REMOVED_SOMEWHERE = /alpha|beta/;
+
+export async function renderRelease(job: ReleaseJob, context: RenderContext): Promise<RenderedRelease> {
+  const [{ input }, { variant }] = [job, context];
+  if (await makesUpValues(input)) variant.expectRandom();
+  const hasRecord = job.record === 'readable' && (await canDryRun());
+  const crds = job.installsCrds ? await crdsOf(input) : [];
+  const ownKinds = resourcesDefinedBy(crds.map(({ object }) => object));
+  const { manifests, refusal, reads } = await askHelm(job, hasRecord, ownKinds, context);
+
+  const texts = await textsOfChart(input.chart.files);
+  const unverifiedReasonOf = callersAmong(texts, [
     TIME,
-    ...(run.hasRecord ? [] : [LOOKUP, REVISION]),
-    ...(site.deployed === 'hidden' ? [IS_UPGRADE] : []),
-    ...(run.lacksValues ? [VALUES] : []),
+    ...(hasRecord ? [] : [LOOKUP, REVISION]),
+    ...(job.record === 'hidden' ? [IS_UPGRADE] : []),
+    ...(job.lacksValues ? [VALUES] : []),
   ]);
-  const { manifests, notices } = withoutHooks(all);
-  const looksUp = [...chart.files.values(), ...inline].some((text) => LOOKUP.pattern.test(text));
+  const looksUp =
+    reads.length > 0 &&
+    [...texts.values(), ...valueTexts(input.values)].some((text) => LOOKUP.pattern.test(text));
   return {
     manifests: [
       ...crds.map((manifest): Manifest => ({ ...manifest, implied: 'if-unclaimed' })),
       ...manifests.map((manifest) => ({
-        ...manifest,
+        ...withHelmPhases(manifest),
         unverifiedReason: unverifiedReasonOf(manifest.template ?? ''),
       })),
     ],
-    notices,
+    notices: [],
     // The refusal of a render that saw a Secret may quote it.
     refusal:
       refusal?.withSecrets && variant.needs.decoy

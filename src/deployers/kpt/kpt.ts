@@ -18,9 +18,8 @@ import { describeSource, type Manifest, MUTATION, withMetadata, withoutMarks } f
 import { mutationsOf } from '../../plan/mutations/annotation.ts';
 import { type Package, withRules } from '../../plan/rules.ts';
 import { idsOf } from '../../plan/server-side.ts';
-import type { Manifests } from '../../renderers/files/load.ts';
 import { adopting, cliUtilsRules, inventoryIn } from '../cli-utils.ts';
-import type { App, Overrides, RenderedApp } from '../deployer.ts';
+import type { App, Overrides, Packager } from '../deployer.ts';
 import { FILE_ANNOTATIONS } from './template.ts';
 
 async function readResourceGroup(
@@ -62,17 +61,17 @@ function refuseInvalid(manifests: readonly Manifest[], mapper: Mapper): void {
 }
 
 export function withResourceGroup(
-  files: Manifests,
+  manifests: readonly Manifest[],
   app: App,
   address: InventoryAddress,
   namespace: string,
-): RenderedApp {
+): Packager {
   const packageOf = (
     object: InventoryObject,
     members: readonly ObjectId[],
     overrides: Overrides,
   ): Package => ({
-    manifests: files.manifests.map((manifest) => ({
+    manifests: manifests.map((manifest) => ({
       ...manifest,
       object: withoutMarks(manifest.object, 'annotations', FILE_ANNOTATIONS),
     })),
@@ -85,10 +84,8 @@ export function withResourceGroup(
     notices: [],
   });
   return {
-    ...files,
-    app,
     async readInventory(cluster) {
-      refuseInvalid(files.manifests, cluster.mapper);
+      refuseInvalid(manifests, cluster.mapper);
       const { object, notice } = await readResourceGroup(address, cluster);
       const read = packageOf(
         object,
@@ -104,7 +101,7 @@ export function withResourceGroup(
       };
     },
     async assumeInventory(previous, { mapper }) {
-      refuseInvalid(files.manifests, mapper);
+      refuseInvalid(manifests, mapper);
       return packageOf(newInventoryObject(address), idsOf(previous), adopting(app.overrides));
     },
   };

@@ -1,15 +1,22 @@
 // `kubectl apply`, client-side or server-side: with an ApplySet, with `--prune`, or with neither.
-import { addressIn } from '../../cluster/inventory/name.ts';
+import type { Cluster } from '../../cluster/cluster.ts';
+import { addressIn, type InventoryAddress, type InventoryName } from '../../cluster/inventory/name.ts';
 import { UserError } from '../../model/errors.ts';
-import { describeSource, type KubeObject, labelOf, withMarks, withTextMarks } from '../../model/object.ts';
+import {
+  describeSource,
+  type KubeObject,
+  labelOf,
+  type Manifest,
+  withMarks,
+  withTextMarks,
+} from '../../model/object.ts';
 import { CLIENT_SIDE_MANAGER, wasAppliedClientSide } from '../../objects/ssa/last-applied.ts';
 import { fixedOrder } from '../../plan/order.ts';
 import type { DeployerRules, Owner, Package } from '../../plan/rules.ts';
 import { idsOf, serverSideRules, withoutInventory } from '../../plan/server-side.ts';
-import { loadInput } from '../../renderers/input.ts';
 import { leftInPlace, pruneGuardsFor, refusedTakeover, replacesImmutable } from '../common-rules.ts';
-import { type App, type Deployer, namespaceOf, type Overrides, type RenderedApp } from '../deployer.ts';
-import { plainInputs, plainReading } from '../reading.ts';
+import type { App, Deployer, Overrides, Packager } from '../deployer.ts';
+import { renderPaths, resolvePaths } from '../plain-input.ts';
 import { newApplySet, PART_OF, readApplySet } from './applyset.ts';
 import { readLastApplied } from './last-applied-prune.ts';
 
@@ -62,51 +69,43 @@ function applySetRules(id: string, base: DeployerRules, overrides: Overrides): D
   };
 }
 
+function withoutApplySet(app: App, manifests: readonly Manifest[]): Packager {
+  const assumeInventory: Packager['assumeInventory'] = async (previous, cluster) => {
+    const namespace = app.destination.namespace ?? cluster.namespace;
+    const bare = { manifests, namespace, rules: kubectlRules(app), ...withoutInventory(previous) };
+    return app.overrides.prune ? { ...bare, ...(await readLastApplied(app, bare, cluster)) } : bare;
+  };
+  return { assumeInventory, readInventory: (cluster) => assumeInventory(undefined, cluster) };
+}
+
+function withApplySet(app: App, name: InventoryName, manifests: readonly Manifest[]): Packager {
+  const marked = manifests.find(({ object }) => labelOf(object, PART_OF) !== undefined);
+  if (marked)
+    throw new UserError(
+      `${describeSource(marked.source)}: kubectl refuses a manifest with the label ${PART_OF}. Remove it.`,
+    );
+  const addressAt = (cluster: Cluster): InventoryAddress =>
+    addressIn(app.destination.namespace ?? cluster.namespace, name);
+  const packageOf = (
+    { inventory, notices }: Pick<Package, 'inventory' | 'notices'>,
+    cluster: Cluster,
+  ): Package => ({
+    manifests,
+    namespace: addressAt(cluster).namespace,
+    inventory,
+    rules: applySetRules(inventory.info?.id ?? '', kubectlRules(app), app.overrides),
+    notices,
+  });
+  return {
+    readInventory: async (cluster) => packageOf(await readApplySet(addressAt(cluster), cluster), cluster),
+    assumeInventory: async (previous, cluster) =>
+      packageOf({ inventory: newApplySet(addressAt(cluster), idsOf(previous)), notices: [] }, cluster),
+  };
+}
+
 export const kubectl: Deployer = {
-  inputsOf: plainInputs,
-  async render(app, site) {
-    const { overrides } = app;
-    const loaded = await loadInput(app.input, plainReading(app, site));
-    const { manifests } = loaded;
-    const rules = kubectlRules(app);
-
-    if (!app.inventory) {
-      const assumeInventory: RenderedApp['assumeInventory'] = async (previous, cluster) => {
-        const bare = {
-          manifests,
-          namespace: await namespaceOf(app, site),
-          rules,
-          ...withoutInventory(previous),
-        };
-        return overrides.prune ? { ...bare, ...(await readLastApplied(app, bare, cluster)) } : bare;
-      };
-      return {
-        ...loaded,
-        app,
-        assumeInventory,
-        readInventory: (cluster) => assumeInventory(undefined, cluster),
-      };
-    }
-
-    const marked = manifests.find(({ object }) => labelOf(object, PART_OF) !== undefined);
-    if (marked)
-      throw new UserError(
-        `${describeSource(marked.source)}: kubectl refuses a manifest with the label ${PART_OF}. Remove it.`,
-      );
-    const address = addressIn(await namespaceOf(app, site), app.inventory);
-    const packageOf = ({ inventory, notices }: Pick<Package, 'inventory' | 'notices'>): Package => ({
-      manifests,
-      namespace: address.namespace,
-      inventory,
-      rules: applySetRules(inventory.info?.id ?? '', rules, overrides),
-      notices,
-    });
-    return {
-      ...loaded,
-      app,
-      readInventory: async (cluster) => packageOf(await readApplySet(address, cluster)),
-      assumeInventory: async (previous) =>
-        packageOf({ inventory: newApplySet(address, idsOf(previous)), notices: [] }),
-    };
-  },
+  resolve: (app, context) => resolvePaths(app, context),
+  render: renderPaths,
+  packager: (app, _job, { manifests }) =>
+    app.inventory ? withApplySet(app, app.inventory, manifests) : withoutApplySet(app, manifests),
 };

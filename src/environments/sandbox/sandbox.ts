@@ -61,7 +61,7 @@ export function sandboxEnvironment(options: SandboxOptions): Environment {
       startPlanningPlane(binaries, { ...network, concurrency, apiServerFlags }).catch((error: unknown) => {
         const advice = `\nCheck that this version of Kubernetes takes ${options.apiServerFlags.join(' ')}.`;
         throw error instanceof UserError && options.apiServerFlags.length > 0
-          ? error.reworded((message) => message + advice)
+          ? new UserError(error.message + advice, { cause: error })
           : error;
       }),
     );

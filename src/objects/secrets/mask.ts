@@ -1,4 +1,5 @@
 import { KNOWN_AFTER_APPLY, type Spot } from '../../model/action.ts';
+import { indexBy } from '../../model/collections.ts';
 import {
   at,
   entriesOf,
@@ -8,6 +9,7 @@ import {
   mapValues,
   recordAt,
   setAt,
+  toPointer,
   valueAt,
 } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -31,6 +33,19 @@ export function maskSpots(pair: Pair, spots: readonly Spot[]): Pair {
     const [old, fresh] = [valueAt(pair.original, before), valueAt(pair.updated, after)];
     if (original && old !== undefined) original = setAt(original, before, masked(old, fresh, 'before'));
     if (updated && fresh !== undefined) updated = setAt(updated, after, masked(fresh, old, 'after'));
+  }
+  const keys = indexBy(
+    spots.flatMap(({ key }) => (key ? [key] : [])),
+    toPointer,
+  );
+  for (const [index, place] of [...keys.values()].entries()) {
+    const isThere = original && valueAt(original, place) !== undefined;
+    if (original && isThere)
+      original = setAt(
+        setAt(original, place, undefined),
+        [...place.slice(0, -1), `(hidden key ${index + 1})`],
+        MASK,
+      );
   }
   return { original, updated };
 }

@@ -165,9 +165,6 @@ export async function planHooks(
       cause: base && result.type !== 'Unchanged' ? hookCause(versions) : undefined,
     };
     // A value that came from a Secret in any revision is hidden on both sides.
-    return unique([hook, deployed, atBase]).reduce(
-      (marked, manifest) => (manifest ? withHiddenSpots(marked, manifest, context.secretValues) : marked),
-      action,
-    );
+    return withHiddenSpots(action, unique([hook, deployed, atBase]), context.secretOrigins);
   });
 }

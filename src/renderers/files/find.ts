@@ -1,73 +1,59 @@
-import { existsSync, lstatSync, readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
-import { join } from 'node:path';
-import { fileError } from '../../model/errors.ts';
-import { compareText } from '../../model/identity.ts';
+// Which files one `-f` stands for, as kubectl finds them.
+import { statSync } from 'node:fs';
+import { posix } from 'node:path';
 
-const MANIFEST_NAME = /\.(?:ya?ml|json)$/;
+import type { Location } from '../../sources/revision.ts';
+import type { Tree } from '../../sources/tree.ts';
+
 /** Git's and GitHub's own folders, and the ones behind a mounted ConfigMap's links. */
 const NOT_OF_THE_PACKAGE = /^(?:\.git|\.github|\.\..*)$/;
 
 export const CONFIG_NAME = '.kubeplan.yaml';
 
-const isManifestName = (name: string): boolean => MANIFEST_NAME.test(name) && name !== CONFIG_NAME;
+export const isManifestName = (name: string): boolean =>
+  /\.(?:ya?ml|json)$/.test(name) && name !== CONFIG_NAME;
 
+/** Paths in one tree. */
 export interface FileList {
   readonly files: readonly string[];
   /** Manifests in subdirectories, which were left out because the walk was not recursive. */
-  readonly leftOut: readonly string[];
+  readonly leftOut?: readonly string[];
+  /** Manifests that the package's own rules leave out. */
+  readonly ignored?: readonly string[];
 }
 
-function inspect(path: string): Stats {
-  try {
-    return statSync(path);
-  } catch (error) {
-    throw fileError('read', path, error);
-  }
+/** A link that leaves the repository does no harm unless it would be read: as a manifest, or as a directory of them. */
+function isDirectory(tree: Tree, path: string, isWanted: boolean): boolean {
+  const isHarmless =
+    !isWanted && tree.isLink(path) && !statSync(tree.show(path), { throwIfNoEntry: false })?.isDirectory();
+  return !isHarmless && tree.typeOf(path) === 'directory';
 }
 
-function namesIn(directory: string): string[] {
-  try {
-    return readdirSync(directory).sort(compareText);
-  } catch (error) {
-    throw fileError('list', directory, error);
-  }
-}
-
-function* walk(
-  directory: string,
+/** The files with a wanted name, at any depth. */
+export function filesNamed(
+  { tree, path: top }: Location,
   isWanted: (name: string) => boolean,
-  visited: Set<string>,
-  followsLinks = true,
-  depth = 0,
-): Generator<{ path: string; depth: number }> {
-  const real = realpathSync(directory);
-  if (visited.has(real)) return;
-  visited.add(real);
-  for (const name of namesIn(directory)) {
-    const path = join(directory, name);
-    const stats = isManifestName(name) ? inspect(path) : statSync(path, { throwIfNoEntry: false });
-    if (!stats?.isDirectory()) {
-      if (isWanted(name)) yield { path, depth };
-    } else if (!NOT_OF_THE_PACKAGE.test(name) && (followsLinks || !lstatSync(path).isSymbolicLink()))
-      yield* walk(path, isWanted, visited, followsLinks, depth + 1);
+  { followsLinks = true } = {},
+): string[] {
+  const visited = new Set<string>();
+  function* walk(directory: string): Generator<string> {
+    if (visited.has(tree.realPath(directory))) return;
+    visited.add(tree.realPath(directory));
+    for (const name of tree.list(directory)) {
+      const path = posix.join(directory, name);
+      if (!isDirectory(tree, path, isWanted(name))) {
+        if (isWanted(name)) yield path;
+      } else if (!NOT_OF_THE_PACKAGE.test(name) && (followsLinks || !tree.isLink(path))) yield* walk(path);
+    }
   }
+  return [...walk(top)];
 }
 
-/** The files that one `-f` stands for. A file named directly is read whatever its extension. */
-export function findFiles(path: string, recursive: boolean): FileList {
-  if (!inspect(path).isDirectory()) return { files: [path], leftOut: [] };
-  const found = [...walk(path, isManifestName, new Set())];
-  return {
-    files: found.filter(({ depth }) => recursive || depth === 0).map((file) => file.path),
-    leftOut: found.filter(({ depth }) => !recursive && depth > 0).map((file) => file.path),
-  };
+/** A file that is named directly is read whatever its extension. */
+export function findFiles(location: Location, recursive: boolean): FileList {
+  const { tree, path } = location;
+  if (tree.typeOf(path) !== 'directory') return { files: [path] };
+  const found = filesNamed(location, isManifestName);
+  const isRead = (file: string): boolean => recursive || posix.dirname(file) === path;
+  return { files: found.filter(isRead), leftOut: found.filter((file) => !isRead(file)) };
 }
-
-/** Every file in a directory and below it, of whatever type. Any other path stands for itself. */
-export const filesUnder = (path: string, { followsLinks = true } = {}): string[] =>
-  statSync(path, { throwIfNoEntry: false })?.isDirectory()
-    ? [...walk(path, () => true, new Set(), followsLinks)].map((file) => file.path)
-    : [path];
-
-export const isKptPackage = (path: string): boolean =>
-  ['Kptfile', 'resourcegroup.yaml'].some((name) => existsSync(join(path, name)));

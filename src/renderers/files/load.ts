@@ -1,25 +1,23 @@
-import { createReadStream, existsSync, readFileSync, statSync } from 'node:fs';
-import { resolve } from 'node:path';
-
-import { indexBy, remember } from '../../model/collections.ts';
+// The renderer of plain manifests.
 import { decodeText } from '../../model/encoding.ts';
-import { fileError, UserError } from '../../model/errors.ts';
-import type { Notice } from '../../model/finding.ts';
-import { InputBudget, readStream } from '../../model/limits.ts';
-import type { Manifest } from '../../model/object.ts';
-import { withoutCredentials } from '../../model/words.ts';
+import { UserError } from '../../model/errors.ts';
+import { at, type Json, textAt } from '../../model/json.ts';
+import { KPTFILE, RESOURCE_GROUP } from '../../model/kinds.ts';
+import { InputBudget } from '../../model/limits.ts';
+import { isKubeObject, LOCAL_CONFIG, type Manifest } from '../../model/object.ts';
 import { parseDocuments } from '../../model/yaml/documents.ts';
-import { download } from '../../system/download.ts';
-import { type FileList, findFiles } from './find.ts';
+import type { Files } from '../../sources/tree.ts';
 import { type LeavesOut, manifestsOf } from './objects.ts';
 
-export const STDIN = '-';
-
-export interface Manifests {
-  readonly manifests: readonly Manifest[];
-  /** Files in subdirectories that were not read for want of `-R`. */
-  readonly leftOut: readonly string[];
-  readonly notices: readonly Notice[];
+export interface FilesInput {
+  readonly type: 'files';
+  /** By the name that the user knows each by. */
+  readonly files: Files;
+  /**
+   * What is no fault: objects that are marked as `local-config`, which need not be valid; or `other-files`, which do not
+   * look like manifests at all.
+   */
+  readonly passesOver?: 'local-config' | 'other-files';
 }
 
 export const parseManifests = (
@@ -29,67 +27,41 @@ export const parseManifests = (
   leavesOut?: LeavesOut,
 ): Manifest[] => manifestsOf(parseDocuments(text, file, budget), file, leavesOut);
 
-/** How a deployer reads files. */
-export interface FileReading {
-  /** The files that one path stands for. */
-  filesOf(path: string, recursive: boolean): FileList;
-  readonly leavesOut: LeavesOut;
+export const looksLikeManifest = (text: string): boolean =>
+  ['apiVersion', 'kind', 'metadata'].every((key) => new RegExp(`${key}"?:`).test(text));
+
+export function isLocalConfig(value: Json): boolean {
+  const mark = at(value, 'metadata', 'annotations', LOCAL_CONFIG) ?? 'false';
+  // kpt marks its own files too, and they say which inventory is meant.
+  const isKpts = [KPTFILE, RESOURCE_GROUP].some(
+    ({ group, kind }) =>
+      textAt(value, 'kind') === kind && textAt(value, 'apiVersion')?.startsWith(`${group}/`),
+  );
+  return !isKpts && String(mark) !== 'false';
 }
 
-export const isUrl = (path: string): boolean => /^https?:\/\//.test(path) && !existsSync(path);
-
-const nameOfFile = (file: string): string =>
-  file === STDIN ? '<stdin>' : isUrl(file) ? withoutCredentials(file) : file;
-
-/** A pipe can be read only once, and a watch loads its input again and again. */
-const drained = new Map<string, Promise<Buffer>>();
-
-/** Charges the budget at once, so that oversized input is refused before any of it is parsed. */
-function openFile(file: string, budget: InputBudget): () => Promise<Buffer> {
-  if (file === STDIN)
-    return () => remember(drained, file, () => readStream(process.stdin, '<stdin>', budget));
-  if (isUrl(file))
-    return () =>
-      remember(drained, file, async () => {
-        const content = await download(file);
-        budget.spendBytes(content.length, nameOfFile(file));
-        return content;
-      });
-  const stats = statSync(file);
-  if (!stats.isFile())
-    return () => remember(drained, file, () => readStream(createReadStream(file), file, budget));
-  budget.spendBytes(stats.size, file);
-  return async () => readFileSync(file);
+export function renderFiles({ files, passesOver }: FilesInput): Manifest[] {
+  const budget = new InputBudget();
+  return [...files].flatMap(([name, content]) => {
+    const text = decodeText(content);
+    try {
+      return parseManifests(text, name, budget, passesOver === 'local-config' ? isLocalConfig : undefined);
+    } catch (error) {
+      if (passesOver === 'other-files' && !looksLikeManifest(text)) return [];
+      throw error;
+    }
+  });
 }
 
-/** Reads files, directories and `-` (standard input). */
-export async function loadFiles(
-  paths: readonly string[],
-  recursive: boolean,
-  budget = new InputBudget(),
-  { filesOf = findFiles, leavesOut }: Partial<FileReading> = {},
-): Promise<Manifests> {
-  const found = paths.map((path) =>
-    path === STDIN || isUrl(path) ? { files: [path], leftOut: [] } : filesOf(path, recursive),
-  );
-  const files = indexBy(
-    found.flatMap(({ files }) => files),
-    (file) => resolve(file),
-  );
-  const opened = [...files.values()].map((file) => ({
-    name: nameOfFile(file),
-    read: openFile(file, budget),
-  }));
-  const manifests: Manifest[][] = [];
-  for (const { name, read } of opened) {
-    const bytes = await read().catch((error: unknown) => {
-      throw error instanceof UserError ? error : fileError('read', name, error);
-    });
-    manifests.push(parseManifests(decodeText(bytes), name, budget, leavesOut));
+/** The objects in a file that may hold anything. What is no valid object is passed over. */
+export function objectsAmong(content: Buffer, name: string): Manifest[] {
+  const text = decodeText(content);
+  try {
+    return looksLikeManifest(text)
+      ? parseManifests(text, name, undefined, (value) => !isKubeObject(value) || !value.metadata.name)
+      : [];
+  } catch (error) {
+    if (error instanceof UserError) return [];
+    throw error;
   }
-  return {
-    manifests: manifests.flat(),
-    notices: [],
-    leftOut: found.flatMap(({ leftOut }) => leftOut).filter((file) => !files.has(resolve(file))),
-  };
 }

@@ -1,20 +1,18 @@
 // What one `-f` on the command line stands for, as in kubectl: a path, a comma list, a pattern or a URL.
-import { existsSync, readdirSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
+
 import { unique } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
 import { globMatcher, isGlob } from '../../model/glob.ts';
 import { compareText } from '../../model/identity.ts';
-import { isUrl, STDIN } from './load.ts';
+import type { Revision } from '../../sources/revision.ts';
+import { existsAt, isUrl, STDIN } from '../input-paths.ts';
 
-/** Where a path of the work tree is in one version of the files, if it is there. */
-export type Locator = (path: string) => string | undefined;
-export const IN_WORK_TREE: Locator = (path) => (existsSync(path) ? path : undefined);
-
-function matchesOf(pattern: string, locate: Locator): string[] {
+function matchesOf(pattern: string, revision: Revision): string[] {
   const namesIn = (directory: string): string[] => {
-    const place = locate(directory);
-    return place && statSync(place).isDirectory() ? readdirSync(place) : [];
+    const { tree, path } = revision.locate(directory, true);
+    return tree.typeOf(path) === 'directory' ? tree.list(path) : [];
   };
   const expand = (parents: string[], part: string): string[] =>
     parents.flatMap((parent) =>
@@ -23,19 +21,20 @@ function matchesOf(pattern: string, locate: Locator): string[] {
   return pattern
     .split('/')
     .reduce(expand, [isAbsolute(pattern) ? '/' : '.'])
-    .filter(locate);
+    .filter((path) => existsAt(revision, path));
 }
 
-/** A path that exists in any of the `versions` is taken as it is. */
-export function expandFilename(text: string, versions: readonly Locator[]): string[] {
-  if (text === STDIN || versions.some((locate) => locate(text))) return [text];
+/** A path that exists in any of the `revisions` is taken as it is. */
+export function expandFilename(text: string, revisions: readonly Revision[]): string[] {
+  if (text === STDIN || existsSync(text) || revisions.some((revision) => existsAt(revision, text)))
+    return [text];
   if (text.includes(','))
     return text
       .split(',')
       .filter(Boolean)
-      .flatMap((part) => expandFilename(part, versions));
+      .flatMap((part) => expandFilename(part, revisions));
   if (isUrl(text) || !isGlob(text)) return [text];
-  const matches = unique(versions.flatMap((locate) => matchesOf(text, locate))).sort(compareText);
+  const matches = unique(revisions.flatMap((revision) => matchesOf(text, revision))).sort(compareText);
   if (matches.length === 0) throw new UserError(`no file matches ${text}. Check the pattern.`);
   return matches;
 }

@@ -1,8 +1,10 @@
 // What a chart's values.schema.json makes Helm load. Helm follows its references, to files and to other hosts.
 import { posix } from 'node:path';
+
+import { oncePer } from '../../model/collections.ts';
 import { tryParseJson } from '../../model/json-text.ts';
 import { isList, isRecord, type Json, textAt } from '../../model/json.ts';
-import type { ChartFiles } from './chart-files.ts';
+import type { ChartTexts } from './chart-texts.ts';
 
 export interface SchemaReference {
   /** The schema's path in the chart. */
@@ -39,7 +41,7 @@ function hasWebBase(schema: Json | undefined): boolean {
   );
 }
 
-export function schemaReferencesIn(files: ChartFiles): SchemaReference[] {
+export const schemaReferencesIn = oncePer((files: ChartTexts): SchemaReference[] => {
   return [...files]
     .filter(([file]) => isChartSchema(file))
     .flatMap(([file, text]) => {
@@ -53,4 +55,4 @@ export function schemaReferencesIn(files: ChartFiles): SchemaReference[] {
           leadsTo: WEB.test(reference) || (isOnTheWeb && !reference.includes(':')) ? 'host' : 'file',
         }));
     });
-}
+});

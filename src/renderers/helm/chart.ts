@@ -1,60 +1,53 @@
-// A Helm chart as an input, with its values.
-import { basename, resolve } from 'node:path';
-import type { ChartFiles } from './chart-files.ts';
-import { asLocalPath } from '../program.ts';
+// A chart with its values, as the renderer takes it.
+import type { Capabilities } from '../../model/capabilities.ts';
+import { decodeText } from '../../model/encoding.ts';
+import type { ChartReference } from '../../sources/chart-repositories.ts';
+import type { Files } from '../../sources/tree.ts';
 
-export interface ChartValues {
-  /** Files, in rising precedence. */
-  readonly values: readonly string[];
-  readonly set?: readonly string[];
-  readonly setString?: readonly string[];
-  readonly setJson?: readonly string[];
-  readonly setFile?: readonly { readonly key: string; readonly path: string }[];
-}
-
-export interface Chart extends ChartValues {
-  /** A directory or an archive; or, with `remote`, a name, `REPO/NAME` or a URL. */
-  readonly path: string;
-  readonly remote?: { readonly repository?: string; readonly version?: string };
-  readonly reuseValues?: boolean;
-  readonly release: string;
-}
-
-/** A chart that Helm can render as it is: on this machine, and with its dependencies. */
-export interface LocalChart {
-  /** It may be a scratch copy. */
-  readonly path: string;
-  /** The chart as the user knows it. */
+export interface Chart {
+  /** As the user knows it. */
   readonly name: string;
-  readonly files: ChartFiles;
-  /** Helm is not to validate the values, since that would dial a host. */
+  /** With its dependencies. In an outline, what would have to be fetched is left out. */
+  readonly files: Files;
+  /** Where a published chart comes from. */
+  readonly reference?: ChartReference;
+  /** `name` is a directory of this machine, so an object can be traced to its template. */
+  readonly isLocal: boolean;
+  /** Helm is not to validate the values, since it would fetch a part of the schema. */
   readonly skipsSchemas?: boolean;
 }
 
-/** Helm reads a list flag as CSV. */
-const asField = (text: string): string => (/[",]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
+export interface ChartValues {
+  /** In rising precedence. */
+  readonly files: readonly { readonly name: string; readonly content: Buffer }[];
+  readonly set?: readonly string[];
+  readonly setString?: readonly string[];
+  readonly setJson?: readonly string[];
+  readonly setFile?: readonly { readonly key: string; readonly content: Buffer }[];
+}
 
-export const valueFlags = ({
-  values,
+export interface ChartInput {
+  readonly type: 'chart';
+  readonly chart: Chart;
+  readonly release: string;
+  readonly namespace: string;
+  readonly values: ChartValues;
+  readonly flags: readonly string[];
+  /** Without them, Helm goes by its own. */
+  readonly capabilities?: Capabilities;
+  /** Tells renders apart that are repeated to see which values the chart makes up. */
+  readonly attempt?: string;
+}
+
+export const valueTexts = ({
+  files,
   set = [],
   setString = [],
   setJson = [],
   setFile = [],
 }: ChartValues): string[] => [
-  ...values.map((file) => `--values=${asField(asLocalPath(file))}`),
-  ...set.map((value) => `--set=${value}`),
-  ...setString.map((value) => `--set-string=${value}`),
-  ...setJson.map((value) => `--set-json=${value}`),
-  ...setFile.map(({ key, path }) => `--set-file=${key}=${asLocalPath(path).replace(/[\\,]/g, '\\$&')}`),
+  ...[...files, ...setFile].map(({ content }) => decodeText(content)),
+  ...set,
+  ...setString,
+  ...setJson,
 ];
-
-export const valueFilesOf = ({ values, setFile = [] }: ChartValues): string[] => [
-  ...values,
-  ...setFile.map(({ path }) => path),
-];
-
-export const defaultRelease = (chart: string): string =>
-  basename(resolve(chart), '.tgz')
-    .toLowerCase()
-    .replace(/[^a-z\d]+/g, '-')
-    .replace(/^-|-$/g, '');

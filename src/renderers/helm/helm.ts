@@ -1,97 +1,105 @@
-// Runs the user's own `helm`.
-import { existsSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-
-import type { Capabilities } from '../../model/capabilities.ts';
-import { lazily, remember } from '../../model/collections.ts';
-import { digestOf } from '../../model/digest.ts';
-import { stringifyJson } from '../../model/json-text.ts';
-import { InputBudget } from '../../model/limits.ts';
+// The renderer of charts. It runs the user's own helm on a scratch copy.
+import { lazily } from '../../model/collections.ts';
 import type { Manifest } from '../../model/object.ts';
+import { type Files, writeTree } from '../../sources/tree.ts';
 import { scratchDirectory } from '../../system/cleanup.ts';
+import { oncePerDigest } from '../digest.ts';
 import type { KnownText } from '../program-errors.ts';
-import { asLocalPath, renderWith } from '../program.ts';
-import { type ChartValues, type LocalChart, valueFlags } from './chart.ts';
+import { renderWith } from '../program.ts';
+import { textsOfChart } from './chart-texts.ts';
+import { type ChartInput, valueTexts } from './chart.ts';
 import { chartManifests } from './output.ts';
-
-export interface HelmRun {
-  readonly chart: LocalChart;
-  readonly release: string;
-  readonly namespace: string;
-  readonly values: ChartValues;
-  readonly flags?: readonly string[];
-  readonly env?: NodeJS.ProcessEnv;
-  /** Set if the chart's and the values' paths keep their content. Runs that are equal in this too are made once. */
-  readonly attempt?: string;
-}
+import { callsRandom, chartCallsRandom } from './template-calls.ts';
 
 const NO_TEXT: KnownText = { file: () => undefined, isCode: () => false };
 
 export const helmVersion = lazily(async (): Promise<{ major: number; minor: number }> => {
-  const text = await renderWith(
-    { commands: [['helm', 'version', '--short']], what: 'a chart', known: () => NO_TEXT },
-    new InputBudget(),
-  );
+  const text = await renderWith({
+    commands: [['helm', 'version', '--short']],
+    what: 'a chart',
+    known: () => NO_TEXT,
+  });
   const [, major, minor] = /v(\d+)\.(\d+)/.exec(text) ?? [];
   return { major: Number(major), minor: Number(minor) };
 });
 
+/** Equal files share one copy, which lasts as long as the process. */
+const copyOf = oncePerDigest(async (files: Files): Promise<string> => {
+  const { path } = scratchDirectory('kubeplan-chart-');
+  writeTree(path, files);
+  return path;
+});
+
 /** Helm names a template `CHART/templates/FILE`, where a subchart need not have the name of its directory. */
-function textKnownIn({ name, files }: LocalChart, values: readonly string[]): KnownText {
+async function textKnownIn({ chart, values }: ChartInput): Promise<KnownText> {
   const inner = (path: string): string | undefined => /(?:^|\/)(templates\/.*)$/.exec(path)?.[1];
-  const templates = [...files].filter(([path]) => inner(path) || path.endsWith('.json'));
+  const templates = [...(await textsOfChart(chart.files))].filter(
+    ([path]) => inner(path) || path.endsWith('.json'),
+  );
   return {
     file: (path) =>
       inner(path) && templates.some(([each]) => inner(each) === inner(path))
-        ? `${name}/${path.replace(/^[^/]*\//, '')}`
-        : [...values, 'Chart.yaml', 'values.yaml'].find((file) => [file, asLocalPath(file)].includes(path)),
+        ? `${chart.name}/${path.replace(/^[^/]*\//, '')}`
+        : (values.files.find((_, index) => path === valuesName(index))?.name ??
+          ['Chart.yaml', 'values.yaml'].find((file) => file === path)),
     isCode: (text) => templates.some(([, content]) => content.includes(text)),
   };
 }
 
-export function runHelm(
+const valuesName = (index: number): string => `kubeplan-values-${index}`;
+
+/** `command` is what comes before the release's name and the chart. */
+export async function runHelm(
   command: readonly string[],
-  { chart, release, namespace, values, flags = [], env }: HelmRun,
-  budget = new InputBudget(),
+  input: ChartInput,
+  env?: NodeJS.ProcessEnv,
 ): Promise<string> {
+  const { chart, release, namespace, values, flags } = input;
+  const { files, set = [], setString = [], setJson = [], setFile = [] } = values;
+  const copy = await copyOf(chart.files);
+  const scratch = scratchDirectory('kubeplan-values-');
+  writeTree(
+    scratch.path,
+    new Map([...files, ...setFile].map(({ content }, index) => [valuesName(index), content])),
+  );
   const args = [
     ...command,
     `--namespace=${namespace}`,
     ...flags,
     ...(chart.skipsSchemas ? ['--skip-schema-validation'] : []),
-    ...valueFlags(values),
+    ...files.map((_, index) => `--values=${valuesName(index)}`),
+    ...set.map((value) => `--set=${value}`),
+    ...setString.map((value) => `--set-string=${value}`),
+    ...setJson.map((value) => `--set-json=${value}`),
+    ...setFile.map(({ key }, index) => `--set-file=${key}=${valuesName(files.length + index)}`),
     '--',
     release,
-    asLocalPath(chart.path),
+    copy,
   ];
-  return renderWith(
-    { commands: [['helm', ...args]], what: chart.name, env, known: () => textKnownIn(chart, values.values) },
-    budget,
-  );
+  return renderWith({
+    commands: [['helm', ...args]],
+    what: chart.name,
+    cwd: scratch.path,
+    env,
+    known: () => textKnownIn(input),
+    inUsersTerms: (stderr) =>
+      stderr
+        .replaceAll(copy, chart.name)
+        .replace(/kubeplan-values-(\d+)/g, (name, index) => files[Number(index)]?.name ?? name),
+  }).finally(scratch.remove);
 }
 
-const renders = new Map<string, Promise<Manifest[]>>();
+/** As `helm template` does: with hooks, and with `crds/` if the flags ask for them. */
+export const renderChart = oncePerDigest(async (input: ChartInput): Promise<Manifest[]> => {
+  const { version, apiVersions = [] } = input.capabilities ?? {};
+  const command = [
+    'template',
+    ...(version ? [`--kube-version=${version}`] : []),
+    ...(apiVersions.length > 0 ? [`--api-versions=${apiVersions.join()}`] : []),
+  ];
+  return chartManifests(await runHelm(command, input), input.chart);
+});
 
-/** With hooks, and with `crds/` if the flags ask for them. */
-export async function templateChart(
-  run: HelmRun,
-  { version, apiVersions }: Capabilities,
-  budget = new InputBudget(),
-): Promise<Manifest[]> {
-  const command = ['template', `--kube-version=${version}`, `--api-versions=${apiVersions.join()}`];
-  const render = async (): Promise<Manifest[]> =>
-    chartManifests(await runHelm(command, run, budget), run.chart, budget);
-  const { chart, ...rest } = run;
-  return run.attempt
-    ? remember(renders, digestOf(stringifyJson([command, chart.path, chart.name, rest])), render)
-    : render();
-}
-
-const valuesDirectory = lazily(() => scratchDirectory('kubeplan-values-').path);
-
-/** A private file that is named after its content. */
-export function valuesFile(content: string | Buffer): string {
-  const file = join(valuesDirectory(), digestOf(content));
-  if (!existsSync(file)) writeFileSync(file, content, { mode: 0o600 });
-  return file;
-}
+/** Whether the chart, or a template among its values, makes up values of its own. */
+export const makesUpValues = async ({ chart, values }: ChartInput): Promise<boolean> =>
+  chartCallsRandom(await textsOfChart(chart.files)) || callsRandom(valueTexts(values));

@@ -1,25 +1,24 @@
 // Reads what Helm has rendered: the output of `helm template`, or a release's stored manifest.
 
-import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { finding, type Notice } from '../../model/finding.ts';
-import { describeId, idOf } from '../../model/identity.ts';
+
+import { decodeText } from '../../model/encoding.ts';
+import { finding } from '../../model/finding.ts';
+import { idOf } from '../../model/identity.ts';
 import { annotationOf, type KubeObject, type Manifest } from '../../model/object.ts';
-import { enumerate } from '../../model/words.ts';
-import type { LocalChart } from './chart.ts';
-import { InputBudget } from '../../model/limits.ts';
 import { parseManifests } from '../files/load.ts';
+import type { Chart } from './chart.ts';
 
 const HOOK_ANNOTATION = 'helm.sh/hook';
 
 /** Helm heads each document with `# Source: CHART/templates/FILE`. */
-export function parseRendered(text: string, name: string, budget?: InputBudget): Manifest[] {
+export function parseRendered(text: string, name: string): Manifest[] {
   const headings = text
     .split('\n')
     .flatMap((row, index) =>
       row.startsWith('# Source: ') ? [{ line: index + 1, path: row.replace(/^[^/]*\//, '').trim() }] : [],
     );
-  return parseManifests(text, name, budget).map((manifest) => ({
+  return parseManifests(text, name).map((manifest) => ({
     ...manifest,
     template: headings.findLast(({ line }) => line <= manifest.source.line)?.path,
   }));
@@ -47,13 +46,12 @@ function lineIn(template: string, object: KubeObject): number {
 }
 
 /** The manifest with its template as its source, if the user has that file; or else with the chart. */
-export function tracedTo({ name, files }: LocalChart, manifest: Manifest): Manifest {
+export function tracedTo({ name, files, isLocal }: Chart, manifest: Manifest): Manifest {
   const { template = '', object } = manifest;
-  const text = files.get(template);
-  const source =
-    text !== undefined && existsSync(join(name, template))
-      ? { file: join(name, template), line: lineIn(text, object) }
-      : { file: existsSync(join(name, 'Chart.yaml')) ? join(name, 'Chart.yaml') : name, line: 1 };
+  const content = isLocal ? files.get(template) : undefined;
+  const source = content
+    ? { file: join(name, template), line: lineIn(decodeText(content), object) }
+    : { file: isLocal ? join(name, 'Chart.yaml') : name, line: 1 };
   return { ...manifest, source };
 }
 
@@ -62,8 +60,8 @@ const SCHEMA_SKIPPED = finding(
   "The chart's values were not checked against its schema, which refers to another host, because --offline was given.",
 );
 
-export const chartManifests = (text: string, chart: LocalChart, budget?: InputBudget): Manifest[] =>
-  parseRendered(text, `the output of helm for ${chart.name}`, budget)
+export const chartManifests = (text: string, chart: Chart): Manifest[] =>
+  parseRendered(text, `the output of helm for ${chart.name}`)
     .map((manifest) => tracedTo(chart, manifest))
     .map((manifest) =>
       chart.skipsSchemas
@@ -71,14 +69,10 @@ export const chartManifests = (text: string, chart: LocalChart, budget?: InputBu
         : manifest,
     );
 
-export function withoutHooks(all: readonly Manifest[]): { manifests: Manifest[]; notices: Notice[] } {
-  const isHook = ({ object }: Manifest): boolean => annotationOf(object, HOOK_ANNOTATION) !== undefined;
-  const hooks = all.filter(isHook).map(({ object }) => describeId(idOf(object)));
-  return {
-    manifests: all.filter((manifest) => !isHook(manifest)),
-    notices:
-      hooks.length > 0
-        ? [{ code: 'helm-hooks', message: `Helm's hooks are no part of the plan: ${enumerate(hooks)}.` }]
-        : [],
-  };
+/** A hook gets its `phases`. Helm 3 still takes the name that tests had in Helm 2. */
+export function withHelmPhases(manifest: Manifest): Manifest {
+  const phases = annotationOf(manifest.object, HOOK_ANNOTATION)
+    ?.split(',')
+    .map((phase) => phase.trim().toLowerCase().replace('test-success', 'test'));
+  return phases ? { ...manifest, phases } : manifest;
 }

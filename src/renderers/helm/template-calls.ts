@@ -1,6 +1,6 @@
 // Finds which of a chart's templates call the functions whose results a render cannot be sure of.
-import type { ChartFiles } from './chart-files.ts';
 import { oncePer } from '../../model/collections.ts';
+import type { ChartTexts } from './chart-texts.ts';
 
 export interface Call {
   readonly pattern: RegExp;
@@ -30,7 +30,7 @@ const actionsIn = (text: string): string[] =>
 export const callsRandom = (texts: Iterable<string>): boolean =>
   [...texts].some((text) => RANDOM.test(text) && actionsIn(text).some((action) => RANDOM.test(action)));
 
-export const chartCallsRandom = oncePer((files: ChartFiles) => callsRandom(files.values()));
+export const chartCallsRandom = oncePer((files: ChartTexts) => callsRandom(files.values()));
 
 /** A subchart's directory need not have the name that Helm prints, so subcharts' templates are told apart by file alone. */
 const nameOf = (path: string): string => path.replace(/^charts\/.*?\/(?=templates\/)/, 'charts/');
@@ -56,13 +56,13 @@ function unitsOf(path: string, text: string): Unit[] {
   return units;
 }
 
-const unitsIn = oncePer((files: ChartFiles) =>
+const unitsIn = oncePer((files: ChartTexts) =>
   [...files].filter(([path]) => path.includes('templates/')).flatMap(([path, text]) => unitsOf(path, text)),
 );
 
 /** Gives, for a template's path, why it is not sure: it makes one of the `calls`, itself or through what it includes. */
 export function callersAmong(
-  files: ChartFiles,
+  files: ChartTexts,
   calls: readonly Call[],
 ): (path: string) => string | undefined {
   const units = unitsIn(files);

@@ -1,98 +1,139 @@
-// Builds a kustomization that a deployer has edited, in a scratch copy. The copy has just the files that it names, so
-// nothing else can be read, and equal files are sure to give an equal build.
-import { isAbsolute, join, posix, relative, sep } from 'node:path';
-import { remember } from '../../model/collections.ts';
+// Collects the files that a kustomization names. kustomize builds a copy of just those, so it can read nothing else.
+import { isAbsolute, posix } from 'node:path';
+
 import { digestOf } from '../../model/digest.ts';
-import { decodeText } from '../../model/encoding.ts';
-import { Unrendered, UserError } from '../../model/errors.ts';
-import { stringifyJson, tryParseJson } from '../../model/json-text.ts';
-import { isEqual, type Json, type JsonObject, mapLeaves, recordAt, without } from '../../model/json.ts';
-import type { Manifest } from '../../model/object.ts';
-import { scratchDirectory } from '../../system/cleanup.ts';
-import { leadsOut, realPath } from '../../system/repository.ts';
-import { describeMention } from '../confinement.ts';
+import { orUserError, Unrendered, UserError } from '../../model/errors.ts';
+import { stringifyJson } from '../../model/json-text.ts';
+import { type Json, type JsonObject, mapLeaves } from '../../model/json.ts';
 import { type Document, parseDocuments } from '../../model/yaml/documents.ts';
+import type { Location } from '../../sources/revision.ts';
+import { type Files, ignoredByGit, pathFrom, pathInTree, readFiles, type Tree } from '../../sources/tree.ts';
+import { leadsOut } from '../../system/repository.ts';
+import { unavailable, type UnavailableInput } from '../unavailable.ts';
+import { type KustomizationInput, runKustomize } from './build.ts';
 import {
+  describeMention,
+  documentsIn,
   isRemote,
   KUSTOMIZATION_NAMES,
-  kustomizationIn,
+  kustomizationFileIn,
   type Mention,
   mentionsInKustomization,
   mentionsInPlugins,
 } from './paths.ts';
-import { originTracer, runKustomize } from './kustomize.ts';
-import { InputBudget } from '../../model/limits.ts';
-import { parseManifests } from '../files/load.ts';
-import {
-  digestOfFiles,
-  type Files,
-  filesInTree,
-  pathInTree,
-  type Tree,
-  writeTree,
-} from '../../sources/tree.ts';
 
-/** All that one build reads. */
-export interface KustomizeInput {
-  readonly files: Files;
-  readonly directory: string;
-  /** The files that ConfigMaps are generated from. */
-  readonly configFiles: ReadonlySet<string>;
+export interface GatherOptions {
   readonly flags: readonly string[];
-  show(path: string): string;
-}
-
-export interface Gathering {
-  readonly flags: readonly string[];
+  /** Takes the place of the directory's own kustomization file. */
+  readonly edited?: JsonObject;
+  /** More files, by their path in the tree. */
+  readonly added?: Files;
   /** The files that a remote entry stands for, and its path among them. */
-  fetch(mention: Mention): Promise<{ readonly tree: Tree; readonly path: string }>;
+  fetch(mention: Mention): Promise<Location>;
 }
-
-export const kustomizationFileIn = (tree: Tree, directory: string): string | undefined =>
-  KUSTOMIZATION_NAMES.map((name) => posix.join(directory, name)).find((path) => tree.typeOf(path) === 'file');
-
-export const documentsIn = (tree: Tree, path: string): Document[] =>
-  parseDocuments(decodeText(tree.read(path)), tree.show(path));
 
 /** Remote bases go under this, each beside the others, so that no `..` in one can reach another. */
 const REMOTE = '.kubeplan-remote';
 
-/** `kustomization` takes the place of the directory's own file. `added` are more files, by their path in the tree. */
-export async function gatherKustomization(
-  own: Tree,
-  top: string,
-  kustomization: JsonObject,
-  { flags, fetch }: Gathering,
-  added: Files = new Map(),
-): Promise<KustomizeInput> {
-  const [files, configFiles, visited] = [new Map(added), new Set<string>(), new Set<string>()];
-  const remotes = new Map<string, Tree>();
-  const show = (path: string): string => {
-    const [first, name, ...rest] = path.split('/');
-    return remotes.get(`${first}/${name}`)?.show(rest.join('/') || '.') ?? own.show(path);
-  };
+/** A tree, and the directory of the copy that its files go to. */
+interface Mount {
+  readonly tree: Tree;
+  readonly prefix: string;
+}
 
-  /** `prefix` is where the tree's files go in the copy. The result is what to write in the entry's place. */
-  async function follow(tree: Tree, prefix: string, directory: string, mention: Mention): Promise<string> {
-    const { entry, role } = mention;
-    if (isRemote(entry) && !/^(?:git::)?file:/i.test(entry)) {
-      const remote = await fetch(mention);
-      const place = `${REMOTE}/${digestOf(entry).slice(0, 16)}`;
-      remotes.set(place, remote.tree);
-      await take(remote.tree, place, remote.path, directory, mention);
-      return posix.relative(`/${prefix}/${directory}`, `/${place}/${remote.path}`);
+class Gatherer {
+  readonly #files: Map<string, Buffer>;
+  readonly #links = new Map<string, string>();
+  readonly #names = new Map<string, string>();
+  readonly #configFiles = new Set<string>();
+  readonly #unedited: Buffer[] = [];
+  readonly #entered = new Set<string>();
+  #unfetched: UnavailableInput | undefined;
+
+  constructor(readonly options: GatherOptions) {
+    this.#files = new Map(options.added);
+  }
+
+  inputAt(directory: string): KustomizationInput {
+    return {
+      type: 'kustomization',
+      directory,
+      flags: this.options.flags,
+      files: new Map(this.#files),
+      links: new Map(this.#links),
+      names: new Map(this.#names),
+      configFiles: new Set(this.#configFiles),
+      unedited: [...this.#unedited],
+      unfetched: this.#unfetched,
+    };
+  }
+
+  #placeOf({ tree, prefix }: Mount, path: string): string {
+    const place = posix.join(prefix, path);
+    this.#names.set(place, tree.show(path));
+    return place;
+  }
+
+  /** Takes the kustomization in a directory, and all that it names. */
+  async enter(mount: Mount, directory: string, edited?: JsonObject): Promise<void> {
+    const { tree } = mount;
+    const found = KUSTOMIZATION_NAMES.map((name) => posix.join(directory, name)).filter(
+      (path) => tree.typeOf(path) === 'file',
+    );
+    const [file = edited && posix.join(directory, 'kustomization.yaml'), second] = found;
+    if (second) throw new UserError(`${tree.show(directory)} has two kustomization files. Keep one.`);
+    if (!file || this.#entered.has(this.#placeOf(mount, directory))) return;
+    this.#entered.add(this.#placeOf(mount, directory));
+
+    const documents = edited ? [{ value: edited, line: 1, itemLines: [] }] : documentsIn(tree, file);
+    const rewritten = new Map<Json, string>();
+    for (const mention of mentionsInKustomization(documents, tree.show(file))) {
+      const entry = await this.#follow(mount, directory, mention);
+      if (entry !== mention.entry) rewritten.set(mention.entry, entry);
     }
+    const local = (leaf: Json): Json => {
+      const [, key = '', entry = leaf] =
+        typeof leaf === 'string' && !rewritten.has(leaf) ? (/^([^=]*=)(.*)$/.exec(leaf) ?? []) : [];
+      return rewritten.has(entry) ? key + rewritten.get(entry) : leaf;
+    };
+    const isEdited = edited || rewritten.size > 0;
+    if (isEdited) this.#unedited.push(...found.map(tree.read));
+    this.#files.set(
+      this.#placeOf(mount, file),
+      isEdited ? Buffer.from(stringifyJson(mapLeaves(documents[0]?.value ?? {}, local))) : tree.read(file),
+    );
+  }
+
+  /** Takes what an entry names. The result is what to write in the entry's place. */
+  async #follow(mount: Mount, directory: string, mention: Mention): Promise<string> {
+    const { entry, role } = mention;
+    if (isRemote(entry) && !/^(?:git::)?file:/i.test(entry))
+      return this.#followRemote(mount, directory, mention);
     const path = isAbsolute(entry) || isRemote(entry) ? undefined : pathInTree(directory, entry);
-    if (!path) throw leadsOut(describeMention(mention));
-    const isInline = role === 'plugin' && /:\s|\{/.test(entry);
-    if (isInline) await takePlugins(tree, prefix, directory, mention, parseDocuments(entry, mention.file));
-    await take(tree, prefix, path, directory, mention);
+    if (!path || path.toLowerCase().split('/').includes('.git')) throw leadsOut(describeMention(mention));
+    if (role === 'plugin' && /:\s|\{/.test(entry))
+      await this.#takePlugins(mount, directory, mention, parseDocuments(entry, mention.file));
+    await this.#take(mount, path, directory, mention);
     return entry;
   }
 
-  async function takePlugins(
-    tree: Tree,
-    prefix: string,
+  /** The other entries are still gathered after one that is out of reach, so that a change to them is noticed. */
+  async #followRemote({ prefix }: Mount, directory: string, mention: Mention): Promise<string> {
+    const remote = await orUserError(this.options.fetch(mention));
+    if (remote instanceof UserError) {
+      if (!(remote instanceof Unrendered)) throw remote;
+      this.#unfetched ??= unavailable(remote);
+      return mention.entry;
+    }
+    // kustomize reads a file only below the kustomization that names it, and a directory anywhere but there.
+    const home = remote.tree.typeOf(remote.path) === 'file' ? posix.join(prefix, directory) : '.';
+    const place = posix.join(home, REMOTE, digestOf(mention.entry).slice(0, 16));
+    await this.#take({ tree: remote.tree, prefix: place }, remote.path, directory, mention);
+    return pathFrom(`${prefix}/${directory}`, `${place}/${remote.path}`);
+  }
+
+  async #takePlugins(
+    mount: Mount,
     directory: string,
     by: Mention,
     configs: readonly Document[],
@@ -101,127 +142,43 @@ export async function gatherKustomization(
       configs.map(({ value }) => value),
       by,
     ))
-      if ((await follow(tree, prefix, directory, mention)) !== mention.entry)
+      if ((await this.#follow(mount, directory, mention)) !== mention.entry)
         throw new Unrendered(
           `${describeMention(mention)} is a URL in a plugin's config, which kubeplan does not fetch. Keep a copy in the repository.`,
         );
   }
 
-  async function take(
-    tree: Tree,
-    prefix: string,
-    path: string,
-    from: string,
-    mention: Mention,
-  ): Promise<void> {
-    const [type, place] = [tree.typeOf(path), posix.join(prefix, path)];
-    if (type === 'file' && !files.has(place)) files.set(place, tree.read(path));
-    if (mention.isConfig) configFiles.add(place);
+  async #take(mount: Mount, written: string, from: string, mention: Mention): Promise<void> {
+    const { tree } = mount;
+    if (tree.isIgnored(written)) throw ignoredByGit(describeMention(mention));
+    const [type, path] = [tree.typeOf(written), tree.realPath(written)];
+    // An inline patch or config stands where a path can.
+    if (!type && /[\s=]/.test(mention.entry)) return;
+    const place = this.#placeOf(mount, path);
+    if (path !== written) this.#links.set(this.#placeOf(mount, written), place);
+    if (type === 'file' && !this.#files.has(place)) this.#files.set(place, tree.read(path));
+    if (mention.isConfig) this.#configFiles.add(place);
     if (type === 'directory' && mention.role === 'file')
-      for (const inner of filesInTree(tree, path)) files.set(posix.join(prefix, inner), tree.read(inner));
-    else if (type === 'directory') await enter(tree, prefix, path);
+      for (const [inner, content] of readFiles(tree, path))
+        this.#files.set(this.#placeOf(mount, inner), content);
+    else if (type === 'directory') await this.enter(mount, path);
     if (!type || mention.role !== 'plugin') return;
-    // A directory of plugins' configs is built first, and a patch there can add a path to one.
-    const built =
-      type === 'directory' &&
-      (await buildCopy({ files: new Map(files), directory: place, configFiles, flags, show }));
-    await takePlugins(
-      tree,
-      prefix,
-      from,
-      mention,
-      built ? parseDocuments(built.text, show(place)) : documentsIn(tree, path),
-    );
-  }
-
-  async function enter(tree: Tree, prefix: string, directory: string, edited?: JsonObject): Promise<void> {
-    const file =
-      kustomizationFileIn(tree, directory) ?? (edited && posix.join(directory, 'kustomization.yaml'));
-    if (!file || visited.has(posix.join(prefix, file))) return;
-    visited.add(posix.join(prefix, file));
-    const documents = edited ? [{ value: edited, line: 1, itemLines: [] }] : documentsIn(tree, file);
-    const rewritten = new Map<Json, string>();
-    for (const mention of mentionsInKustomization(documents, tree.show(file), directory)) {
-      const entry = await follow(tree, prefix, directory, mention);
-      if (entry !== mention.entry) rewritten.set(mention.entry, entry);
-    }
-    const local = (leaf: Json): Json => {
-      const [, key = '', entry = leaf] =
-        typeof leaf === 'string' && !rewritten.has(leaf) ? (/^([^=]*=)(.*)$/.exec(leaf) ?? []) : [];
-      return rewritten.has(entry) ? key + rewritten.get(entry) : leaf;
-    };
-    const content =
-      edited || rewritten.size > 0
-        ? Buffer.from(stringifyJson(mapLeaves(documents[0]?.value ?? {}, local)))
-        : tree.read(file);
-    files.set(posix.join(prefix, file), content);
-  }
-
-  await enter(own, '.', top, kustomization);
-  return { files, directory: top, configFiles, flags, show };
-}
-
-export interface Built {
-  readonly text: string;
-  /** For each object of the text, in order. */
-  readonly documents: readonly { readonly text: string; readonly manifest: Manifest }[];
-}
-
-/** The scan has made every source local. Should it have missed one, git and HTTP lead nowhere. */
-const NO_NETWORK = {
-  GIT_ALLOW_PROTOCOL: 'none',
-  HTTP_PROXY: 'http://127.0.0.1:0',
-  HTTPS_PROXY: 'http://127.0.0.1:0',
-  NO_PROXY: '',
-  no_proxy: '',
-};
-
-async function buildCopy({ files, directory, flags, show }: KustomizeInput): Promise<Built> {
-  // kustomize refuses a kustomization that has nothing in it.
-  const own = KUSTOMIZATION_NAMES.map((name) => files.get(posix.join(directory, name))).find(Boolean);
-  if (
-    isEqual(without(recordAt(tryParseJson(own?.toString() ?? '')), 'apiVersion', 'kind'), { resources: [] })
-  )
-    return { text: '', documents: [] };
-  const scratch = scratchDirectory('kubeplan-build-');
-  const root = realPath(scratch.path);
-  const shown = (text: string): string =>
-    text
-      .split(root)
-      .reduce(
-        (done, rest) =>
-          done + rest.replace(/^(?:\/([^\s:'"]*[^\s:'".]))?/, (_, path = '.') => show(String(path))),
-      );
-  try {
-    writeTree(root, files);
-    const place = join(root, directory);
-    const text = await runKustomize(place, new InputBudget(), { flags, env: NO_NETWORK });
-    const originOf = originTracer(place);
-    const fallback = { file: kustomizationIn(place) ?? place, line: 1 };
-    const documents = text.split(/^---\n/m).flatMap((part) =>
-      parseManifests(part, `the output of kustomize for ${show(directory)}`).map(({ object }) => {
-        const { file, line } = originOf(object) ?? fallback;
-        return {
-          text: part,
-          manifest: { object, source: { file: show(relative(root, file).replaceAll(sep, '/')), line } },
-        };
-      }),
-    );
-    return { text, documents };
-  } catch (error) {
-    throw error instanceof UserError ? error.reworded(shown) : error;
-  } finally {
-    scratch.remove();
+    // A directory of plugins' configs is built first, since a patch there can add a path to one.
+    const configs =
+      type === 'directory'
+        ? parseDocuments(await runKustomize(this.inputAt(place)), tree.show(path))
+        : documentsIn(tree, path);
+    await this.#takePlugins(mount, from, mention, configs);
   }
 }
 
-const builds = new Map<string, Promise<Built>>();
-/** A watch builds for as long as it runs. */
-const MOST_KEPT = 20_000;
-
-/** Equal files are built once, whichever app or revision asks. */
-export function buildOnce(input: KustomizeInput): Promise<Built> {
-  if (builds.size > MOST_KEPT) builds.clear();
-  const key = digestOf(digestOfFiles(input.files), input.show(input.directory), ...input.flags);
-  return remember(builds, key, () => buildCopy(input));
+export async function gatherKustomization(
+  { tree, path }: Location,
+  options: GatherOptions,
+): Promise<KustomizationInput> {
+  const [gatherer, directory] = [new Gatherer(options), tree.realPath(path)];
+  if (!options.edited && !kustomizationFileIn(tree, directory))
+    throw new UserError(`${tree.show(path)} has no kustomization.yaml. Pass -k a directory that has one.`);
+  await gatherer.enter({ tree, prefix: '.' }, directory, options.edited);
+  return gatherer.inputAt(directory);
 }

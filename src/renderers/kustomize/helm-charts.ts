@@ -1,16 +1,14 @@
 // A kustomization's `helmCharts`. We put each chart where kustomize looks first, so that it pulls nothing itself.
 import { posix } from 'node:path';
 
-import { parseDocuments } from '../../model/yaml/documents.ts';
-import { KUSTOMIZATION_NAMES, valuesAt } from './paths.ts';
-import type { KustomizeInput } from './gather.ts';
-import { pathInTree, type Tree } from '../../sources/tree.ts';
 import { decodeText } from '../../model/encoding.ts';
 import { Unrendered, UserError } from '../../model/errors.ts';
 import type { Json } from '../../model/json.ts';
-import type { SourceAccess } from '../../sources/access.ts';
-import { pullChart } from '../../sources/chart-repositories.ts';
-import { chartFrom, chartIn, filesOfChart, keptOffline } from '../helm/gather.ts';
+import { parseDocuments } from '../../model/yaml/documents.ts';
+import { pathInTree, type Tree } from '../../sources/tree.ts';
+import { type ChartFetching, checkedChart, localChart, publishedChart } from '../helm/gather.ts';
+import { type KustomizationInput, nameIn } from './build.ts';
+import { KUSTOMIZATION_NAMES, valuesAt } from './paths.ts';
 
 /** kustomize hands these to helm as they are. */
 function refuseFlags(chart: Json, file: string): void {
@@ -22,15 +20,15 @@ function refuseFlags(chart: Json, file: string): void {
 }
 
 export async function withHelmCharts(
-  input: KustomizeInput,
+  input: KustomizationInput,
   tree: Tree,
-  access: SourceAccess,
-): Promise<KustomizeInput> {
+  fetching: ChartFetching,
+): Promise<KustomizationInput> {
   const files = new Map(input.files);
   let [hasCharts, hasPlugins] = [false, false];
   for (const [path, content] of input.files) {
     if (!KUSTOMIZATION_NAMES.includes(posix.basename(path))) continue;
-    const own = parseDocuments(decodeText(content), input.show(path))[0]?.value;
+    const own = parseDocuments(decodeText(content), nameIn(input, path))[0]?.value;
     const field = (value: Json | undefined, name: string): string | undefined =>
       valuesAt(value, name).map(String).at(-1);
     const home = pathInTree(posix.dirname(path), field(own, 'helmglobals.charthome') ?? 'charts');
@@ -38,24 +36,25 @@ export async function withHelmCharts(
     // A generator's config can give helm any argument.
     hasPlugins ||= valuesAt(own, 'generators').length > 0;
     for (const chart of valuesAt(own, 'helmcharts')) {
-      refuseFlags(chart, input.show(path));
+      refuseFlags(chart, nameIn(input, path));
       const [name = '', version, repository] = ['name', 'version', 'repo'].map((key) => field(chart, key));
       const place = posix.join(home ?? '.', version && repository ? `${name}-${version}` : '', name);
       const isVendored = !repository || tree.typeOf(place) === 'directory';
-      const chartFiles = await (isVendored
-        ? chartIn(tree, place, access)
-        : filesOfChart(await pullChart({ repository, name, version }, access), access));
-      if (keptOffline(await chartFrom(chartFiles, name), access).skipsSchemas)
+      const found = await (isVendored
+        ? localChart({ tree, path: place }, fetching)
+        : publishedChart({ repository, name, version }, fetching));
+      const checked = await checkedChart(found, fetching);
+      if (checked.skipsSchemas)
         throw new Unrendered(
           `the schema of the chart ${name} refers to another host, which kustomize's helm would dial. Plan without --offline.`,
         );
-      for (const [inner, bytes] of chartFiles) files.set(posix.join(place, inner), bytes);
+      for (const [inner, bytes] of checked.files) files.set(posix.join(place, inner), bytes);
       hasCharts = true;
     }
   }
   if (hasCharts && hasPlugins)
     throw new Unrendered(
-      `${input.show(input.directory)} has both helmCharts and generators, which kubeplan does not build together.`,
+      `${nameIn(input, input.directory)} has both helmCharts and generators, which kubeplan does not build together.`,
     );
   return hasCharts ? { ...input, files, flags: [...input.flags, '--enable-helm'] } : input;
 }

@@ -1,9 +1,9 @@
 // Which app is deployed before which: the config's entries in their order, a parent before its children, and `dependsOn`.
-import { remember, unique } from '../model/collections.ts';
+import { remember } from '../model/collections.ts';
 import { keyOf, type ObjectId } from '../model/identity.ts';
 import { order } from '../plan/order.ts';
-import type { AppNode } from './app-tree.ts';
-import type { Entry } from './entries.ts';
+import type { AppNode } from './app-graph.ts';
+import { appNameOf } from './roots.ts';
 
 export interface AppOrder {
   readonly sorted: readonly AppNode[];
@@ -14,13 +14,11 @@ export interface AppOrder {
 }
 
 export function orderApps(nodes: ReadonlyMap<string, AppNode>): AppOrder {
-  const entries = new Map(
-    unique([...nodes.values()].map(({ entry }) => entry)).map((entry, index) => [entry, index]),
-  );
-  const rankOf = (name: string): number | undefined => entries.get(nodes.get(name)?.entry as Entry);
+  const rankOf = (name: string): number | undefined => nodes.get(name)?.rank;
   const earlierThan = (name: string): string[] => {
-    const { parent, dependsOn = [] } = nodes.get(name) ?? {};
-    return [...(parent ? [parent.app.name] : []), ...dependsOn];
+    const node = nodes.get(name);
+    const dependencies = node?.placement?.dependsOn.map((id) => appNameOf(id, node.app)) ?? [];
+    return [...(node?.parent ? [node.parent.app.name] : []), ...dependencies];
   };
   const idFor = (name: string): ObjectId => ({ group: '', kind: '', namespace: '', name });
   const { ordered, cycles } = order(
@@ -39,9 +37,7 @@ export function orderApps(nodes: ReadonlyMap<string, AppNode>): AppOrder {
       return ancestry;
     });
   return {
-    sorted: ordered
-      .map(({ node }) => node.node)
-      .sort((a, b) => (entries.get(a.entry) ?? 0) - (entries.get(b.entry) ?? 0)),
+    sorted: ordered.map(({ node }) => node.node).sort((a, b) => a.rank - b.rank),
     precedes: (first, second) =>
       rankOf(first) === rankOf(second)
         ? ancestryOf(second).has(first)

@@ -1,0 +1,84 @@
+// Resolves the input that the command line or the config names: files as kubectl reads them, `-k`, and `--chart`.
+import { sep } from 'node:path';
+
+import { noticeIf } from '../model/finding.ts';
+import { describeId, idOf } from '../model/identity.ts';
+import { enumerate } from '../model/words.ts';
+import type { FileList } from '../renderers/files/find.ts';
+import { gatherFiles } from '../renderers/files/gather.ts';
+import type { FilesInput } from '../renderers/files/load.ts';
+import { withHelmPhases } from '../renderers/helm/output.ts';
+import { locateInput } from '../renderers/input-paths.ts';
+import { type Input, render } from '../renderers/input.ts';
+import { directoryCheckout } from '../sources/checkouts.ts';
+import { pathBelow } from '../sources/directory.ts';
+import type { Checkout, Location, Revision } from '../sources/revision.ts';
+import { realPath, repositoryOf } from '../system/repository.ts';
+import type { App, Rendered, RenderJob, ResolveContext } from './deployer.ts';
+
+export interface FileRules extends Pick<FilesInput, 'passesOver'> {
+  /** The files that one `-f` stands for. */
+  find?(location: Location, recursive: boolean): FileList;
+}
+
+export async function resolvePaths(
+  app: App,
+  context: ResolveContext,
+  { find, passesOver }: FileRules = {},
+): Promise<RenderJob> {
+  const [{ input }, { sources }] = [app, context];
+  const { files, leftOut, ignored } = await gatherFiles(input, sources.own.revision, find);
+  const inputs: Input[] = files.size > 0 ? [{ type: 'files', files, passesOver }] : [];
+  if (input.kustomization) {
+    const [{ gatherKustomization }, { remoteBases }] = await Promise.all([
+      import('../renderers/kustomize/gather.ts'),
+      import('../sources/remote-bases.ts'),
+    ]);
+    const location = locateInput(input.kustomization, input, sources.own.revision);
+    inputs.push(await gatherKustomization(location, { flags: [], fetch: remoteBases(sources) }));
+  }
+  if (input.chart)
+    inputs.push((await (await import('./chart-input.ts')).resolveChart(input.chart, app, context)).input);
+  return { inputs, leftOut, ignored };
+}
+
+/** A chart's hooks are checked, though only Helm runs them. */
+export async function renderPaths({ inputs }: RenderJob): Promise<Rendered> {
+  const rendered = await Promise.all(
+    inputs.map(async (input) => {
+      const manifests = await render(input);
+      return input.type === 'chart' ? manifests.map(withHelmPhases) : manifests;
+    }),
+  );
+  const hooks = rendered
+    .flat()
+    .filter(({ phases }) => phases)
+    .map(({ object }) => describeId(idOf(object)));
+  return {
+    manifests: rendered.flat(),
+    notices: noticeIf(
+      hooks.length > 0,
+      'helm-hooks',
+      `Only Helm runs a chart's hooks, so they are in no count: ${enumerate(hooks)}.`,
+    ),
+  };
+}
+
+/**
+ * The repository that a directory of the input lies in, and its path there. Outside any, the path that a declaration
+ * gives it tells how deep it is.
+ */
+export function placeInRepository(
+  directory: string,
+  revision: Revision,
+  declaredPath = '.',
+): Checkout & { readonly path: string } {
+  const real = realPath(directory);
+  const implied = real.endsWith(sep + declaredPath) ? real.slice(0, -declaredPath.length - 1) : real;
+  const root = repositoryOf(directory) ?? implied;
+  if (root !== revision.root) return { ...directoryCheckout(root), path: pathBelow(root, real) };
+  const { tree, path } = revision.locate(directory, true);
+  const inRepository = revision.isConfined ? tree.realPath(path) : pathBelow(root, real);
+  const files = revision.files.isIgnored(inRepository) ? tree : revision.files;
+  return { files, commit: revision.commit, path: inRepository };
+}

@@ -1,0 +1,303 @@
+// The apps of one revision: those that are given, and those that their objects declare, to any depth.
+// An app can read what another renders, such as a ConfigMap of variables. So each one's questions are noted, and it is
+// resolved again if the answers turn out to be others.
+import {
+  type App,
+  declarationOf,
+  type Placement,
+  type RenderedApp,
+  type RenderJob,
+} from '../deployers/deployer.ts';
+import { registrationOf } from '../deployers/registry.ts';
+import { groupBy, indexBy } from '../model/collections.ts';
+import { digestOf } from '../model/digest.ts';
+import { orUserError, UserError } from '../model/errors.ts';
+import { idOf, keyOf } from '../model/identity.ts';
+import { isEqual } from '../model/json.ts';
+import type { KubeObject, Manifest } from '../model/object.ts';
+import { isEmptyInput } from '../renderers/input-paths.ts';
+import type { SourceAccess } from '../sources/access.ts';
+import { answerTo, type Catalog, catalogOf, isSameAnswer, placed, type Query, recording } from './catalog.ts';
+import type { Clusters } from './clusters.ts';
+import { mayDeclare, mayRender } from './job-text.ts';
+import {
+  type AppRendering,
+  type Outline,
+  outlineApp,
+  placeApp,
+  refuseTooManyApps,
+  renderApp,
+  withDeclaration,
+} from './render-app.ts';
+import type { ClusterView, RenderTarget } from './resolve-context.ts';
+import { declaredApp, selfDeployingRoot } from './roots.ts';
+
+const MOST_LEVELS = 20;
+/** A value can pass through a chain of apps, one in each pass. Apps that feed each other never come to rest. */
+const MOST_PASSES = 30;
+
+export interface RenderClusters extends Pick<Clusters, 'keyOf' | 'isGiven'> {
+  environment(key: string): RenderTarget;
+}
+
+export interface GraphOptions {
+  readonly clusters: RenderClusters;
+  readonly sources: SourceAccess;
+  readonly assumedIn: (cluster: string) => Catalog;
+  /** Apps are only outlined until something needs them rendered. */
+  readonly isLazy: boolean;
+  /** For the work tree's graph. */
+  readonly base?: AppGraph;
+  readonly isUntrusted?: boolean;
+  /** Throws if an app of this revision may not use that cluster. */
+  checkCluster(key: string, isDeclared: boolean): void;
+  onProgress(done: number, total: number, name: string): void;
+}
+
+export interface AppNode {
+  app: App;
+  parent: AppNode | undefined;
+  /** The app of the command line or the config that it was followed from, and that one's place among the others. */
+  readonly given: App;
+  readonly rank: number;
+  /** The keys of the cluster that it deploys to, and of the one that has its declaration. */
+  cluster: string;
+  readonly hub: string;
+  /** Undefined until the app has been placed, and for one that no object declares. */
+  placement?: Placement;
+  queries: Map<string, Query>;
+  passes: number;
+  /** Null where the run has no use for one. */
+  outline?: Outline | UserError | null;
+  rendered?: RenderedApp | UserError;
+  /** Its objects, with their namespaces. */
+  manifests: readonly Manifest[];
+}
+
+export const renderedOf = (node: AppNode | undefined): RenderedApp | undefined =>
+  node?.rendered instanceof UserError ? undefined : node?.rendered;
+
+export const jobOf = (node: AppNode | undefined): RenderJob | undefined =>
+  node?.outline instanceof UserError ? undefined : node?.outline?.job;
+
+const depthOf = ({ parent }: AppNode): number => (parent ? depthOf(parent) + 1 : 0);
+
+export function childNode(app: App, parent: AppNode): AppNode {
+  const { given, rank, cluster } = parent;
+  return { app, parent, given, rank, hub: cluster, cluster, queries: new Map(), passes: 0, manifests: [] };
+}
+
+export class AppGraph {
+  /** By name, with each app before those that it declares. */
+  nodes = new Map<string, AppNode>();
+  readonly options: GraphOptions;
+  #roots: AppNode[] = [];
+  readonly #wanted = new Set<string>();
+  #catalogs = new Map<string, Catalog>();
+
+  constructor(options: GraphOptions) {
+    this.options = options;
+  }
+
+  async addRoots(apps: readonly App[]): Promise<void> {
+    this.#roots = await Promise.all(
+      apps.map(async (app, rank): Promise<AppNode> => {
+        const node: AppNode = {
+          app,
+          given: app,
+          rank,
+          parent: undefined,
+          hub: '',
+          cluster: '',
+          queries: new Map(),
+          passes: 0,
+          manifests: [],
+        };
+        const root = await orUserError(this.#rootNode(node));
+        return root instanceof UserError ? { ...node, outline: root, rendered: root } : root;
+      }),
+    );
+    await this.render([]);
+  }
+
+  async #rootNode(plain: AppNode): Promise<AppNode> {
+    const { app } = plain;
+    const hub = this.options.clusters.keyOf(app.destination, undefined);
+    this.options.checkCluster(hub, false);
+    const node = { ...plain, hub, cluster: hub };
+    const around = this.surroundingsOf({ ...node, queries: new Map() });
+    if (app.inventory) return { ...node, app: await withDeclaration(app, around) };
+    // What deploys the root is a fact of the cluster, which a branch cannot change by adding or dropping a declaration.
+    const before = this.options.base?.rootFor(app);
+    if (before && !isEmptyInput(before.given.input))
+      return before.app.isRoot ? { ...node, app: before.app } : node;
+    return { ...node, app: (await selfDeployingRoot(app, around)) ?? app };
+  }
+
+  rootFor({ name }: App): AppNode | undefined {
+    return this.#roots.find(({ given }) => given.name === name);
+  }
+
+  catalogIn(cluster: string): Catalog {
+    return this.#catalogs.get(cluster) ?? NO_OBJECTS;
+  }
+
+  surroundingsOf(node: AppNode): AppRendering {
+    const { clusters, sources, assumedIn, base, isUntrusted } = this.options;
+    const viewOf = (key: string): ClusterView => ({
+      target: clusters.environment(key),
+      catalog: recording(this.catalogIn(key), key, node.queries),
+      assumed: assumedIn(key),
+    });
+    const before = base?.nodes.get(node.app.name)?.app;
+    return {
+      hub: viewOf(node.hub),
+      destination: viewOf(node.cluster),
+      sources,
+      isAtBase:
+        'sha' in sources.own.revision ||
+        (before !== undefined &&
+          ((!before.inventory && before.declaration !== undefined) || !isEmptyInput(before.input))),
+      atBase: isUntrusted ? (id) => base?.catalogIn(node.hub).get(id)?.object : undefined,
+    };
+  }
+
+  /** Renders these apps, and whatever else that takes. */
+  async render(names: Iterable<string>): Promise<void> {
+    for (const name of names) this.#wanted.add(name);
+    for (;;) {
+      this.#findApps();
+      const nodes = [...this.nodes.values()];
+      const byCluster = groupBy(nodes, ({ cluster }) => cluster);
+      this.#catalogs = new Map(
+        [...byCluster].map(([key, apps]) => [key, catalogOf(apps.flatMap(({ manifests }) => manifests))]),
+      );
+      const unread = nodes.filter((node) => node.outline === undefined || this.#isStale(node));
+      if (unread.length > 0) {
+        await Promise.all(unread.map((node) => this.outline(node)));
+        continue;
+      }
+      const open = nodes
+        .flatMap(({ queries }) => [...queries.values()])
+        .filter(({ id, answer }) => !id.name || answer.length === 0);
+      const sought = groupBy(
+        indexBy(open, ({ cluster, id }) => `${cluster} ${keyOf(id)}`).values(),
+        ({ cluster }) => cluster,
+      );
+      const due = nodes.filter(
+        (node) => !node.rendered && this.#isNeeded(node, sought.get(node.cluster) ?? []),
+      );
+      const early = due.filter(({ app }) => !registrationOf(app.deployer).rendersLast);
+      if (due.length === 0) return;
+      await Promise.all((early.length > 0 ? early : due).map((node) => this.#render(node)));
+    }
+  }
+
+  #isStale({ queries }: AppNode): boolean {
+    return [...queries.values()].some(
+      ({ cluster, id, answer }) => !isSameAnswer(answer, answerTo(id, this.catalogIn(cluster))),
+    );
+  }
+
+  #isNeeded(node: AppNode, sought: readonly Query[]): boolean {
+    const job = jobOf(node);
+    if (!job || this.#wanted.has(node.app.name)) return true;
+    return (node.app.follow !== undefined && mayDeclare(job)) || sought.some(({ id }) => mayRender(job, id));
+  }
+
+  /** Finds where the app goes, and what its render would read. */
+  async outline(node: AppNode): Promise<void> {
+    node.queries = new Map();
+    node.rendered = undefined;
+    const fault =
+      ++node.passes > MOST_PASSES
+        ? new UserError(
+            `what it reads from other apps still changes after ${MOST_PASSES} renders. Check for apps that take variables or values from each other.`,
+          )
+        : await orUserError(this.#place(node));
+    if (fault) return void Object.assign(node, { outline: fault, rendered: fault, manifests: [] });
+    const isWanted = this.options.isLazy && node.app.intent === 'apply';
+    node.outline = isWanted ? await orUserError(outlineApp(node.app, this.surroundingsOf(node))) : null;
+  }
+
+  async #place(node: AppNode): Promise<undefined> {
+    if (!node.app.declaration || node.app.inventory) return;
+    const placement = (node.placement = await placeApp(node.app, this.surroundingsOf(node)));
+    if (!placement) return;
+    node.app = { ...node.app, destination: placement.destination };
+    node.cluster = this.options.clusters.keyOf(placement.destination, node.hub);
+    this.options.checkCluster(node.cluster, true);
+  }
+
+  async #render(node: AppNode): Promise<void> {
+    const [{ app }, around] = [node, this.surroundingsOf(node)];
+    const render = async (): Promise<RenderedApp> => {
+      const rendered = await renderApp(app, around);
+      const namespace =
+        app.destination.namespace ?? (node.placement ? '' : await around.destination.target.namespace());
+      node.manifests = rendered.manifests.map((manifest) => placed(manifest, namespace));
+      return rendered;
+    };
+    node.rendered = await orUserError(render());
+    if (node.rendered instanceof UserError) node.manifests = [];
+    this.options.onProgress(Math.min(++this.#renders, this.nodes.size), this.nodes.size, app.name);
+  }
+
+  #renders = 0;
+
+  /** Follows the declarations that are rendered now. An app keeps its render for as long as its declaration stays the same. */
+  #findApps(): void {
+    const found = new Map<string, AppNode>();
+    const keepOrAdd = (node: AppNode): void => {
+      const known = this.nodes.get(node.app.name);
+      const isSame =
+        known?.hub === node.hub && isEqual(known.app.declaration?.object, node.app.declaration?.object);
+      // Until it is rendered again, its old objects keep the apps under it in place.
+      found.set(
+        node.app.name,
+        isSame
+          ? Object.assign(known, {
+              parent: node.parent,
+              app: { ...known.app, declaration: node.app.declaration },
+            })
+          : { ...node, manifests: known?.manifests ?? [], passes: known?.passes ?? 0 },
+      );
+    };
+    for (const root of this.#roots) {
+      const current = this.nodes.get(root.app.name) ?? root;
+      // A root that deploys its own declaration goes by the version that it renders.
+      const own = root.app.isRoot
+        ? this.catalogIn(root.hub).get(idOf(declarationOf(root.app).object))
+        : undefined;
+      keepOrAdd(own ? { ...root, app: { ...root.app, declaration: own } } : current);
+    }
+    for (const parent of found.values())
+      for (const declaration of parent.app.follow ? parent.manifests : []) {
+        const app = declaredApp(declaration, parent.app);
+        const namesake = app && found.get(app.name);
+        const name =
+          namesake && namesake.hub !== parent.cluster
+            ? `${namesake.app.name}@${digestOf(parent.cluster).slice(0, 6)}`
+            : app?.name;
+        const isGiven = (other: KubeObject | undefined): boolean =>
+          other !== undefined && keyOf(idOf(other)) === keyOf(idOf(declaration.object));
+        // An --inventory can name the very object that the input declares.
+        if (
+          !app ||
+          !name ||
+          found.has(name) ||
+          (parent.given.inventory && isGiven(this.rootFor(parent.given)?.app.declaration?.object))
+        )
+          continue;
+        if (depthOf(parent) >= MOST_LEVELS)
+          throw new UserError(
+            `${name} is more than ${MOST_LEVELS} levels of apps deep, which is the limit. Check for apps that keep declaring new ones.`,
+          );
+        refuseTooManyApps(found.size + 1);
+        keepOrAdd(childNode({ ...app, name }, parent));
+      }
+    this.nodes = found;
+  }
+}
+
+const NO_OBJECTS = catalogOf([]);
