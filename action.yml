@@ -18,6 +18,16 @@ inputs:
     description: 'A value for the chart. One a line.'
   release:
     description: "The release's name (default: the chart directory's)."
+  exec:
+    description: 'An input: what this command prints, run without a shell in a copy of each revision.'
+  pass-env:
+    description: 'A variable that --exec, --plugin and --helmfile may see. One a line.'
+  plugin:
+    description: 'What stands for an Argo CD plugin: kustomize, helm, or on the command line any command. One a line.'
+  helmfile:
+    description: 'An input: a helmfile, each of whose releases is an app.'
+  environment:
+    description: "The helmfile's environment."
   app:
     description: "Only these of the config's or the followed apps; * is any text. One a line."
   follow:
@@ -172,6 +182,11 @@ runs:
         INPUT_VALUES: ${{ inputs.values }}
         INPUT_SET: ${{ inputs.set }}
         INPUT_RELEASE: ${{ inputs.release }}
+        INPUT_EXEC: ${{ inputs.exec }}
+        INPUT_PASS_ENV: ${{ inputs.pass-env }}
+        INPUT_PLUGIN: ${{ inputs.plugin }}
+        INPUT_HELMFILE: ${{ inputs.helmfile }}
+        INPUT_ENVIRONMENT: ${{ inputs.environment }}
         INPUT_APP: ${{ inputs.app }}
         INPUT_FOLLOW: ${{ inputs.follow }}
         INPUT_SOURCE: ${{ inputs.source }}

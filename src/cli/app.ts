@@ -9,6 +9,7 @@ import { parseSelector } from '../model/selector.ts';
 import type { Revision } from '../sources/revision.ts';
 import type { ClusterFlags, InputFlags, PlanningFlags } from './flags.ts';
 import { inputOf } from './input.ts';
+import { programSettingsOf } from './programs.ts';
 
 export type PlanFlags = InputFlags & ClusterFlags & PlanningFlags;
 
@@ -64,6 +65,7 @@ export function appOf(
       pruneAllowlist: flags.pruneAllowlist,
       serverSide: flags.serverSide,
       showSecrets: flags.showSecrets,
+      programs: programSettingsOf(flags),
       policy: flags.inventoryPolicy,
       selector: parseSelector(flags.selector ?? ''),
     },

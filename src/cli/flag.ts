@@ -16,7 +16,7 @@ export interface ConfigKey {
   /** The key, where it is not the flag's name in camel case. */
   readonly key?: string;
   /** How the file writes the value, where that differs from the flag. Paths are relative to the file. */
-  readonly form?: 'path' | 'path-or-url' | 'url-to-path' | 'version';
+  readonly form?: 'path' | 'path-or-url' | 'url-to-path' | 'name-to-renderer' | 'version';
 }
 
 export interface ActionInput {

@@ -33,6 +33,17 @@ export const FLAGS = {
     allowEmpty: { type: 'switch', help: 'accept input that has no objects' },
   }),
 
+  command: group('Programs', {
+    exec: { type: 'single', value: 'command', help: "an input: what this command prints, run without a shell in a copy of each revision", action: {} },
+    passEnv: { type: 'list', value: 'name', help: 'a variable that --exec, --plugin and --helmfile may see', action: {} },
+    renderTimeout: { type: 'text', value: 'duration', help: 'how long one run of these, or of jsonnet, may last (default: 90s)' },
+  }),
+  programs: group('Programs', {
+    plugin: { type: 'list', value: 'name=command', help: 'what stands for an Argo CD plugin: kustomize, helm, or on the command line any command', config: { in: BOTH, onBranch: 'base-only', key: 'plugins', form: 'name-to-renderer' }, action: {} },
+    helmfile: { type: 'single', value: 'path', help: 'an input: a helmfile, each of whose releases is an app', action: {} },
+    environment: { type: 'single', value: 'name', help: "the helmfile's environment", action: {} },
+  }),
+
   app: group('Apps', {
     app: { type: 'list', value: 'pattern', help: "only these of the config's or the followed apps; * is any text", action: {} },
   }),
@@ -173,7 +184,10 @@ export const FLAGS = {
 export type GroupName = keyof typeof FLAGS;
 export type FlagsOf<Name extends GroupName> = ValuesOf<(typeof FLAGS)[Name]>;
 
-export interface InputFlags extends FlagsOf<'files'>, FlagsOf<'chart'> {
+export interface InputFlags
+  extends FlagsOf<'files'>, FlagsOf<'chart'>, FlagsOf<'command'>, FlagsOf<'programs'> {
+  /** From `check`: the pull request is a fork's, so no program may be run for it. */
+  readonly fromFork?: boolean;
   readonly untrusted?: boolean;
   /** The input is the config file's. */
   readonly fromConfig?: boolean;
@@ -191,8 +205,6 @@ export interface ReviewFlags extends FlagsOf<'base'>, FlagsOf<'sandbox'> {
   readonly discover?: boolean;
   /** From `check`: the forge's target branch, or the default branch whose merge base is the base. */
   readonly forgeTargetBranch?: string;
-  /** From `check`: the pull request is a fork's, so no program may be run for it. */
-  readonly fromFork?: boolean;
 }
 export type ReplicaFlags = FlagsOf<'replica'>;
 

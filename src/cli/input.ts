@@ -5,6 +5,7 @@ import { type ChartPaths, defaultRelease, existsAt, type InputPaths } from '../r
 import type { Revision } from '../sources/revision.ts';
 import { flagName } from './flag.ts';
 import type { InputFlags } from './flags.ts';
+import { wordsOf } from './programs.ts';
 
 export const CHART_FLAGS = [
   'values',
@@ -53,10 +54,24 @@ function chartOf(path: string, flags: InputFlags, isLocal: boolean): ChartPaths 
 
 /** A path that exists in one of the `revisions` is local, whatever else it looks like. So is every path from the config. */
 export function inputOf(flags: InputFlags, revisions: readonly Revision[]): InputPaths {
-  const { filename = [], recursive = false, kustomize, chart, destroy, fromConfig } = flags;
+  const {
+    filename = [],
+    recursive = false,
+    kustomize,
+    chart,
+    exec,
+    helmfile,
+    environment,
+    destroy,
+    fromConfig,
+  } = flags;
+  if (environment && !helmfile)
+    throw new UserError('--environment belongs to a helmfile. Pass --helmfile as well.');
+  if (helmfile && (filename.length > 0 || kustomize || chart || exec))
+    throw new UserError('--helmfile cannot be used with another input. Plan each by itself.');
   const unused = chart ? undefined : CHART_FLAGS.find((name) => [flags[name]].flat().some(Boolean));
   if (unused) throw new UserError(`${flagName(unused)} belongs to a chart. Pass --chart as well.`);
-  if (filename.length === 0 && !kustomize && !chart && !destroy)
+  if (filename.length === 0 && !kustomize && !chart && !exec && !helmfile && !destroy)
     throw new UserError(
       'there is no input. Pass -f PATH, -k DIRECTORY or --chart DIRECTORY; see kubeplan --help.',
     );
@@ -64,6 +79,8 @@ export function inputOf(flags: InputFlags, revisions: readonly Revision[]): Inpu
     files: fromConfig ? filename : filename.flatMap((text) => expandFilename(text, revisions)),
     recursive,
     kustomization: kustomize,
+    command: exec ? wordsOf(exec, '--exec') : undefined,
+    helmfile: helmfile ? { path: helmfile, environment, isNamed: !fromConfig } : undefined,
     chart: chart
       ? chartOf(chart, flags, fromConfig === true || revisions.some((revision) => existsAt(revision, chart)))
       : undefined,

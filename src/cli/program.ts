@@ -17,9 +17,10 @@ import { FLAGS, type GroupName } from './flags.ts';
 import { addFlags } from './parse-flags.ts';
 import { print } from './terminal.ts';
 
-const ONE_APP = ['files', 'chart', 'app', 'manager', 'inventory'] as const;
+const ONE_APP = ['files', 'chart', 'command', 'app', 'manager', 'inventory'] as const;
 const REVIEW = [
-  ...(['files', 'chart', 'app', 'follow', 'manager', 'inventory', 'format', 'output', 'only'] as const),
+  ...(['files', 'chart', 'command', 'programs'] as const),
+  ...(['app', 'follow', 'manager', 'inventory', 'format', 'output', 'only'] as const),
   ...(['cluster', 'replica', 'sandbox', 'config', 'gates', 'exitCode', 'base'] as const),
 ];
 const DESTROY = [...ONE_APP, 'format', 'output', 'cluster', 'config', 'gates', 'execution'] as const;

@@ -3,7 +3,15 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
 import { UserError } from '../model/errors.ts';
-import { entriesOf, type Json, type JsonObject, mapLeaves, recordAt, without } from '../model/json.ts';
+import {
+  entriesOf,
+  type Json,
+  type JsonObject,
+  mapLeaves,
+  recordAt,
+  textsAt,
+  without,
+} from '../model/json.ts';
 import { enumerate } from '../model/words.ts';
 import { isLike } from '../objects/diff/field-rules.ts';
 import { CONFIG_NAME } from '../renderers/files/find.ts';
@@ -17,6 +25,7 @@ import {
   type AppFlags,
   type CheckFlags,
   CONFIG_KEYS,
+  type FlagsOf,
   type OutputFlags,
   type PlanningFlags,
   type ReviewFlags,
@@ -26,7 +35,7 @@ import { note, withProgress } from './terminal.ts';
 const INPUT_KEYS = ['filename', 'kustomize', 'chart', 'values'];
 
 export const namesInput = (flags: object): boolean =>
-  ['filename', 'kustomize', 'chart'].some((key) => key in flags);
+  ['filename', 'kustomize', 'chart', 'exec', 'helmfile'].some((key) => key in flags);
 
 function flagValueOf(value: Json, form: ConfigKey['form'], file: string): Json {
   const resolved = (path: Json): string => join(dirname(file), String(path));
@@ -39,6 +48,8 @@ function flagValueOf(value: Json, form: ConfigKey['form'], file: string): Json {
       );
     case 'url-to-path':
       return entriesOf(recordAt(value)).map(([url, path]) => `${url}=${resolved(path)}`);
+    case 'name-to-renderer':
+      return entriesOf(recordAt(value)).map(([name, renderer]) => `${name}=${String(renderer)}`);
     case 'version':
       // YAML reads 1.30 as the number 1.3.
       return typeof value === 'number' ? value.toFixed(2) : value;
@@ -61,16 +72,22 @@ export interface Settings<T> {
   readonly config: Config;
 }
 
-export type GivenFlags = CheckFlags & Partial<OutputFlags> & PlanningFlags & AppFlags;
+export type GivenFlags = CheckFlags & Partial<OutputFlags> & PlanningFlags & AppFlags & FlagsOf<'programs'>;
 
 /** Any input on the command line or in an entry of `apps` replaces all of the defaults' input. */
 export function flagsWith<T extends GivenFlags>(given: T, { defaults }: Config, entry?: JsonObject): T {
   const file = given.config ?? CONFIG_NAME;
+  // Of two that name the same plugin, the last counts.
+  const plugin = [
+    ...[defaults, entry ?? {}].flatMap((each) => textsAt(configAsFlags(each, file), 'plugin')),
+    ...(given.plugin ?? []),
+  ];
   return {
     ...configAsFlags(namesInput(given) || entry ? without(defaults, ...INPUT_KEYS) : defaults, file),
     ...(entry && configAsFlags(entry, file)),
     ...((entry || !namesInput(given)) && { fromConfig: true }),
     ...given,
+    ...(plugin.length > 0 && { plugin }),
     ...(given.applyset && { inventory: `applyset:${given.applyset}` }),
   };
 }

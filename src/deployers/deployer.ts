@@ -16,6 +16,7 @@ import { asSentence } from '../model/words.ts';
 import type { PackageSource } from '../plan/package-source.ts';
 import type { InputPaths } from '../renderers/input-paths.ts';
 import type { Input } from '../renderers/input.ts';
+import type { ProgramSettings } from '../renderers/program-settings.ts';
 import { Variant } from '../renderers/variants.ts';
 import type { SourceAccess } from '../sources/access.ts';
 import type { GitRevision } from '../sources/git-remote.ts';
@@ -70,6 +71,8 @@ export interface Overrides {
   readonly serverSide?: boolean;
   /** Plan with Secrets' values even where they cannot be masked. */
   readonly showSecrets?: boolean;
+  /** The apps that it declares inherit these. */
+  readonly programs?: ProgramSettings;
 }
 
 /** Which live objects may be taken over: only ours, also nobody's, or any. */
@@ -117,6 +120,8 @@ export interface RenderJob {
   readonly values?: Json;
   /** Files that have shaped the job without being in an input. */
   readonly consulted?: readonly Buffer[];
+  /** The directory of this repository in which a program has worked out the job. */
+  readonly evaluatedIn?: string;
   /** Files in subdirectories that were not read for want of `-R`. */
   readonly leftOut?: readonly string[];
   /** Files that the deployer's own rules leave out, by the names that the user knows them by. */

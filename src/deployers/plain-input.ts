@@ -1,4 +1,4 @@
-// Resolves the input that the command line or the config names: files as kubectl reads them, `-k`, and `--chart`.
+// Resolves the input that the command line or the config names: files as kubectl reads them, `-k`, `--chart` and `--exec`.
 import { sep } from 'node:path';
 
 import { noticeIf } from '../model/finding.ts';
@@ -39,7 +39,20 @@ export async function resolvePaths(
   }
   if (input.chart)
     inputs.push((await (await import('./chart-input.ts')).resolveChart(input.chart, app, context)).input);
+  if (input.command) inputs.push(...(await resolveCommand(input.command, app, sources.own.revision)));
   return { inputs, leftOut, ignored };
+}
+
+/** It runs in a copy of the repository, or outside any of the current directory. */
+async function resolveCommand(words: readonly string[], app: App, revision: Revision): Promise<Input[]> {
+  const { commandInput } = await import('../renderers/command.ts');
+  const top = repositoryOf('.') ?? realPath('.');
+  const tree = top === revision.root ? revision.files : directoryCheckout(top).files;
+  const location = { tree, path: pathBelow(top, realPath('.')) };
+  if (!tree.typeOf(location.path) && 'sha' in revision) return [];
+  // Its arguments may hold a credential.
+  const name = `the command ${words[0]}`;
+  return [await commandInput({ name, words, location, revision }, app.overrides.programs)];
 }
 
 /** A chart's hooks are checked, though only Helm runs them. */

@@ -18,12 +18,23 @@ export interface ChartPaths {
   readonly reuseValues?: boolean;
 }
 
-/** The kinds of input can be combined. */
+export interface HelmfilePaths {
+  /** A state file, or a directory of them. */
+  readonly path: string;
+  readonly environment?: string;
+  /** A helmfile can run programs, so one that the command line does not name is never evaluated. */
+  readonly isNamed: boolean;
+}
+
+/** The kinds of input can be combined, but for a helmfile. */
 export interface InputPaths {
   readonly files: readonly string[];
   readonly recursive: boolean;
   readonly kustomization?: string;
   readonly chart?: ChartPaths;
+  /** The words of a command that prints manifests. It runs in the current directory. */
+  readonly command?: readonly string[];
+  readonly helmfile?: HelmfilePaths;
   /** Only a branch's config names them, so nothing that git ignores is read for them. */
   readonly isFromBranch?: boolean;
 }
@@ -34,23 +45,25 @@ export const STDIN = '-';
 export const isUrl = (path: string): boolean => /^https?:\/\//.test(path) && !existsSync(path);
 
 /** The paths of this machine among them. */
-export const pathsOf = ({ files, kustomization, chart }: InputPaths): string[] =>
+export const pathsOf = ({ files, kustomization, chart, helmfile }: InputPaths): string[] =>
   [
     ...files.filter((path) => path !== STDIN && !isUrl(path)),
     kustomization,
+    helmfile?.path,
     chart?.remote ? undefined : chart?.path,
     ...(chart?.values ?? []),
     ...(chart?.setFile ?? []).map(({ path }) => path),
   ].filter((path) => path !== undefined);
 
-export const isEmptyInput = ({ files, kustomization, chart }: InputPaths): boolean =>
-  files.length === 0 && !kustomization && !chart;
+export const isEmptyInput = ({ files, kustomization, chart, command, helmfile }: InputPaths): boolean =>
+  files.length === 0 && !kustomization && !chart && !command && !helmfile;
 
 /** The same input with only some of its paths. */
 export function withPaths(input: InputPaths, isKept: (path: string) => boolean): InputPaths {
-  const { files, kustomization, chart } = input;
+  const { files, kustomization, chart, helmfile } = input;
   return {
     ...input,
+    helmfile: helmfile && isKept(helmfile.path) ? helmfile : undefined,
     files: files.filter((path) => isUrl(path) || isKept(path)),
     kustomization: kustomization && isKept(kustomization) ? kustomization : undefined,
     chart:
@@ -78,6 +91,7 @@ export function onlyDirectoryOf(input: InputPaths, revision: Revision): string |
   const { files, chart } = input;
   const hasMore =
     more.length > 0 ||
+    (input.command ?? input.helmfile) ||
     files.some((each) => each !== path) ||
     (chart && (chart.remote || [chart.set, chart.setString, chart.setJson].some((pairs) => pairs?.length)));
   const place = path === undefined || hasMore ? undefined : locateInput(path, input, revision);

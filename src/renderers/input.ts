@@ -1,12 +1,13 @@
 // What can be rendered, and the one renderer for each kind. An input is plain data with its files' content in it. A
 // renderer gets nothing else, so inputs with equal digests give equal manifests.
 import type { Manifest } from '../model/object.ts';
+import type { CommandInput } from './command.ts';
 import { type FilesInput, renderFiles } from './files/load.ts';
 import type { ChartInput } from './helm/chart.ts';
 import type { KustomizationInput } from './kustomize/build.ts';
 import { type UnavailableInput, unrendered } from './unavailable.ts';
 
-export type Input = FilesInput | KustomizationInput | ChartInput | UnavailableInput;
+export type Input = FilesInput | KustomizationInput | ChartInput | CommandInput | UnavailableInput;
 
 export async function render(input: Input): Promise<readonly Manifest[]> {
   switch (input.type) {
@@ -18,6 +19,8 @@ export async function render(input: Input): Promise<readonly Manifest[]> {
       );
     case 'chart':
       return (await import('./helm/helm.ts')).renderChart(input);
+    case 'command':
+      return (await import('./command.ts')).renderCommand(input);
     case 'unavailable':
       throw unrendered(input);
   }

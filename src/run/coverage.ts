@@ -13,7 +13,7 @@ import { isManifestName } from '../renderers/files/find.ts';
 import { type BaseRevision, originOf } from '../sources/revision.ts';
 import { isUnder } from '../sources/tree.ts';
 import { type AppNode, jobOf, renderedOf } from './app-graph.ts';
-import { filesReadBy } from './job-text.ts';
+import { filesReadBy, programDirectoriesOf } from './job-text.ts';
 import type { RenderedRun } from './render-run.ts';
 import { type AppResult, faultMessage } from './results.ts';
 import {
@@ -142,7 +142,7 @@ export interface RunCoverage {
 
 export async function coverageOf(
   results: readonly AppResult[],
-  { comparison, selected }: RenderedRun,
+  { comparison, selected, touched }: RenderedRun,
 ): Promise<RunCoverage> {
   const gaps = results.flatMap((result) => gapsIn(result, comparison));
   if (!comparison) return { incomplete: gaps, notices: [] };
@@ -155,6 +155,11 @@ export async function coverageOf(
   for (const node of nodes.filter((each) => obstacleOf(each)))
     for (const file of await changesAround(node, comparison, (path) => readers.has(path)))
       remember(readers, file, () => new Set()).add(node.app.name);
+  // Which files a program reads is not known. Where its output differs, those around it that no other app reads count.
+  for (const file of revision.changed.filter((path) => !readers.has(path)))
+    for (const node of nodes.filter(({ app }) => touched.has(app.name)))
+      if (programDirectoriesOf(jobOf(node)).some((directory) => isUnder(directory, file)))
+        remember(readers, file, () => new Set()).add(node.app.name);
   // A submodule is one changed path, and is read by whoever reads a file in it.
   const appsOf = (path: string): string[] =>
     unique(

@@ -67,6 +67,12 @@ const declarationsInPart = oncePer(
 export const declarationsIn = (job: RenderJob): number =>
   partsOf(job).reduce((sum, part) => sum + declarationsInPart(part), 0);
 
+/** The directories of this repository in which a program was run for it. */
+export const programDirectoriesOf = (job: RenderJob | undefined): string[] => [
+  ...(job?.evaluatedIn ? [job.evaluatedIn] : []),
+  ...(job?.inputs ?? []).flatMap((input) => (input.type === 'command' && input.directory) || []),
+];
+
 /** The files of this repository that were read for it. */
 export const filesReadBy = oncePer((job: RenderJob): FileOrigin[] =>
   [...buffersIn([job.inputs, job.consulted])].flatMap((content) => originOf(content) ?? []),

@@ -25,7 +25,7 @@ export function declaredApp(
   const id = idOf(declaration.object);
   const deployer = parent.follow && deployerDeclaredBy(id);
   if (!deployer) return undefined;
-  const overrides = { showSecrets: parent.overrides.showSecrets };
+  const overrides = { showSecrets: parent.overrides.showSecrets, programs: parent.overrides.programs };
   return {
     name: appNameOf(id, parent),
     deployer,

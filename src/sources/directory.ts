@@ -51,6 +51,7 @@ export function directoryStore(root: string, { isIgnored, onAccess }: DirectoryO
       );
     },
     read: (path) => remember(contents, path, () => readWithinLimit(join(root, path))),
+    placeOf: (path) => join(root, path),
   };
 }
 

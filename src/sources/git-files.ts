@@ -175,5 +175,6 @@ export function commitStore(
       own.has(path)
         ? remember(contents, path, () => readWithinLimit(join(scratch, path)))
         : workTree.read(path),
+    placeOf: (path) => (own.has(path) ? join(scratch, path) : workTree.placeOf?.(path)),
   };
 }

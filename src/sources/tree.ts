@@ -18,6 +18,8 @@ export interface Tree {
   /** The names in a directory, in order. */
   list(path: string): string[];
   read(path: string): Buffer;
+  /** Where a file lies on this machine, if it does. */
+  placeOf?(path: string): string | undefined;
   /** The path as the user knows it. */
   show(path: string): string;
   /** What `show` gives are paths on this machine, which an editor or an annotation can point to. */
@@ -34,6 +36,7 @@ export interface FileStore {
   entryAt(path: string): StoredEntry | undefined;
   list(directory: string): readonly string[];
   read(file: string): Buffer;
+  placeOf?(file: string): string | undefined;
 }
 
 /** A path that is written in `directory`; undefined if it leaves the tree. */
@@ -110,6 +113,7 @@ export function treeOf(store: FileStore, show: Tree['show'], isLocal: boolean): 
       return type === 'ignored' ? undefined : type;
     },
     realPath: (path) => follow(path, 0).path,
+    placeOf: (path) => store.placeOf?.(existing(path, 'file')),
     isLink: (path) => path !== '.' && entryIn(follow(posix.dirname(path), 0), path)?.type === 'link',
     isIgnored: (path) => follow(path, 0).type === 'ignored',
     list: (path) =>
@@ -203,6 +207,7 @@ export function subtree(tree: Tree, top: string): Tree {
     isIgnored: (path) => tree.isIgnored(whole(path)),
     list: (path) => tree.list(whole(path)),
     read: (path) => tree.read(whole(path)),
+    placeOf: (path) => tree.placeOf?.(whole(path)),
     show: (path) => tree.show(whole(path)),
     realPath(path) {
       const [root, real] = [tree.realPath(top), tree.realPath(whole(path))];

@@ -19,8 +19,11 @@ export const findProgram = (
   undefined;
 
 /** For a program that must not see the user's tokens or settings: PATH, an empty HOME, and the variables in `passed`. */
-export const bareEnvironment = (passed: readonly string[] = []): NodeJS.ProcessEnv => ({
-  HOME: scratchDirectory('kubeplan-home-').path,
+export const bareEnvironment = (
+  passed: readonly string[] = [],
+  home = scratchDirectory('kubeplan-home-').path,
+): NodeJS.ProcessEnv => ({
+  HOME: home,
   ...Object.fromEntries(
     ['PATH', 'SystemRoot', ...passed]
       .map((name) => [name, process.env[name]] as const)

@@ -21,6 +21,13 @@ function schemaOf({ form, row: { type, help } }) {
   const text = form?.includes('path') ? { $ref: '#/definitions/path' } : { type: 'string', minLength: 1 };
   const description = sentence(help);
   if (form === 'url-to-path') return { description, type: 'object', additionalProperties: text };
+  if (form === 'name-to-renderer')
+    return {
+      description,
+      type: 'object',
+      propertyNames: { pattern: '^[^=\\s]+$' },
+      additionalProperties: { enum: ['kustomize', 'helm'] },
+    };
   if (form === 'version') return { description, type: ['string', 'number'] };
   if (Array.isArray(type)) return { description, enum: type };
   if (type === 'switch') return { description, type: 'boolean' };

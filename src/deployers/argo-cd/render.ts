@@ -22,10 +22,8 @@ import {
 import { NAMESPACE } from '../../model/kinds.ts';
 import { annotationOf, describeSource, type KubeObject, type Manifest } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
-import { localChart } from '../../renderers/helm/gather.ts';
 import { onlyDirectoryOf } from '../../renderers/input-paths.ts';
 import type { Input } from '../../renderers/input.ts';
-import { gatherKustomization } from '../../renderers/kustomize/gather.ts';
 import { kustomizationFileIn } from '../../renderers/kustomize/paths.ts';
 import { orUnavailable, unavailable } from '../../renderers/unavailable.ts';
 import type { Checkout, Revision } from '../../sources/revision.ts';
@@ -36,6 +34,7 @@ import { directoryInput } from './directory.ts';
 import { chartInput } from './helm.ts';
 import { ARGO_PREFIX } from './kinds.ts';
 import { kustomizeInput } from './kustomize.ts';
+import { pluginInput } from './plugin.ts';
 import { syncOptionsOf } from './rules.ts';
 import {
   expanderFor,
@@ -72,25 +71,6 @@ function localSource(
     specs.find((each) => each.path && pathOfSource(each) === own) ??
     specs.find(({ path, chart }) => path || chart);
   return { spec, ...placeInRepository(given, revision, spec && pathOfSource(spec)) };
-}
-
-/** A plugin can read anything. Most read their own directory, and what a kustomization or a chart there names. */
-async function pluginInput(source: OpenSource, context: SourceContext): Promise<Input> {
-  const { tree, directory } = source;
-  const named = kustomizationFileIn(tree, directory)
-    ? await orUserError(
-        gatherKustomization(
-          { tree, path: directory },
-          { flags: [], fetch: () => Promise.reject(new Unrendered('')) },
-        ),
-      )
-    : tree.typeOf(posix.join(directory, 'Chart.yaml'))
-      ? await orUserError(localChart({ tree, path: directory }, { ...context, isOutline: true }))
-      : undefined;
-  const why =
-    'it needs a config management plugin, and kubeplan runs nothing that a repository names. Render it, and pass that with --inventory argocd:NAME.';
-  const more = named instanceof UserError ? [] : (named?.files ?? []);
-  return unavailable(new Unrendered(why), new Map([...more, ...readFiles(tree, directory)]));
 }
 
 const INPUT_OF: Record<
@@ -147,7 +127,15 @@ export async function resolveSources(
     .filter(({ spec }) => !spec.ref || spec.path || spec.chart)
     .map(async (source) => {
       const expand = expanderFor(application, source.spec, instance, await revisionOf(source, live, context));
-      const sourceContext = { ...context, declaration, application, settings, treeOf, expand };
+      const sourceContext = {
+        ...context,
+        declaration,
+        application,
+        settings,
+        treeOf,
+        expand,
+        programs: app.overrides.programs,
+      };
       if (source.missing) return unavailable(source.missing, valuesInOtherSources(source.spec, opened));
       return orUnavailable((async () => INPUT_OF[toolOf(source, declaration)](source, sourceContext))());
     });

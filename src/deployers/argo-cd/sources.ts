@@ -15,6 +15,7 @@ import {
 import type { KubeObject, Manifest } from '../../model/object.ts';
 import { withoutNulls } from '../../objects/ssa/last-applied.ts';
 import { documentsIn } from '../../renderers/kustomize/paths.ts';
+import type { ProgramSettings } from '../../renderers/program-settings.ts';
 import { mappingOf, type SourceAccess } from '../../sources/access.ts';
 import { checkoutOf, isOwnRepository } from '../../sources/checkouts.ts';
 import type { GitRevision } from '../../sources/git-remote.ts';
@@ -43,6 +44,7 @@ export interface SourceContext extends ResolveContext {
   /** The declaration's object, as this variant has it. */
   readonly application: KubeObject;
   readonly settings: ArgoSettings;
+  readonly programs?: ProgramSettings;
   /** The repository of the source with this `ref`. */
   treeOf(ref: string): Tree | undefined;
   /** Fills in `$ARGOCD_APP_…`. Any other variable becomes empty. */
