@@ -179,6 +179,17 @@ export interface UnmaskedReport extends Pick<Plan, 'cluster' | 'inventory' | 'no
   readonly hooks?: readonly UnmaskedAction[];
 }
 
+/** No unrendered app may pass, also in a report from before verdicts, which tells of one only by its state. */
+function incompleteIn({ incomplete = [], apps = [] }: UnmaskedReport): ReportIncomplete[] {
+  const named = new Set(incomplete.map(({ app }) => app));
+  return [
+    ...incomplete,
+    ...apps
+      .filter(({ name, state }) => state === 'unrendered' && !named.has(name))
+      .map(({ name, message = '' }) => ({ code: 'unrendered' as const, app: name, message })),
+  ];
+}
+
 /** Also for a report that was read back, which may have been made with --show-secrets. Masking twice changes nothing. */
 export function remask(given: UnmaskedReport, options: ReportOptions): Report {
   const { cluster, inventory, notices, files } = given;
@@ -190,7 +201,7 @@ export function remask(given: UnmaskedReport, options: ReportOptions): Report {
   };
   const [actions, hooks] = [masked(given.actions), masked(given.hooks ?? [])];
   const apps = given.apps && toReportApps(given.apps, actions, options);
-  const incomplete = (given.incomplete ?? []).map((each) => toReportIncomplete(each, options));
+  const incomplete = incompleteIn(given).map((each) => toReportIncomplete(each, options));
   const unignored = given.actions.flatMap((action, index) =>
     action.unignored && actions[index]?.gates ? [`${describeId(action)} (${action.unignored.type})`] : [],
   );

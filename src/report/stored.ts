@@ -51,18 +51,7 @@ export function parseStored(text: string, file: string): StoredFile {
   if (problem) throw damaged(problem);
   return isPlan
     ? { is: 'plan', ...decodePlan(document, damaged) }
-    : { is: 'report', report: withIncomplete(document as unknown as StoredReport) };
-}
-
-/** A report from before verdicts tells only by its apps' states what it left unplanned. */
-function withIncomplete(report: StoredReport): StoredReport {
-  const unrendered = (report.apps ?? []).filter(({ state }) => state === 'unrendered');
-  return {
-    ...report,
-    incomplete:
-      report.incomplete ??
-      unrendered.map(({ name, message = '' }) => ({ code: 'unrendered', app: name, message })),
-  };
+    : { is: 'report', report: document as unknown as StoredReport };
 }
 
 function merged<T extends TrippedGates>(now: readonly T[], earlier: readonly TrippedGates[] = []): T[] {

@@ -5,8 +5,7 @@ import { keyOf } from '../../model/identity.ts';
 import type { Source } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
 import type { Report, ReportAction, ReportApp, ReportIncomplete } from '../document.ts';
-import { failsPlan, isEdited } from '../verdict.ts';
-import { isUnplanned } from './apps.ts';
+import { failsPlan, hasFailed, isEdited } from '../verdict.ts';
 import { locatorFor, type RepositoryFiles } from './locations.ts';
 import { describeAction, findingMessage, verbOf } from './phrases.ts';
 
@@ -47,9 +46,9 @@ const appAnnotation = (
   { name, state, message, gates }: ReportApp,
   source: Source | undefined,
 ): Annotation => ({
-  rule: state,
-  level: state === 'failed' || gates ? 'error' : 'warning',
-  message: `${name}: ${message}`,
+  rule: state === 'failed' ? state : 'gate',
+  level: 'error',
+  message: `${name}: ${state === 'failed' ? message : gates?.join(' ')}`,
   subject: { name, key: name },
   source,
 });
@@ -69,7 +68,6 @@ const gapAnnotation = (
 export function annotationsOf(report: Report, files?: RepositoryFiles): Annotation[] {
   const { apps = [], incomplete } = report;
   const actions = [...report.actions, ...report.hooks];
-  const unrendered = new Set(incomplete.filter(({ code }) => code === 'unrendered').map(({ app }) => app));
   const locate = locatorFor(report, files);
   // A note that many unchanged objects share would otherwise mark files all over the repository.
   const quiet = actions
@@ -109,7 +107,7 @@ export function annotationsOf(report: Report, files?: RepositoryFiles): Annotati
       ),
     ),
     ...apps
-      .filter((app) => isUnplanned(app) && !unrendered.has(app.name))
+      .filter((app) => hasFailed(app) || app.gates)
       .map((app) => appAnnotation(app, locate({ app: app.name }))),
     ...onObjects,
   ];

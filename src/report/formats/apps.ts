@@ -75,16 +75,19 @@ export function noticeTexts({ notices, apps = [] }: Report): string[] {
   ];
 }
 
-/** The objects, such as a HelmRelease, that declare an app whose own changes are listed. */
+/** Tells the objects, such as a HelmRelease, that declare one of these apps. Such an app is named KIND/NAMESPACE/NAME. */
+export function declaresOneOf(apps: readonly ReportApp[]): (action: ReportAction) => boolean {
+  const keys = new Set(apps.map(({ parent, name }) => `${parent} ${name.slice(name.lastIndexOf(':') + 1)}`));
+  return ({ app, kind, namespace, name }) => keys.has(`${app} ${kind.toLowerCase()}/${namespace}/${name}`);
+}
+
+/** The updates of objects that declare an app whose own changes are listed. */
 export function declarationsAmong(report: Report): Set<ReportAction> {
   const changed = sectionsByApp(report).filter(({ actions }) => actions.some(isEdited));
-  const names = new Set(changed.map(({ app }) => app.name.slice(app.name.lastIndexOf(':') + 1)));
+  const isDeclaration = declaresOneOf(changed.map(({ app }) => app));
   return new Set(
     report.actions.filter(
-      (action) =>
-        action.type === 'Update' &&
-        !needsAttention(action) &&
-        names.has(`${action.kind.toLowerCase()}/${action.namespace}/${action.name}`),
+      (action) => action.type === 'Update' && !needsAttention(action) && isDeclaration(action),
     ),
   );
 }

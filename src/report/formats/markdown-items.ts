@@ -146,7 +146,7 @@ export function detailOf(action: ReportAction, details: ObjectDetails, most: num
   ]
     .filter(Boolean)
     .join(' · ');
-  const summary = `${verbFor(action)} <b>${htmlCode(describeId(action))}</b>${causeOf(action)}${notes && ` · ${notes}`}`;
+  const summary = `${verbFor(action)} <b>${htmlCode(describeId(action))}</b>${action.alsoAtBase ? '' : causeOf(action)}${notes && ` · ${notes}`}`;
   return {
     text: folded(
       summary,

@@ -6,6 +6,7 @@ import { count } from '../../model/words.ts';
 import type { Report, ReportAction } from '../document.ts';
 import { namesObject } from '../object-pattern.ts';
 import { isEdited } from '../verdict.ts';
+import { declaresOneOf } from './apps.ts';
 import { withClustersJoined } from './clusters.ts';
 import { describeAction, isWorthListing } from './phrases.ts';
 import { needsAttention } from './risk.ts';
@@ -47,19 +48,24 @@ function splitByBase(action: ReportAction): { own: ReportAction[]; old: ReportAc
   };
 }
 
-/** That an object could not be verified is no news to the reviewer of a branch that leaves it alone. */
 function withoutIdleNotes(action: ReportAction): ReportAction {
   const findings = action.findings.filter(
     ({ code }) => code !== 'unverified' && code !== 'exported-metadata',
   );
-  return isEdited(action) || findings.length === action.findings.length ? action : { ...action, findings };
+  return findings.length === action.findings.length ? action : { ...action, findings };
 }
 
 export function viewOf(report: Report, { only, detail }: DetailOptions): ReportView {
   const folds = detail !== 'full';
   const hasBase = report.files !== undefined || report.actions.some(({ cause }) => cause);
   const all = [...report.actions, ...report.hooks.filter(isWorthListing)];
-  const whole = { ...report, actions: hasBase && folds ? all.map(withoutIdleNotes) : all };
+  const declaresGap = declaresOneOf(report.apps?.filter(({ state }) => state === 'unrendered') ?? []);
+  // That an object is unverified is no news if the branch leaves it alone, or if its app is listed as not planned.
+  const isNoNews = (action: ReportAction): boolean => (hasBase && !isEdited(action)) || declaresGap(action);
+  const whole = {
+    ...report,
+    actions: all.map((action) => (folds && isNoNews(action) ? withoutIdleNotes(action) : action)),
+  };
   const narrowed = only ? withOnly(whole, only) : whole;
   if (!folds) return { ...narrowed, alsoAtBase: [] };
   const parts = narrowed.actions.map(splitByBase);
@@ -84,15 +90,8 @@ const byMessage = (all: readonly { subject: string; message: string }[]): Shared
   }));
 
 /** What should have been planned and was not. One missing source can stand behind dozens of apps. */
-export function gapsOf({ apps = [], incomplete }: Report): SharedMessage[] {
-  const told = new Set(incomplete.map(({ app }) => app));
-  return byMessage([
-    ...incomplete.map(({ app, path, message }) => ({ subject: app ?? path ?? '', message })),
-    ...apps
-      .filter(({ name, state }) => state === 'unrendered' && !told.has(name))
-      .map(({ name, message = '' }) => ({ subject: name, message })),
-  ]);
-}
+export const gapsOf = ({ incomplete }: Report): SharedMessage[] =>
+  byMessage(incomplete.map(({ app, path, message }) => ({ subject: app ?? path ?? '', message })));
 
 /** The objects, apps and files that pass only because they were accepted. */
 export const acceptedIn = ({ actions, hooks, apps = [], incomplete }: Report): string[] =>

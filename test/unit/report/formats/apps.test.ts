@@ -78,11 +78,12 @@ describe.each([
         contexts.map((context) => ({
           ...update('c', context === 'lab' ? 'other' : 'same'),
           app: `${context}:shop`,
+          findings: [finding('rollout', `${context.length} pods restart.`)],
         })),
       ),
     );
     expect([times(text, '→ same'), times(text, '→ other')]).toEqual([1, 1]);
-    expect(text).toContain('prod, staging:shop');
+    expect(text).toMatch(/prod, staging:shop[^]*In prod: 4 pods restart[^]*In staging: 7 pods restart/);
     expect(text).toContain('Plan: 3 to update.');
   });
 
@@ -120,10 +121,28 @@ it("folds a HelmRelease whose chart's objects show its change", () => {
   const web = (image) => deployment('web', podSpec({ image }));
   const declaration = action('Update', release('x:1'), release('x:2'), { app: 'apps', verified: 'none' });
   const comment = (...actions) =>
-    formatMarkdown(reportOf([app('apps'), app('helmrelease/shop/web')], [declaration, ...actions]));
+    formatMarkdown(
+      reportOf(
+        [app('apps'), app('helmrelease/shop/web', 'planned', { parent: 'apps' })],
+        [declaration, ...actions],
+      ),
+    );
   const [open, folded] = comment(
     action('Update', web('x:1'), web('x:2'), { app: 'helmrelease/shop/web' }),
   ).split('#### The objects that declare these apps');
   expect([open.includes('HelmRelease'), folded.includes('HelmRelease')]).toEqual([false, true]);
   expect(comment()).toMatch(/#### Changes\n\n.*HelmRelease/);
+});
+
+it('tells once why an app is not planned, and not again on the object that declares it', () => {
+  const release = object('helm.toolkit.fluxcd.io/v2', 'HelmRelease', 'web');
+  const findings = [finding('unverified', 'What it deploys is not shown: No chart.')];
+  const apps = [
+    app('apps'),
+    app('helmrelease/shop/web', 'unrendered', { parent: 'apps', message: 'No chart.' }),
+  ];
+  const text = formatMarkdown(
+    reportOf(apps, [action('Create', undefined, release, { app: 'apps', findings })]),
+  );
+  expect(text.match(/No chart/g)).toHaveLength(1);
 });

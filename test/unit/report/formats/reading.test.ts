@@ -4,8 +4,9 @@ import { describe, expect, it } from 'vitest';
 import { expandEmbedded } from '../../../../src/report/formats/embedded.ts';
 import { imageStep } from '../../../../src/report/images.ts';
 import { formatReport } from '../../../../src/report/formats/registry.ts';
+import { toReport } from '../../../../src/report/report.ts';
 import { configMap, deployment, object, podSpec, secret, withMeta } from '../../../support/objects.ts';
-import { action, PLAIN, reportFor } from '../../../support/plans.ts';
+import { action, PLAIN, planOf, reportFor } from '../../../support/plans.ts';
 
 const shown = (actions, format = 'table', options = {}) =>
   formatReport(reportFor(actions), format, { ...PLAIN, width: 120, ...options });
@@ -230,6 +231,6 @@ it.each(['table', 'markdown'])('tells once in %s why many apps are unrendered', 
     message: 'No source.',
     notices: [],
   }));
-  const text = await formatReport({ ...reportFor([]), apps }, format, PLAIN);
+  const text = await formatReport(toReport({ ...planOf([]), apps }, {}), format, PLAIN);
   expect([times(text, 'No source.'), apps.every(({ name }) => text.includes(name))]).toEqual([1, true]);
 });
