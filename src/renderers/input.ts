@@ -4,10 +4,12 @@ import type { Manifest } from '../model/object.ts';
 import type { CommandInput } from './command.ts';
 import { type FilesInput, renderFiles } from './files/load.ts';
 import type { ChartInput } from './helm/chart.ts';
+import type { JsonnetInput } from './jsonnet.ts';
 import type { KustomizationInput } from './kustomize/build.ts';
 import { type UnavailableInput, unrendered } from './unavailable.ts';
 
-export type Input = FilesInput | KustomizationInput | ChartInput | CommandInput | UnavailableInput;
+export type Input =
+  FilesInput | KustomizationInput | ChartInput | JsonnetInput | CommandInput | UnavailableInput;
 
 export async function render(input: Input): Promise<readonly Manifest[]> {
   switch (input.type) {
@@ -19,6 +21,8 @@ export async function render(input: Input): Promise<readonly Manifest[]> {
       );
     case 'chart':
       return (await import('./helm/helm.ts')).renderChart(input);
+    case 'jsonnet':
+      return (await import('./jsonnet.ts')).renderJsonnet(input);
     case 'command':
       return (await import('./command.ts')).renderCommand(input);
     case 'unavailable':

@@ -2,15 +2,15 @@
 import { posix } from 'node:path';
 
 import { decodeText } from '../../model/encoding.ts';
-import { Unrendered } from '../../model/errors.ts';
-import { at, textAt, textsAt } from '../../model/json.ts';
+import { at, textAt } from '../../model/json.ts';
 import type { Input } from '../../renderers/input.ts';
-import { unavailable } from '../../renderers/unavailable.ts';
-import { filesInTree, fromTop, readFiles } from '../../sources/tree.ts';
+import { filesInTree } from '../../sources/tree.ts';
+import { jsonnetInputs } from './jsonnet.ts';
 import { matchesGlob } from './settings.ts';
-import type { OpenSource } from './sources.ts';
+import type { OpenSource, SourceContext } from './sources.ts';
 
-export function directoryInput({ spec, tree, directory }: OpenSource): Input {
+export async function directoryInput(source: OpenSource, context: SourceContext): Promise<Input[]> {
+  const { spec, tree, directory } = source;
   const [include, exclude] = [textAt(spec, 'directory', 'include'), textAt(spec, 'directory', 'exclude')];
   const all =
     at(spec, 'directory', 'recurse') === true
@@ -27,18 +27,14 @@ export function directoryInput({ spec, tree, directory }: OpenSource): Input {
       (!include || matchesGlob(include, inner))
     );
   });
-  const jsonnet = paths.find((path) => path.endsWith('.jsonnet'));
-  if (jsonnet) {
-    const roots = [directory, ...textsAt(spec, 'directory', 'jsonnet', 'libs').map(fromTop)];
-    const why = `${tree.show(jsonnet)} is Jsonnet, which kubeplan does not run. Render it, and pass that with --inventory argocd:NAME.`;
-    return unavailable(new Unrendered(why), new Map(roots.flatMap((root) => [...readFiles(tree, root)])));
-  }
   const rendered = paths.filter(
     (path) => !decodeText(tree.read(path)).includes('+argocd:skip-file-rendering'),
   );
-  return {
-    type: 'files',
-    files: new Map(rendered.map((path) => [tree.show(path), tree.read(path)])),
-    passesOver: 'other-files',
-  };
+  const jsonnet = rendered.filter((path) => path.endsWith('.jsonnet'));
+  const plain = rendered.filter((path) => !jsonnet.includes(path));
+  const files = new Map(plain.map((path) => [tree.show(path), tree.read(path)]));
+  return [
+    { type: 'files', files, passesOver: 'other-files' },
+    ...(await jsonnetInputs(jsonnet, source, context)),
+  ];
 }

@@ -75,7 +75,7 @@ function localSource(
 
 const INPUT_OF: Record<
   (typeof TOOLS)[number],
-  (source: OpenSource, context: SourceContext) => Promise<Input> | Input
+  (source: OpenSource, context: SourceContext) => Promise<Input | Input[]>
 > = { helm: chartInput, kustomize: kustomizeInput, directory: directoryInput, plugin: pluginInput };
 
 /** The commit that `$ARGOCD_APP_REVISION` stands for. */
@@ -94,7 +94,7 @@ async function revisionOf(
   return () => (isToCome ? digestOf(variant.later(commit ?? '')).slice(0, 40) : commit);
 }
 
-/** One input for each source. One that is out of reach does not hide which files the others read. */
+/** The inputs of each source. One that is out of reach does not hide which files the others read. */
 export async function resolveSources(
   app: App,
   facts: Pick<SourceContext, 'application' | 'settings'> & { readonly live: KubeObject | undefined },
@@ -139,7 +139,10 @@ export async function resolveSources(
       if (source.missing) return unavailable(source.missing, valuesInOtherSources(source.spec, opened));
       return orUnavailable((async () => INPUT_OF[toolOf(source, declaration)](source, sourceContext))());
     });
-  return { inputs: await Promise.all(inputs), consulted: opened.flatMap(({ overrides }) => overrides) };
+  return {
+    inputs: (await Promise.all(inputs)).flat(),
+    consulted: opened.flatMap(({ overrides }) => overrides),
+  };
 }
 
 /** The files that a source names as `$ref/path`. */
