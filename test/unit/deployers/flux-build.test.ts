@@ -44,7 +44,7 @@ it.each([
 it('drops the default ignore rules once the source has any', () => {
   const files = { '.github/a.yaml': '', 'app/a.yaml': '', 'app/b.yaml': '' };
   const namesWith = (more, rules = '') =>
-    [...filesInTree(artifactOf(directoryCheckout(tempDir({ ...files, ...more })), rules), '.')].filter(
+    [...filesInTree(artifactOf(directoryCheckout(tempDir({ ...files, ...more })).files, rules), '.')].filter(
       (path) => path.endsWith('.yaml'),
     );
   expect(namesWith({})).toEqual(['app/a.yaml', 'app/b.yaml']);
