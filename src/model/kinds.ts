@@ -91,3 +91,4 @@ export const RESOURCE_GROUP: Resource = {
 };
 export const KPTFILE = { group: KPT_GROUP, kind: 'Kptfile' };
 export const FLUX_KUSTOMIZATION = { group: 'kustomize.toolkit.fluxcd.io', kind: 'Kustomization' };
+export const FLUX_HELM_RELEASE = { group: 'helm.toolkit.fluxcd.io', kind: 'HelmRelease' };

@@ -4,6 +4,8 @@ import {
   API_SERVICE,
   CLUSTER_ROLE,
   DEPLOYMENT,
+  FLUX_HELM_RELEASE,
+  FLUX_KUSTOMIZATION,
   INGRESS,
   INGRESS_CLASS,
   MUTATING_WEBHOOKS,
@@ -105,6 +107,15 @@ export const REFERENCE_TABLE: readonly ReferenceRow[] = [
     crosses: true,
   },
   { from: [SERVICE_ACCOUNT], path: 'imagePullSecrets', to: [SECRET], place: 'imagePullSecrets' },
+  ...[FLUX_KUSTOMIZATION, FLUX_HELM_RELEASE].map((kind): ReferenceRow => ({
+    from: [kind],
+    path: 'spec.dependsOn',
+    to: [{ ...kind, namespaced: true }],
+    place: 'dependsOn',
+    crosses: true,
+    // The Flux Operator makes the root Kustomization, so that is in no plan.
+    unless: (dependency) => textAt(dependency, 'name') === 'flux-system',
+  })),
   { from: [LISTENER], path: 'spec.className', to: [LISTENER_CLASS], place: 'className' },
 ];
 
