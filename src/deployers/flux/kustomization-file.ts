@@ -1,4 +1,5 @@
 // The kustomization.yaml that kustomize-controller builds: the directory's own, or a generated one, with the spec merged in.
+// Follows kustomize/kustomize_generator.go of fluxcd/pkg, as in Flux 2.8.
 import { posix } from 'node:path';
 
 import { UserError } from '../../model/errors.ts';
@@ -48,7 +49,11 @@ function resourcesUnder(tree: Tree, directory: string): string[] {
     const path = posix.join(directory, name);
     if (tree.typeOf(path) === 'directory')
       return kustomizationFileIn(tree, path) ? [path] : resourcesUnder(tree, path);
-    return /\.ya?ml$/.test(name) && name !== CONFIG_NAME ? [path] : [];
+    if (name === CONFIG_NAME)
+      throw new UserError(
+        `${tree.show(path)} lies in a path without a kustomization, so Flux reads it as a manifest and fails. Move it, or name it in a .sourceignore.`,
+      );
+    return /\.ya?ml$/.test(name) ? [path] : [];
   });
 }
 

@@ -1,10 +1,11 @@
 // The chart of a HelmRelease, as source-controller packages it.
-// Follows internal/helm/chart/builder_local.go and builder_remote.go of source-controller 1.8.5.
+// Follows internal/helm/chart/builder_local.go and builder_remote.go of source-controller 1.8.5, and
+// `mutateChartWithSourceRevision` of helm-controller 1.5.5.
 import { decodeText } from '../../model/encoding.ts';
 import { UserError } from '../../model/errors.ts';
 import { describeId, idOf, type ObjectId } from '../../model/identity.ts';
 import { stringifyJson } from '../../model/json-text.ts';
-import { at, type JsonObject, mergeDeep, recordAt, textAt, textsAt } from '../../model/json.ts';
+import { at, type JsonObject, mergeDeep, recordAt, textAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { parseDocuments } from '../../model/yaml/documents.ts';
 import { digestOfData } from '../../renderers/digest.ts';
@@ -16,6 +17,7 @@ import { type Files, filesTree, fromTop, type Tree } from '../../sources/tree.ts
 import type { App, ObjectFinder, ResolveContext } from '../deployer.ts';
 import type { Controller } from './controllers.ts';
 import { sourceIdOf } from './references.ts';
+import { valuesFilesIn } from './release-state.ts';
 import { artifactFor, findSource, ociReferenceOf } from './sources.ts';
 
 /** A chart as its source has it. */
@@ -27,6 +29,15 @@ interface SourceChart {
   readonly artifact?: Tree;
   /** The HelmChart's. */
   readonly spec?: JsonObject;
+  /** The OCIRepository's tag that it was fetched by. */
+  readonly tag?: string;
+}
+
+/** A version as Masterminds/semver prints it, without its build metadata. Undefined if it is none. */
+function plainVersion(text: string): string | undefined {
+  const [, major, minor = 0, patch = 0, prerelease = ''] =
+    /^v?(\d+)(?:\.(\d+))?(?:\.(\d+))?(-[\da-zA-Z.-]+)?(?:[+_][\da-zA-Z.-]+)?$/.exec(text) ?? [];
+  return major && [major, minor, patch].map(Number).join('.') + prerelease;
 }
 
 async function inArtifact(
@@ -57,7 +68,8 @@ async function inRegistry(
   const version = isFiltered ? await tagInRegistry(oci, context.sources) : reference.version;
   const { digest = oci.digest, ...chart } = await publishedChart({ ...reference, version }, context);
   const revision = tracksDigest && digest ? async () => digest.replace(/^\w+:/, '') : undefined;
-  return { chart, revision, spec: { semverFilter: oci.filter } };
+  const isTagged = digest && !oci.digest && (isFiltered || !oci.range);
+  return { chart, revision, spec: { semverFilter: oci.filter }, tag: isTagged ? version : undefined };
 }
 
 /** The spec of the release's HelmChart, and the source that it names. Undefined for a `chartRef` of another kind. */
@@ -110,7 +122,7 @@ async function sourceChartOf(
 /** The content of `valuesFiles`, which take the place of the chart's own values. */
 function valuesFilesOf({ chart, artifact, spec }: SourceChart): Files {
   const tree = artifact ?? filesTree(chart.files, String);
-  const found = textsAt(spec, 'valuesFiles').flatMap((path) => {
+  const found = valuesFilesIn(spec).flatMap((path) => {
     if (tree.typeOf(fromTop(path)) === 'file') return [[path, tree.read(fromTop(path))] as const];
     // An outline lacks the files of a published chart.
     if (spec?.ignoreMissingValuesFiles === true || chart.files.size === 0) return [];
@@ -157,7 +169,7 @@ export async function packageChart(
     (!commit ||
       (commit === (await context.sources.own.revision.commit())?.slice(0, 12) &&
         !deployedVersion?.includes(commit)));
-  const [layers, hasValuesFiles] = [valuesFilesOf(source), textsAt(spec, 'valuesFiles').length > 0];
+  const [layers, hasValuesFiles] = [valuesFilesOf(source), valuesFilesIn(spec).length > 0];
   const suffix = [
     isToCome ? context.variant.later(digestOfData(chart.files)) : commit,
     hasValuesFiles && (await generation()),
@@ -165,7 +177,12 @@ export async function packageChart(
     .filter(Boolean)
     .join('.');
   const own = String(metadata.version ?? '');
-  const version = suffix ? `${own.replace(/\+.*/, '')}+${suffix}` : own;
+  const tagged = plainVersion(source.tag ?? '');
+  if (tagged && tagged !== plainVersion(own))
+    throw new UserError(
+      `${chart.name}: the tag ${source.tag} has the chart's version ${own}, and Flux refuses a tag that names another. Use another tag, or a digest.`,
+    );
+  const version = suffix ? `${plainVersion(own) ?? own}+${suffix}` : own;
   const files = suffix ? new Map(chart.files) : undefined;
   files?.set(
     'Chart.yaml',

@@ -4,8 +4,18 @@ import { createHash } from 'node:crypto';
 
 import type { Address } from '../../cluster/paths.ts';
 import { idOf } from '../../model/identity.ts';
-import { at, isEqual, type Json, type JsonObject, listAt, textAt } from '../../model/json.ts';
+import {
+  at,
+  isEqual,
+  type Json,
+  type JsonObject,
+  listAt,
+  textAt,
+  textsAt,
+  without,
+} from '../../model/json.ts';
 import { annotationOf, type KubeObject } from '../../model/object.ts';
+import { fromTop } from '../../sources/tree.ts';
 import type { Controller } from './controllers.ts';
 
 const LONGEST_NAME = 53;
@@ -51,14 +61,27 @@ export interface ReleaseRecord extends JsonObject {
   readonly version: string;
   readonly values: JsonObject;
   readonly settings: Json;
+  /** The last request for a forced upgrade. Each acts once. */
+  readonly forcedAt?: string;
+}
+
+/** `flux reconcile --force` sets both annotations to the time, and leaves them there. */
+export function forceRequestOf(release: KubeObject | undefined): string | undefined {
+  const time = annotationOf(release, 'reconcile.fluxcd.io/forceAt');
+  return time === annotationOf(release, 'reconcile.fluxcd.io/requestedAt') ? time : undefined;
+}
+
+/** `values.yaml` alone counts as no list at all. */
+export function valuesFilesIn(chartSpec: Json | undefined): string[] {
+  const paths = textsAt(chartSpec, 'valuesFiles');
+  return isEqual(paths.map(fromTop), ['values.yaml']) ? [] : paths;
 }
 
 export const releaseSettingsOf = (release: KubeObject): Json =>
   [
     at(release, 'spec', 'postRenderers'),
     at(release, 'spec', 'commonMetadata'),
-    at(release, 'spec', 'chart', 'spec', 'valuesFiles'),
-    annotationOf(release, 'reconcile.fluxcd.io/forceAt'),
+    valuesFilesIn(at(release, 'spec', 'chart', 'spec')),
   ].map((part) => part ?? null);
 
 export function stepFor(
@@ -69,7 +92,10 @@ export function stepFor(
   const keepsRelease = textAt(release, 'spec', 'upgrade', 'chartNameChangeStrategy') === 'InPlaceUpdate';
   if (!isEqual(wanted.names, deployed.names) || (wanted.chart !== deployed.chart && !keepsRelease))
     return 'reinstall';
-  return isEqual(wanted, deployed) ? 'nothing' : 'upgrade';
+  const isForced = wanted.forcedAt !== undefined && wanted.forcedAt !== deployed.forcedAt;
+  return !isForced && isEqual(without(wanted, 'forcedAt'), without(deployed, 'forcedAt'))
+    ? 'nothing'
+    : 'upgrade';
 }
 
 /** How the controller applies a release that does not say. From 1.5 on it is built on Helm 4, and can apply server-side. */

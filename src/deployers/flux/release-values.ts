@@ -26,17 +26,51 @@ import type { ReferencedData } from './references.ts';
 
 type Values = Record<string, unknown>;
 
-/** Helm's `--set` takes a word for a boolean, null or an integer, and `{a,b}` for a list. */
+/** Helm's `--set` takes a word for a boolean, null or an integer. */
 function typed(text: string): Json {
   const word = text.toLowerCase();
-  if (/^\{.*\}$/s.test(text))
-    return text
-      .slice(1, -1)
-      .split(/(?<!\\),/)
-      .map(typed);
   if (word === 'true' || word === 'false') return word === 'true';
   if (word === 'null') return null;
-  return /^(?:0|-?[1-9]\d{0,17})$/.test(text) ? exactInteger(BigInt(text)) : text.replace(/\\(.)/gs, '$1');
+  const isInteger = /^(?:0|[1-9]\d{0,18}|[-+]\d{1,19})$/.test(text);
+  return isInteger && BigInt.asIntN(64, BigInt(text)) === BigInt(text) ? exactInteger(BigInt(text)) : text;
+}
+
+/** Where the first of `stops` stands that no backslash escapes; the text's length if there is none. */
+function indexOfStop(text: string, start: number, stops: string): number {
+  let index = start;
+  while (index < text.length && !stops.includes(text.charAt(index))) index += text[index] === '\\' ? 2 : 1;
+  return Math.min(index, text.length);
+}
+
+/**
+ * What `helm --set PATH=CONTENT` sets: `{a,b}` is a list, and after a comma comes another `PATH=VALUE`. Content in quotes
+ * is read as by `--set-string`. Undefined if Helm refuses it. Follows pkg/strvals/parser.go of Helm 4.2.
+ */
+export function assignmentsIn(path: string, content: string): [string, Json][] | undefined {
+  const isQuoted = /^["']/.test(content) && content.endsWith(content.charAt(0));
+  const text = isQuoted ? (/[^"'](?:.*[^"'])?/s.exec(content)?.[0] ?? '') : content;
+  const assignments: [string, Json][] = [];
+  let position = 0;
+  const valueUpTo = (stops: string): Json => {
+    const end = indexOfStop(text, position, stops);
+    const word = text.slice(position, end).replace(/\\(.?)/gs, '$1');
+    position = end + 1;
+    return isQuoted ? word : typed(word);
+  };
+  for (let key = path; ;) {
+    if (text[position] === '{') {
+      if (indexOfStop(text, position, '}') === text.length) return undefined;
+      const items: Json[] = [];
+      position++;
+      while (items.length === 0 || text[position - 1] !== '}') items.push(valueUpTo(',}'));
+      if (text[position] === ',') position++;
+      assignments.push([key, items]);
+    } else assignments.push([key, valueUpTo(',')]);
+    if (position >= text.length) return assignments;
+    const end = indexOfStop(text, position, '=,');
+    if (text[end] !== '=') return undefined;
+    [key, position] = [text.slice(position, end), end + 1];
+  }
 }
 
 const MOST_INDEX = 65_536;
@@ -128,15 +162,19 @@ export function valuesOf(
         : value;
     if (path) {
       const content = text ?? '';
-      const literal = at(reference, 'literal') === true ? content : /^(["'])(.*)\1$/s.exec(content)?.[2];
+      const assignments: [string, Json][] | undefined = why
+        ? [[path, variant.unknown(`${keyOf(id)} ${key} ${content}`, why, isSecretData)]]
+        : at(reference, 'literal') === true
+          ? [[path, content]]
+          : assignmentsIn(path, content);
+      if (!assignments)
+        throw new UserError(
+          `${describeId(idOf(release))} takes "${key}" of ${describeId(id)} for a targetPath, which Flux reads as "helm --set" does and refuses. Put a backslash before each comma, and before a "{" at its start.`,
+        );
       values = merged(values, inline);
-      setPath(
-        values,
-        path,
-        why
-          ? variant.unknown(`${keyOf(id)} ${key} ${content}`, why, isSecretData)
-          : guarded(literal ?? typed(content)),
-      );
+      // A path that follows a comma is a part of the value.
+      for (const [place, value] of assignments)
+        setPath(values, place === path ? path : String(guarded(place)), why ? value : guarded(value));
     } else if (why) gap ??= `${why} It is rendered without those values.`;
     else
       values = merged(
