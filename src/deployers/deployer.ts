@@ -99,6 +99,8 @@ export interface ResolveContext extends ObjectFinder {
   readonly isOutline: boolean;
   /** The cluster that has the app's declaration, as it is now. For a sandbox it is empty. */
   readonly live: Pick<Lookup, 'get' | 'list'>;
+  /** The object as --assume gives it, even if this change has it too. That one may have a `status`. */
+  assumed(id: ObjectId): Manifest | undefined;
   /** Whether the app is deployed already. A live cluster has the deployer's `record` of that, which may be `hidden` from us. A sandbox is told. */
   readonly deployed: 'record' | 'hidden' | 'yes' | 'no';
   /** The identity only reads, and the plan makes do with what it may. */

@@ -2,9 +2,12 @@
 import type { InventoryName } from '../cluster/inventory/name.ts';
 import { UserError } from '../model/errors.ts';
 import { type GroupKind, isKind } from '../model/identity.ts';
-import { FLUX_KUSTOMIZATION } from '../model/kinds.ts';
+import { at } from '../model/json.ts';
+import { FLUX_HELM_RELEASE, FLUX_KUSTOMIZATION } from '../model/kinds.ts';
+import type { Manifest } from '../model/object.ts';
 import { APPLICATION, APPLICATION_SET } from './argo-cd/kinds.ts';
 import type { Deployer } from './deployer.ts';
+import { FLUX_INSTANCE, RESOURCE_SET } from './flux-operator/kinds.ts';
 import { native } from './native/native.ts';
 
 export interface Registration {
@@ -35,8 +38,12 @@ const DEPLOYERS: Readonly<Record<string, Registration>> = {
   },
   'flux-helm': {
     load: async () => (await import('./flux/helm-release.ts')).fluxHelm,
-    declares: { group: 'helm.toolkit.fluxcd.io', kind: 'HelmRelease' },
+    declares: FLUX_HELM_RELEASE,
     rendersLast: true,
+  },
+  'flux-operator': {
+    load: async () => (await import('./flux-operator/resource-set.ts')).resourceSet,
+    declares: RESOURCE_SET,
   },
   'argo-cd': {
     load: async () => (await import('./argo-cd/application.ts')).argoCd,
@@ -66,7 +73,7 @@ export const deployerDeclaredBy = (kind: GroupKind): string | undefined =>
   ALL.find(([, { declares }]) => declares && isKind(kind, declares))?.[0];
 
 const DECLARING_TEXT = new RegExp(
-  String.raw`fluxcd\.io/v\d|repoURL|secret-type|kind"?: *["']?(?:AppProject|${DECLARING_KINDS.filter(
+  String.raw`fluxcd\.io/v\d|repoURL|secret-type|kind"?: *["']?(?:AppProject|FluxInstance|${DECLARING_KINDS.filter(
     ({ group }) => !group.endsWith('fluxcd.io'),
   )
     .map(({ kind }) => kind)
@@ -75,6 +82,17 @@ const DECLARING_TEXT = new RegExp(
 
 /** Whether a text may render to an app's declaration, or to its source. */
 export const mayDeclareApps = (text: string): boolean => DECLARING_TEXT.test(text);
+
+const mayInstallFlux = ({ object }: Manifest): boolean =>
+  object.kind === FLUX_INSTANCE.kind ||
+  (object.kind === FLUX_HELM_RELEASE.kind &&
+    (at(object, 'spec', 'values', 'instance') ?? at(object, 'spec', 'valuesFrom')) !== undefined);
+
+/** The declarations and sources that a controller makes of these manifests, and that are in no app's inventory. */
+export const impliedBy = async (manifests: readonly Manifest[]): Promise<Manifest[]> =>
+  manifests.some(mayInstallFlux)
+    ? (await import('./flux-operator/instance.ts')).impliedByInstances(manifests)
+    : [];
 
 export const INVENTORY_TYPES = ALL.flatMap(([, { inventories = [] }]) => inventories);
 

@@ -8,7 +8,7 @@ import {
   type RenderedApp,
   type RenderJob,
 } from '../deployers/deployer.ts';
-import { registrationOf } from '../deployers/registry.ts';
+import { impliedBy, registrationOf } from '../deployers/registry.ts';
 import { groupBy, indexBy } from '../model/collections.ts';
 import { digestOf } from '../model/digest.ts';
 import { orUserError, UserError } from '../model/errors.ts';
@@ -30,7 +30,7 @@ import {
   withDeclaration,
 } from './render-app.ts';
 import type { ClusterView, RenderTarget } from './resolve-context.ts';
-import { declaredApp, selfDeployingRoot } from './roots.ts';
+import { declaredApp, rootDirectoryOf, selfDeployingRoot } from './roots.ts';
 
 const MOST_LEVELS = 20;
 /** A value can pass through a chain of apps, one in each pass. Apps that feed each other never come to rest. */
@@ -72,7 +72,12 @@ export interface AppNode {
   rendered?: RenderedApp | UserError;
   /** Its objects, with their namespaces. */
   manifests: readonly Manifest[];
+  /** What controllers make of those, such as a FluxInstance's Kustomization. */
+  implied?: readonly Manifest[];
 }
+
+const objectsOf = ({ manifests, implied = [] }: AppNode): readonly Manifest[] =>
+  manifests.length > 0 ? [...manifests, ...implied] : [];
 
 export const renderedOf = (node: AppNode | undefined): RenderedApp | undefined =>
   node?.rendered instanceof UserError ? undefined : node?.rendered;
@@ -118,6 +123,28 @@ export class AppGraph {
       }),
     );
     await this.render([]);
+    if (!this.options.base && this.#adoptImpliedRoots()) await this.render([]);
+  }
+
+  /** A FluxInstance can lie many apps below the directory that it deploys, so that is known only once they are rendered. */
+  #adoptImpliedRoots(): boolean {
+    const before = this.#roots;
+    this.#roots = before.map((root) => {
+      const directory = !root.app.declaration && rootDirectoryOf(root.app, this.options.sources.own.revision);
+      const node = [...this.nodes.values()].find(
+        ({ app, rank, hub, placement }) =>
+          app.declaration?.implied &&
+          rank === root.rank &&
+          hub === root.hub &&
+          placement?.paths.some(({ isOwn, path }) => isOwn && path === directory),
+      );
+      if (!node) return root;
+      // The directory's own objects keep the apps under it in place until it is rendered again.
+      const { manifests, implied } = this.nodes.get(root.app.name) ?? root;
+      const app = { ...node.app, isRoot: true };
+      return Object.assign(node, { app, parent: undefined, outline: undefined, manifests, implied });
+    });
+    return this.#roots.some((root, index) => root !== before[index]);
   }
 
   async #rootNode(plain: AppNode): Promise<AppNode> {
@@ -170,7 +197,7 @@ export class AppGraph {
       const nodes = [...this.nodes.values()];
       const byCluster = groupBy(nodes, ({ cluster }) => cluster);
       this.#catalogs = new Map(
-        [...byCluster].map(([key, apps]) => [key, catalogOf(apps.flatMap(({ manifests }) => manifests))]),
+        [...byCluster].map(([key, apps]) => [key, catalogOf(apps.flatMap(objectsOf))]),
       );
       const unread = nodes.filter((node) => node.outline === undefined || this.#isStale(node));
       if (unread.length > 0) {
@@ -236,6 +263,7 @@ export class AppGraph {
       const namespace =
         app.destination.namespace ?? (node.placement ? '' : await around.destination.target.namespace());
       node.manifests = rendered.manifests.map((manifest) => placed(manifest, namespace));
+      node.implied = await impliedBy(node.manifests);
       return rendered;
     };
     node.rendered = await orUserError(render());
@@ -260,7 +288,12 @@ export class AppGraph {
               parent: node.parent,
               app: { ...known.app, declaration: node.app.declaration },
             })
-          : { ...node, manifests: known?.manifests ?? [], passes: known?.passes ?? 0 },
+          : {
+              ...node,
+              manifests: known?.manifests ?? [],
+              implied: known?.implied,
+              passes: known?.passes ?? 0,
+            },
       );
     };
     for (const root of this.#roots) {
@@ -272,7 +305,7 @@ export class AppGraph {
       keepOrAdd(own ? { ...root, app: { ...root.app, declaration: own } } : current);
     }
     for (const parent of found.values())
-      for (const declaration of parent.app.follow ? parent.manifests : []) {
+      for (const declaration of parent.app.follow ? objectsOf(parent) : []) {
         const app = declaredApp(declaration, parent.app);
         const namesake = app && found.get(app.name);
         const name =

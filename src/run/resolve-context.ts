@@ -77,6 +77,7 @@ export function contextFor(
     ...finderIn(hub),
     sources,
     live: existing ?? NOTHING,
+    assumed: (id) => hub.assumed.get(id),
     deployed: existing ? 'record' : isAtBase ? 'yes' : 'no',
     readOnly: existing?.isReadOnly === true,
     cluster: () => target.cluster?.() ?? Promise.reject(new Error('a record was read without a cluster')),

@@ -1,6 +1,6 @@
 // The apps that a run starts from, and the apps that their objects declare.
 import type { App } from '../deployers/deployer.ts';
-import { DECLARING_KINDS, deployerDeclaredBy } from '../deployers/registry.ts';
+import { DECLARING_KINDS, deployerDeclaredBy, impliedBy } from '../deployers/registry.ts';
 import { orUserError, UserError } from '../model/errors.ts';
 import { asManifest, idOf, type ObjectId } from '../model/identity.ts';
 import { foundValue } from '../model/lookup.ts';
@@ -78,8 +78,9 @@ export async function selfDeployingRoot(app: App, around: AppRendering): Promise
 
   const [read, { hub }] = [await orUserError(renderApp(app, around)), around];
   const namespace = app.destination.namespace ?? (await hub.target.namespace());
-  const manifests =
+  const written =
     read instanceof UserError ? [] : read.manifests.map((manifest) => placed(manifest, namespace));
+  const manifests = [...written, ...(await impliedBy(written))];
   const inInput = await rootAmong(manifests, { ...hub, catalog: catalogOf(manifests) }, true);
   if (inInput || !hub.target.existing) return inInput;
   const { existing } = hub.target;

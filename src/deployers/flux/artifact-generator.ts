@@ -1,8 +1,6 @@
 // source-watcher's ArtifactGenerator, which puts artifacts together from the files of other sources.
 import { posix } from 'node:path';
-import { unpack } from '../../sources/archive.ts';
-import { parseDocuments } from '../../model/yaml/documents.ts';
-import { filesInTree, filesTree, fromTop, type Tree } from '../../sources/tree.ts';
+
 import { decodeText } from '../../model/encoding.ts';
 import { UserError } from '../../model/errors.ts';
 import { globMatcher, pathMatcher } from '../../model/glob.ts';
@@ -18,6 +16,9 @@ import {
   textsAt,
 } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { parseDocuments } from '../../model/yaml/documents.ts';
+import { unpack } from '../../sources/archive.ts';
+import { filesInTree, filesTree, fromTop, type Tree } from '../../sources/tree.ts';
 
 export const ARTIFACT_GENERATOR = { group: 'source.extensions.fluxcd.io', kind: 'ArtifactGenerator' };
 

@@ -3,10 +3,10 @@
 import type { Cluster } from '../../cluster/cluster.ts';
 import { orUserError, Unrendered, UserError } from '../../model/errors.ts';
 import { noticeIf } from '../../model/finding.ts';
-import { idOf } from '../../model/identity.ts';
+import { idOf, isKind } from '../../model/identity.ts';
 import { stringifyJson } from '../../model/json-text.ts';
 import { at, isEqual, listAt, mergeDeep, numberAt, textAt } from '../../model/json.ts';
-import { NAMESPACE } from '../../model/kinds.ts';
+import { CRD, NAMESPACE } from '../../model/kinds.ts';
 import { foundValue } from '../../model/lookup.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
 import { hasWord } from '../../model/words.ts';
@@ -27,14 +27,15 @@ import {
 import { seemsServerSide } from '../helm/package.ts';
 import { readRelease } from '../helm/release.ts';
 import {
+  isFromCrds,
   NOTHING_RENDERED,
   recordOf,
   type ReleaseJob,
   type RenderedRelease,
   renderRelease,
 } from '../helm/render.ts';
-import { type Controller, findController } from './controllers.ts';
-import { serviceAccountFor } from './package.ts';
+import { type Controller, findController, refuseForeignSource } from './controllers.ts';
+import { serviceAccountFor, staysSuspended } from './package.ts';
 import { postRendered } from './post-render.ts';
 import { placementOf, readReferences, sourceIdOf } from './references.ts';
 import { helmChartOf, packageChart } from './release-chart.ts';
@@ -46,6 +47,7 @@ import {
 } from './release-package.ts';
 import {
   applyDefaultOf,
+  forceRequestOf,
   releasedNamesOf,
   type ReleaseNames,
   releaseNamesOf,
@@ -76,6 +78,7 @@ async function readDeployed(
       version: release.chart.version,
       values: release.values,
       settings,
+      forcedAt: textAt(live, 'status', 'lastHandledForceAt') ?? forceRequestOf(live),
     },
   };
 }
@@ -129,9 +132,21 @@ interface WantedRelease {
   readonly record: ReleaseRecord;
   /** Why a whole document of values is missing. */
   readonly gap?: string;
+  /** Why the release's name or namespace is only a stand-in. */
+  readonly nameGap?: string;
+  /** From 1.5.5 on, the controller passes over the other kinds in a chart's `crds/`. */
+  readonly appliesOnlyCrds: boolean;
 }
 
-interface HelmReleaseJob extends RenderJob, Pick<ReleaseContext, 'applyDefault' | 'serviceAccount'> {
+/** A variable that is not known can stand in the release's name or in one of its namespaces. */
+function nameGapOf({ object, variants, unverifiedReason }: Manifest): string | undefined {
+  return variants?.other && !isEqual(releaseNamesOf(variants.other), releaseNamesOf(object))
+    ? `The release's name or namespace is not known. ${unverifiedReason ?? ''}`.trim()
+    : undefined;
+}
+
+interface HelmReleaseJob
+  extends RenderJob, Pick<ReleaseContext, 'applyDefault' | 'serviceAccount' | 'staysSuspended'> {
   /** Absent if the HelmRelease is removed. */
   readonly wanted?: WantedRelease;
   /** The names that it is deployed under. */
@@ -147,6 +162,8 @@ async function resolveWanted(
 ): Promise<RenderJob & { wanted: WantedRelease }> {
   const { variant } = context;
   const release = variant.read(declarationOf(app));
+  const reference = at(release, 'spec', 'chartRef') ?? at(release, 'spec', 'chart', 'spec', 'sourceRef');
+  refuseForeignSource(release, sourceIdOf(release, reference), controller);
   const history = {
     deployedVersion: deployed?.record.version,
     generation: () => generationFor(release, live, context),
@@ -160,15 +177,19 @@ async function resolveWanted(
   const { values, gap } = valuesOf(release, references, variant, (key) =>
     texts.some((text) => hasWord(text, key)),
   );
-  const names = releaseNamesOf(declarationOf(app).object);
+  const nameGap = nameGapOf(declarationOf(app));
+  // A stand-in must not pass for a new name, which would uninstall the release.
+  const names = (nameGap && deployed?.record.names) || releaseNamesOf(declarationOf(app).object);
   // A chart without its digest is taken for the one that is deployed, if its version is.
-  const isDeployedVersion = lacksDigest && deployed?.record.version.startsWith(`${version}+`);
+  const isDeployedVersion =
+    lacksDigest && deployed?.record.version.startsWith(`${version.replace(/^v/, '')}+`);
   const record = {
     names,
     chart: name,
     version: (isDeployedVersion && deployed?.record.version) || version,
     values,
     settings: releaseSettingsOf(release),
+    forcedAt: forceRequestOf(release),
   };
 
   const isReinstall = deployed !== undefined && stepFor(record, deployed.record, release) === 'reinstall';
@@ -205,26 +226,33 @@ async function resolveWanted(
     record: recordState,
   };
   const shaping = [names, spec ?? null, at(release, 'spec', 'postRenderers') ?? null];
-  return { inputs: [input], values: shaping, consulted, wanted: { object: release, job, record, gap } };
+  const wanted = {
+    object: release,
+    job,
+    record,
+    gap,
+    nameGap,
+    appliesOnlyCrds: controller.isAtLeast(1, 5, 5),
+  };
+  return { inputs: [input], values: shaping, consulted, wanted };
 }
 
 async function renderWanted(
-  { object, job, gap }: WantedRelease,
+  { object, job, gap, nameGap, appliesOnlyCrds }: WantedRelease,
   context: RenderContext,
 ): Promise<RenderedRelease> {
   const rendered = await orUserError(renderRelease(job, context));
   if (rendered instanceof UserError)
     throw gap ? new Unrendered(`${gap} ${rendered.message}`, { code: 'unknown-values' }) : rendered;
   const runsHooks = at(object, 'spec', job.isUpgrade ? 'upgrade' : 'install', 'disableHooks') !== true;
-  const manifests = (
-    await postRendered(
-      rendered.manifests.filter(({ phases }) => runsHooks || !phases),
-      object,
-    )
-  ).map((manifest) => ({
+  const isApplied = (manifest: Manifest): boolean =>
+    manifest.phases
+      ? runsHooks
+      : !appliesOnlyCrds || !isFromCrds(manifest) || isKind(idOf(manifest.object), CRD);
+  const manifests = (await postRendered(rendered.manifests.filter(isApplied), object)).map((manifest) => ({
     ...manifest,
     source: job.input.chart.isLocal ? manifest.source : context.source,
-    unverifiedReason: gap ?? manifest.unverifiedReason,
+    unverifiedReason: gap ?? nameGap ?? manifest.unverifiedReason,
   }));
   return {
     ...rendered,
@@ -270,16 +298,21 @@ export const fluxHelm: Deployer<HelmReleaseJob, RenderedRelease> = {
       isRecordHidden: context.deployed === 'hidden',
       applyDefault: applyDefaultOf(controller),
       serviceAccount: serviceAccountFor(object, controller),
+      staysSuspended: staysSuspended(object, live),
     };
   },
 
   render: async ({ wanted }, context) => (wanted ? renderWanted(wanted, context) : NOTHING_RENDERED),
 
-  packager(app, { wanted, names, deployed, isRecordHidden, applyDefault, serviceAccount }, output) {
+  packager(
+    app,
+    { wanted, names, deployed, isRecordHidden, applyDefault, serviceAccount, staysSuspended },
+    output,
+  ) {
     const declaration = declarationOf(app);
     const rendered = wanted && { ...output, record: wanted.record, gap: wanted.gap };
     const packageOf = (before: Deployed | undefined, { mapper }: Cluster, release = rendered): Package => {
-      const context = { declaration, applyDefault, serviceAccount, mapper };
+      const context = { declaration, applyDefault, serviceAccount, staysSuspended, mapper };
       return release ? helmReleasePackage(release, before, context) : uninstallPackage(before, context, true);
     };
     return {

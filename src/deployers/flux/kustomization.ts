@@ -27,8 +27,14 @@ import {
 import { placeInRepository, resolvePaths } from '../plain-input.ts';
 import { artifactOf } from './artifact.ts';
 import { gatherBuild, type KustomizationJob, renderKustomization } from './build.ts';
-import { findController } from './controllers.ts';
-import { kustomizationPackage, membersOf, serviceAccountFor } from './package.ts';
+import { findController, refuseForeignSource } from './controllers.ts';
+import {
+  kustomizationPackage,
+  type KustomizationState,
+  membersOf,
+  serviceAccountFor,
+  staysSuspended,
+} from './package.ts';
 import { placementOf, readReferences, type ReferencedData, sourceIdOf } from './references.ts';
 import { artifactFor, pathsInSource } from './sources.ts';
 
@@ -70,7 +76,11 @@ async function filesFor(
   return { tree: artifactOf(place.files, rules), path: place.path };
 }
 
-interface FluxJob extends RenderJob, Partial<Pick<KustomizationJob, 'build' | 'resources'>> {
+interface FluxJob
+  extends
+    RenderJob,
+    Partial<Pick<KustomizationJob, 'build' | 'resources'>>,
+    Pick<KustomizationState, 'overriddenManagers' | 'staysSuspended'> {
   readonly kustomization: KubeObject;
   readonly variables: readonly ReferencedData[];
   readonly isStrict: boolean;
@@ -100,7 +110,11 @@ export const flux: Deployer<FluxJob> = {
   },
 
   async resolve(app, context) {
-    const kustomization = context.variant.read(declarationOf(app));
+    const declaration = declarationOf(app);
+    // A FluxInstance's patches have broken it.
+    if (declaration.implied && declaration.findings?.[0])
+      throw new UserError(declaration.findings[0].message);
+    const kustomization = context.variant.read(declaration);
     const spec = recordAt(kustomization, 'spec');
     const [live, controller, variables] = await Promise.all([
       liveDeclaration(app, context),
@@ -117,12 +131,15 @@ export const flux: Deployer<FluxJob> = {
       members: membersOf(live),
       isStrict: controller.gate('StrictPostBuildSubstitutions') ?? controller.isAtLeast(1, 9),
       serviceAccount: serviceAccountFor(kustomization, controller),
+      overriddenManagers: controller.flags('override-manager'),
+      staysSuspended: staysSuspended(kustomization, live),
       values: [
         without(spec, 'sourceRef', 'healthChecks', 'healthCheckExprs', 'dependsOn'),
         variables.map(({ entries }) => [...entries.values()]),
       ],
     };
     if (app.intent === 'destroy') return { ...job, inputs: [] };
+    refuseForeignSource(kustomization, sourceIdOf(kustomization), controller);
     const { given, ...location } = await filesFor(app, kustomization, context);
     const build = await gatherBuild(
       location,
@@ -135,7 +152,11 @@ export const flux: Deployer<FluxJob> = {
   render: async ({ build, ...job }, { variant }) =>
     build ? renderKustomization({ ...job, build }, variant) : { manifests: [], notices: [] },
 
-  packager(app, { variables, members = [], serviceAccount }, { manifests }) {
+  packager(
+    app,
+    { variables, members = [], serviceAccount, overriddenManagers, staysSuspended },
+    { manifests },
+  ) {
     const { object: kustomization, findings } = declarationOf(app);
     const packageOf = (listed: readonly ObjectId[], { mapper, namespace }: Cluster): Package => {
       const isAssumed = app.inventory !== undefined && findings !== undefined;
@@ -143,7 +164,15 @@ export const flux: Deployer<FluxJob> = {
       const references = variables.map(({ id }) => id);
       return kustomizationPackage(
         manifests,
-        { kustomization, references, serviceAccount, members: listed, defaultNamespace },
+        {
+          kustomization,
+          references,
+          serviceAccount,
+          members: listed,
+          defaultNamespace,
+          overriddenManagers,
+          staysSuspended,
+        },
         app,
         mapper,
       );

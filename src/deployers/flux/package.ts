@@ -1,4 +1,5 @@
 // A built Kustomization and its inventory, as the planner takes them.
+// Follows internal/inventory/inventory.go of kustomize-controller 1.8.5.
 import { decodeKey } from '../../cluster/inventory/keys.ts';
 import { Mapper } from '../../cluster/mapper.ts';
 import { type Address, addressOf } from '../../cluster/paths.ts';
@@ -8,7 +9,8 @@ import { describeId, idOf, type ObjectId, qualifiedName } from '../../model/iden
 import { canonicalJson, stringifyJson } from '../../model/json-text.ts';
 import { at, type Json, listAt, recordAt, textAt } from '../../model/json.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
-import type { Package } from '../../plan/rules.ts';
+import { managedEntries } from '../../objects/ssa/managed-fields.ts';
+import type { InventorySource, Package } from '../../plan/rules.ts';
 import type { App } from '../deployer.ts';
 import type { Controller } from './controllers.ts';
 import { fluxRules } from './rules.ts';
@@ -18,7 +20,7 @@ export const membersOf = (live: KubeObject | undefined): ObjectId[] =>
     const id = decodeKey(textAt(entry, 'id') ?? '');
     if (id) return id;
     throw new UserError(
-      `the inventory of the Kustomization ${live?.metadata.name} has an entry that names no object: ${stringifyJson(entry)}.`,
+      `the inventory of the ${live?.kind} ${live?.metadata.name} has an entry that names no object: ${stringifyJson(entry)}.`,
     );
   });
 
@@ -28,18 +30,49 @@ export function serviceAccountFor(object: KubeObject, controller: Controller): A
   return name ? { namespace: idOf(object).namespace, name } : undefined;
 }
 
-export const suspendedNotice = ({ kind, spec }: KubeObject, intent: App['intent']): Notice[] =>
+/** `flux suspend` sets the field under a manager of its own. So it outlasts an apply of a manifest that does not have it. */
+export const staysSuspended = (declared: KubeObject, live: KubeObject | undefined): boolean =>
+  at(declared, 'spec', 'suspend') === undefined &&
+  at(live, 'spec', 'suspend') === true &&
+  managedEntries(live).some(
+    (entry) =>
+      at(entry, 'fieldsV1', 'f:spec', 'f:suspend') !== undefined &&
+      !/^(?:kubectl|before-first-apply|kustomize-controller|flux-operator$)/.test(entry.manager ?? ''),
+  );
+
+export const suspendedNotice = (
+  { kind, spec }: KubeObject,
+  intent: App['intent'],
+  stays: boolean,
+): Notice[] =>
   noticeIf(
-    at(spec, 'suspend') === true && intent === 'apply',
+    (stays || at(spec, 'suspend') === true) && intent === 'apply',
     'suspended',
     `The ${kind} is suspended, so this happens only when it is resumed.`,
   );
+
+/** Why the reconcile fails before it prunes, if an object lacks the namespace that its kind needs. */
+export function missingNamespaceAmong(manifests: readonly Manifest[], mapper: Mapper): string | undefined {
+  const bare = manifests.find(
+    ({ object }) => !object.metadata.namespace && mapper.preferred(idOf(object))?.namespaced,
+  );
+  return bare && `${describeId(idOf(bare.object))} has no namespace, which fails the reconcile`;
+}
+
+export const inventorySourcesOf = (ids: readonly ObjectId[], mapper: Mapper): InventorySource[] =>
+  ids.flatMap(({ namespace, name, ...kind }) => {
+    const resource = mapper.preferred(kind);
+    return resource ? [{ resource, namespace, name, shapesInput: true }] : [];
+  });
 
 export interface KustomizationState {
   readonly kustomization: KubeObject;
   /** The ConfigMaps and Secrets that it takes variables from. */
   readonly references: readonly ObjectId[];
   readonly serviceAccount: Address | undefined;
+  /** The controller's --override-manager. */
+  readonly overriddenManagers: readonly string[];
+  readonly staysSuspended: boolean;
   readonly members: readonly ObjectId[];
   /** Empty but where the spec is only assumed. */
   readonly defaultNamespace: string;
@@ -47,20 +80,20 @@ export interface KustomizationState {
 
 export function kustomizationPackage(
   manifests: readonly Manifest[],
-  { kustomization, references, serviceAccount, members, defaultNamespace }: KustomizationState,
+  {
+    kustomization,
+    references,
+    serviceAccount,
+    members,
+    defaultNamespace,
+    overriddenManagers,
+    staysSuspended,
+  }: KustomizationState,
   app: Pick<App, 'overrides' | 'intent'>,
   mapper: Mapper,
 ): Package {
   const [address, spec] = [addressOf(kustomization), recordAt(kustomization, 'spec')];
-  const bare = defaultNamespace
-    ? undefined
-    : manifests.find(
-        ({ object }) => !object.metadata.namespace && mapper.preferred(idOf(object))?.namespaced,
-      );
-  const sources = [idOf(kustomization), ...references].flatMap(({ namespace, name, ...kind }) => {
-    const resource = mapper.preferred(kind);
-    return resource ? [{ resource, namespace, name, shapesInput: true }] : [];
-  });
+  const failsBecause = defaultNamespace ? undefined : missingNamespaceAmong(manifests, mapper);
   const ignoring = "The Kustomization's spec.ignore may keep the live value of some of its fields.";
   return {
     manifests: manifests.map((manifest) =>
@@ -73,15 +106,10 @@ export function kustomizationPackage(
       info: { type: 'flux', ...address, id: qualifiedName(address) },
       revision: canonicalJson(spec),
       members,
-      sources,
+      sources: inventorySourcesOf([idOf(kustomization), ...references], mapper),
     },
-    rules: fluxRules(
-      address,
-      spec,
-      app,
-      bare && `${describeId(idOf(bare.object))} has no namespace, which fails the reconcile`,
-    ),
-    notices: suspendedNotice(kustomization, app.intent),
+    rules: fluxRules(address, spec, app, { failsBecause, overriddenManagers }),
+    notices: suspendedNotice(kustomization, app.intent, staysSuspended),
     serviceAccount,
   };
 }

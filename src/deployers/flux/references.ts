@@ -1,6 +1,7 @@
-// The ConfigMaps and Secrets that a Kustomization takes its variables from, and a HelmRelease its values.
+// What a Kustomization and a HelmRelease refer to: ConfigMaps and Secrets with variables or values, sources, and other apps.
+// Follows api/v1 of kustomize-controller 1.8.5 and api/v2 of helm-controller 1.5.5.
 import { describeId, idOf, isKind, named, type ObjectId } from '../../model/identity.ts';
-import { at, entriesOf, type Json, listAt, recordAt, textAt } from '../../model/json.ts';
+import { at, entriesOf, isEqual, type Json, listAt, recordAt, textAt } from '../../model/json.ts';
 import { CONFIG_MAP, SECRET } from '../../model/kinds.ts';
 import type { Found } from '../../model/lookup.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
@@ -35,6 +36,10 @@ export function dataOf(
   };
 }
 
+/** Not even its keys are known, as when a ResourceSet copies it from an object that is out of sight. */
+export const hasUnknownData = ({ unknownFields = [] }: Manifest): boolean =>
+  unknownFields.some((place) => isEqual(place, ['data']));
+
 export const readReferences = (
   references: readonly Json[],
   owner: KubeObject,
@@ -44,7 +49,11 @@ export const readReferences = (
     references.map(async (reference) => {
       const kind = textAt(reference, 'kind') === SECRET.kind ? SECRET : CONFIG_MAP;
       const id = named(kind, idOf(owner).namespace, textAt(reference, 'name') ?? '');
-      const [found, isOptional] = [await find(id), at(reference, 'optional') === true];
+      const [given, isOptional] = [await find(id), at(reference, 'optional') === true];
+      const found: Found<Manifest> =
+        given.state === 'found' && hasUnknownData(given.value)
+          ? { state: 'unknown', why: 'its data comes from elsewhere' }
+          : given;
       if (found.state === 'found')
         return { id, isOptional, ...dataOf(id, { ...found.value, object: variant.read(found.value) }) };
       const why =

@@ -1,4 +1,5 @@
 // A HelmRelease as the planner takes it, for each thing that helm-controller can decide to do.
+// Follows internal/reconcile/atomic_release.go and internal/action of helm-controller 1.5.5.
 import { Mapper } from '../../cluster/mapper.ts';
 import type { Address } from '../../cluster/paths.ts';
 import { type Skip, skipResult } from '../../model/action.ts';
@@ -41,6 +42,7 @@ export interface ReleaseContext {
   readonly declaration: Manifest;
   readonly applyDefault: ApplyDefault;
   readonly serviceAccount: Address | undefined;
+  readonly staysSuspended: boolean;
   readonly mapper: Mapper;
 }
 
@@ -58,7 +60,8 @@ function packageFor(
     mapper,
   } = context;
   const phase = recordAt(object, 'spec', deployed ? 'upgrade' : 'install');
-  const crdPolicy = textAt(phase, 'crds') ?? (phase.skipCRDs === true ? 'Skip' : 'Create');
+  // The API still has `install.skipCRDs`, and the controller no longer reads it.
+  const crdPolicy = textAt(phase, 'crds') ?? 'Create';
   const isServerSide = usesServerSide(object, applyDefault, deployed?.isServerSide);
   const state = {
     ...names,
@@ -85,7 +88,7 @@ function packageFor(
     manifests: isReplacing
       ? made.manifests.map((manifest) => ({ ...manifest, unverifiedReason: replaces }))
       : made.manifests,
-    notices: [...suspendedNotice(object, intent), ...made.notices],
+    notices: [...suspendedNotice(object, intent, context.staysSuspended), ...made.notices],
     serviceAccount,
     previousHooks: deployed?.hooks,
   };

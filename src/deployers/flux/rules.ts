@@ -1,9 +1,11 @@
 // How kustomize-controller applies and prunes.
 // Follows internal/controller/kustomization_controller.go of kustomize-controller 1.9 (186fb3b), and ssa/ of fluxcd/pkg (e2cfd1a2).
+import { X509Certificate } from 'node:crypto';
+
 import type { Failure } from '../../cluster/failure.ts';
 import type { Address } from '../../cluster/paths.ts';
 import { rejectionOf } from '../../cluster/rejection.ts';
-import { idOf, isKind, qualifiedName } from '../../model/identity.ts';
+import { idOf, isKind, named, type ObjectId, qualifiedName } from '../../model/identity.ts';
 import { type JsonObject, setAt, textAt } from '../../model/json.ts';
 import { CLUSTER_ROLE, CRD, FLUX_KUSTOMIZATION, isBuiltInGroup, ROLE } from '../../model/kinds.ts';
 import {
@@ -48,15 +50,26 @@ const markAmong = (
 
 const HANDS_OFF = ['reconcile: disabled', 'ssa: Ignore'];
 
-const isAbsorbed = ({ manager = '', operation, subresource }: ManagedEntry): boolean =>
+export const pruneMarkOf = (live: KubeObject): string | undefined =>
+  markAmong([live], 'prune: disabled', ...HANDS_OFF);
+
+export function kustomizationThatOwns(live: KubeObject | undefined): ObjectId | undefined {
+  const name = labelOf(live, `${FLUX_PREFIX}name`);
+  return name ? named(FLUX_KUSTOMIZATION, labelOf(live, `${FLUX_PREFIX}namespace`) ?? '', name) : undefined;
+}
+
+const isAbsorbed = (
+  { manager = '', operation, subresource }: ManagedEntry,
+  overridden: readonly string[],
+): boolean =>
   !subresource &&
-  (manager.startsWith('kubectl') ||
+  (['kubectl', ...overridden].some((name) => manager.startsWith(name)) ||
     (operation === 'Update' && ['before-first-apply', MANAGER].some((name) => manager.startsWith(name))));
 
 const merges = (object: KubeObject): boolean => markAmong([object], 'ssa: Merge') !== undefined;
 
 /** Flux takes any answer of Invalid or Conflict for an immutable field. */
-const seemsImmutable = (failure: Failure): boolean =>
+export const seemsImmutable = (failure: Failure): boolean =>
   [409, 422].includes(failure.status) || rejectionOf(failure).type === 'immutable';
 
 /** Why the Kustomization's objects stay when they leave it, or when it is deleted. */
@@ -69,24 +82,48 @@ function pruneDisabledBy(spec: JsonObject, intent: App['intent']): string | unde
     : "the Kustomization's spec.prune is off";
 }
 
-/** What is sent for a manifest. */
-function normalised(object: KubeObject): KubeObject {
-  const texts = withTextMarks(withTextMarks(withoutStringData(object), 'labels'), 'annotations');
-  return isKind(idOf(object), CRD) ? texts : setAt(texts, ['status'], undefined);
+const CA_BUNDLE = ['spec', 'conversion', 'webhook', 'clientConfig', 'caBundle'];
+
+function hasCertificate(base64: string): boolean {
+  try {
+    return Boolean(new X509Certificate(Buffer.from(base64, 'base64')));
+  } catch {
+    return false;
+  }
 }
 
-/** `failsBecause` is a fault that ends the reconcile before it prunes. */
+/** What is sent for a manifest. A placeholder for a CRD's `caBundle` is left out, so that the injected one stays. */
+export function normalised(object: KubeObject): KubeObject {
+  const texts = withTextMarks(withTextMarks(withoutStringData(object), 'labels'), 'annotations');
+  if (!isKind(idOf(object), CRD)) return setAt(texts, ['status'], undefined);
+  const bundle = textAt(object, ...CA_BUNDLE);
+  return bundle && !hasCertificate(bundle) ? setAt(texts, CA_BUNDLE, undefined) : texts;
+}
+
+/** Flux converts these kinds to their Go types before it applies them, which silently drops unknown fields. */
+export function isTyped(object: KubeObject): boolean {
+  const { group, kind } = idOf(object);
+  return isBuiltInGroup(group) && !group.startsWith('api') && ![ROLE.kind, CLUSTER_ROLE.kind].includes(kind);
+}
+
+interface Reconcile {
+  /** A fault that ends it before it prunes. */
+  readonly failsBecause?: string;
+  /** The controller's --override-manager: it takes these managers' fields as it takes kubectl's. */
+  readonly overriddenManagers?: readonly string[];
+}
+
 export function fluxRules(
   kustomization: Address,
   spec: JsonObject,
   { overrides, intent }: Pick<App, 'overrides' | 'intent'>,
-  failsBecause?: string,
+  { failsBecause, overriddenManagers = [] }: Reconcile = {},
 ): DeployerRules {
   const { manager = MANAGER, policy = 'force-adopt' } = overrides;
   const [nameLabel, namespaceLabel] = [`${FLUX_PREFIX}name`, `${FLUX_PREFIX}namespace`];
   const ownerOf = (live: KubeObject): Owner => {
-    const owner = { name: labelOf(live, nameLabel) ?? '', namespace: labelOf(live, namespaceLabel) ?? '' };
-    if (!owner.name) return { is: 'nobody' };
+    const owner = kustomizationThatOwns(live);
+    if (!owner) return { is: 'nobody' };
     return qualifiedName(owner) === qualifiedName(kustomization)
       ? { is: 'us' }
       : { is: 'other', name: `the Kustomization ${qualifiedName(owner)}` };
@@ -101,17 +138,13 @@ export function fluxRules(
     request(desired, live) {
       const mark =
         markAmong([desired, live], ...HANDS_OFF) ?? (live && markAmong([desired], 'ssa: IfNotPresent'));
-      const { group, kind } = idOf(desired);
-      // Flux converts these kinds to their Go types before it applies them, which silently drops unknown fields.
-      const dropsUnknownFields =
-        isBuiltInGroup(group) && !group.startsWith('api') && ![ROLE.kind, CLUSTER_ROLE.kind].includes(kind);
       return mark
         ? leftAlone('Flux', mark)
         : (refusedTakeover('Flux', live && ownerOf(live), policy) ?? {
             type: 'apply',
             manager,
             force: true,
-            dropsUnknownFields,
+            dropsUnknownFields: isTyped(desired),
           });
     },
     update: {
@@ -119,7 +152,8 @@ export function fluxRules(
         ((spec.force === true || markAmong([desired, live], 'force: enabled') !== undefined) &&
           seemsImmutable(failure)) ||
         replacesImmutable(overrides)(failure, desired, live),
-      absorbedManagers: (entries, result) => (merges(result) ? [] : entries.filter(isAbsorbed)),
+      absorbedManagers: (entries, result) =>
+        merges(result) ? [] : entries.filter((entry) => isAbsorbed(entry, overriddenManagers)),
       cleanUp: (result) =>
         merges(result)
           ? result
@@ -132,7 +166,7 @@ export function fluxRules(
     pruneGuards: pruneGuardsFor(
       {
         foreign: (live) => leftInPlace('Flux', ownerOf(live)),
-        keptBy: (live) => markAmong([live], 'prune: disabled', ...HANDS_OFF),
+        keptBy: pruneMarkOf,
         disabledBy: pruneDisabledBy(spec, intent) ?? failsBecause,
       },
       overrides,

@@ -1,12 +1,12 @@
 // What SOPS has encrypted is unknown, and secret. We never decrypt; the keys' names are readable without that.
-import { parseDocuments } from '../../model/yaml/documents.ts';
-import type { Variant } from '../../renderers/variants.ts';
 import { digestOf } from '../../model/digest.ts';
 import { decodeText } from '../../model/encoding.ts';
 import { stringifyJson } from '../../model/json-text.ts';
 import { isRecord, type Json, mapValues, setAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { parseDocuments } from '../../model/yaml/documents.ts';
 import { isCoreSecret } from '../../objects/secrets/secret-values.ts';
+import { Variant } from '../../renderers/variants.ts';
 
 const ENCRYPTED = /ENC\[AES256_GCM,[^\]\s]*\]/g;
 const WHY = 'It has values that SOPS has encrypted.';

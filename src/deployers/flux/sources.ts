@@ -1,7 +1,8 @@
 // From a Flux source to its files. Follows the reconcilers in internal/controller of source-controller 1.8.5.
 import { Unrendered, UserError } from '../../model/errors.ts';
-import { describeId, idOf, keyOf, type ObjectId } from '../../model/identity.ts';
+import { describeId, idOf, keyOf, named, type ObjectId } from '../../model/identity.ts';
 import { at, listAt, textAt, textsAt } from '../../model/json.ts';
+import { FLUX_KUSTOMIZATION } from '../../model/kinds.ts';
 import { foundValue } from '../../model/lookup.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { mappingOf, notAvailable, type SourceAccess } from '../../sources/access.ts';
@@ -45,12 +46,23 @@ function gitRevisionOf(source: KubeObject | undefined): GitRevision | undefined 
 const bucketUrlOf = (source: KubeObject): string =>
   `https://${textAt(source, 'spec', 'endpoint')}/${textAt(source, 'spec', 'bucketName')}`;
 
+/** A FluxInstance's source is taken for this repository if the path that it syncs is here. A fork has no remote that says so. */
+async function syncsOwnPath(
+  { namespace, name }: ObjectId,
+  { find, sources }: ResolveContext,
+): Promise<boolean> {
+  const root = foundValue(await find(named(FLUX_KUSTOMIZATION, namespace, name)))?.object;
+  const path = fromTop(textAt(root, 'spec', 'path') ?? '');
+  return path === '.' ? name === OWN_SOURCE : sources.own.revision.files.typeOf(path) === 'directory';
+}
+
 /** Whether a source is the repository that kubeplan runs in. */
 async function isOwnSource(id: ObjectId, { follow }: App, context: ResolveContext): Promise<boolean> {
-  const source = foundValue(await context.find(id))?.object;
+  const { object: source, implied } = foundValue(await context.find(id)) ?? {};
   const url = source && (id.kind === 'Bucket' ? bucketUrlOf(source) : textAt(source, 'spec', 'url'));
   if (url !== undefined && (await isOwnRepository(url, context.sources))) return true;
-  if (follow?.ownSources.includes(keyOf(id))) return url === undefined || !mappingOf(context.sources, url);
+  if (follow?.ownSources.includes(keyOf(id)) || (implied && (await syncsOwnPath(id, context))))
+    return url === undefined || !mappingOf(context.sources, url);
   return !source && id.kind === 'GitRepository' && id.name === OWN_SOURCE && id.namespace === OWN_SOURCE;
 }
 
