@@ -6,7 +6,7 @@ import { groupBy } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
 import { idOf } from '../../model/identity.ts';
 import { tryParseJson } from '../../model/json-text.ts';
-import { isEqual, listAt, recordAt, textAt, textsAt, without } from '../../model/json.ts';
+import { isEqual, type Json, listAt, recordAt, textAt, textsAt, without } from '../../model/json.ts';
 import { InputBudget } from '../../model/limits.ts';
 import type { KubeObject, Manifest, Source } from '../../model/object.ts';
 import { type Files, filesTree, pathFrom, pathInTree, type Tree, writeTree } from '../../sources/tree.ts';
@@ -20,6 +20,15 @@ import type { KnownText } from '../program-errors.ts';
 import { renderWith } from '../program.ts';
 import { type UnavailableInput, unrendered } from '../unavailable.ts';
 import { documentsIn, KUSTOMIZATION_NAMES, kustomizationFileIn } from './paths.ts';
+
+export interface InflatedChart {
+  /** Where it is named, as the user knows that. */
+  readonly file: string;
+  /** That of the kustomization which inflates it, in the copy. */
+  readonly directory: string;
+  /** As a HelmChartInflationGenerator has it. */
+  readonly config: Json;
+}
 
 export interface KustomizationInput {
   readonly type: 'kustomization';
@@ -35,6 +44,8 @@ export interface KustomizationInput {
   readonly configFiles?: ReadonlySet<string>;
   /** The kustomization files as they are in the repository, where the copy has edited ones. */
   readonly unedited?: readonly Buffer[];
+  /** kustomize refuses these unless `withHelmCharts` has added their files. */
+  readonly charts?: readonly InflatedChart[];
   /** Why a remote entry is not among the files. */
   readonly unfetched?: UnavailableInput;
 }

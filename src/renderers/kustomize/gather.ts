@@ -10,8 +10,10 @@ import type { Location } from '../../sources/revision.ts';
 import { type Files, ignoredByGit, pathFrom, pathInTree, readFiles, type Tree } from '../../sources/tree.ts';
 import { leadsOut } from '../../system/repository.ts';
 import { unavailable, type UnavailableInput } from '../unavailable.ts';
-import { type KustomizationInput, runKustomize } from './build.ts';
+import { type InflatedChart, type KustomizationInput, runKustomize } from './build.ts';
 import {
+  chartsInKustomization,
+  chartsInPlugins,
   describeMention,
   documentsIn,
   isRemote,
@@ -47,6 +49,7 @@ class Gatherer {
   readonly #names = new Map<string, string>();
   readonly #configFiles = new Set<string>();
   readonly #unedited: Buffer[] = [];
+  readonly #charts: InflatedChart[] = [];
   readonly #entered = new Set<string>();
   #unfetched: UnavailableInput | undefined;
 
@@ -64,6 +67,7 @@ class Gatherer {
       names: new Map(this.#names),
       configFiles: new Set(this.#configFiles),
       unedited: [...this.#unedited],
+      charts: [...this.#charts],
       unfetched: this.#unfetched,
     };
   }
@@ -91,6 +95,8 @@ class Gatherer {
       const entry = await this.#follow(mount, directory, mention);
       if (entry !== mention.entry) rewritten.set(mention.entry, entry);
     }
+    for (const { value } of documents)
+      this.#noteCharts(mount, directory, tree.show(file), chartsInKustomization(value));
     const local = (leaf: Json): Json => {
       const [, key = '', entry = leaf] =
         typeof leaf === 'string' && !rewritten.has(leaf) ? (/^([^=]*=)(.*)$/.exec(leaf) ?? []) : [];
@@ -102,6 +108,15 @@ class Gatherer {
       this.#placeOf(mount, file),
       isEdited ? Buffer.from(stringifyJson(mapLeaves(documents[0]?.value ?? {}, local))) : tree.read(file),
     );
+  }
+
+  #noteCharts(mount: Mount, directory: string, file: string, configs: readonly Json[]): void {
+    for (const config of configs)
+      this.#charts.push({ file, directory: posix.join(mount.prefix, directory), config });
+    // A remote base's tree is not kept, so the charts that it vendors are taken now.
+    if (configs.length > 0 && mount.prefix !== '.')
+      for (const [path, content] of readFiles(mount.tree, posix.join(directory, 'charts')))
+        this.#files.set(this.#placeOf(mount, path), content);
   }
 
   /** Takes what an entry names. The result is what to write in the entry's place. */
@@ -138,10 +153,9 @@ class Gatherer {
     by: Mention,
     configs: readonly Document[],
   ): Promise<void> {
-    for (const mention of mentionsInPlugins(
-      configs.map(({ value }) => value),
-      by,
-    ))
+    const values = configs.map(({ value }) => value);
+    this.#noteCharts(mount, directory, by.file, chartsInPlugins(values));
+    for (const mention of mentionsInPlugins(values, by))
       if ((await this.#follow(mount, directory, mention)) !== mention.entry)
         throw new Unrendered(
           `${describeMention(mention)} is a URL in a plugin's config, which kubeplan does not fetch. Keep a copy in the repository.`,

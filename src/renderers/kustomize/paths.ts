@@ -4,7 +4,7 @@ import { posix } from 'node:path';
 
 import { oncePer } from '../../model/collections.ts';
 import { decodeText } from '../../model/encoding.ts';
-import { entriesOf, isList, isRecord, type Json, recordAt } from '../../model/json.ts';
+import { entriesOf, isList, isRecord, type Json, mapValues, recordAt } from '../../model/json.ts';
 import { shorten } from '../../model/words.ts';
 import { type Document, parseDocuments } from '../../model/yaml/documents.ts';
 import type { Tree } from '../../sources/tree.ts';
@@ -35,6 +35,8 @@ const FILE_FIELDS = [
   'helmglobals.confighome',
   'helmcharts.valuesfile',
   'helmcharts.additionalvaluesfiles',
+  'helmchartinflationgenerator.charthome',
+  'helmchartinflationgenerator.values',
 ];
 const PLUGIN_FILE_FIELDS = [
   'path',
@@ -94,6 +96,37 @@ export function mentionsInKustomization(documents: readonly Document[], file: st
       .map(mention(file, 'file'))
       .map((found) => ({ ...found, isConfig: true })),
   ]);
+}
+
+/** The configs of the HelmChartInflationGenerators among plugins' configs. */
+export const chartsInPlugins = (configs: readonly Json[]): Json[] =>
+  configs.flatMap((config) => [
+    ...(valuesAt(config, 'kind').includes('HelmChartInflationGenerator') ? [config] : []),
+    ...chartsInPlugins(valuesAt(config, 'items')),
+  ]);
+
+/** The names that the older field `helmChartInflationGenerator` has for a generator's fields. */
+const OLDER_NAMES = {
+  name: 'chartname',
+  version: 'chartversion',
+  repo: 'chartrepourl',
+  releaseName: 'releasename',
+};
+
+/** The generator's config that kustomize makes of each chart in a kustomization's own fields. */
+export function chartsInKustomization(kustomization: Json | undefined): Json[] {
+  const older = valuesAt(kustomization, 'helmchartinflationgenerator');
+  const globals = {
+    chartHome: [...valuesAt(older, 'charthome'), ...valuesAt(kustomization, 'helmglobals.charthome')],
+    configHome: [...valuesAt(older, 'helmhome'), ...valuesAt(kustomization, 'helmglobals.confighome')],
+  };
+  return [
+    ...valuesAt(kustomization, 'helmcharts'),
+    ...older.map((chart) => mapValues(OLDER_NAMES, (field) => valuesAt(chart, String(field)))),
+  ].map((chart) => ({
+    ...mapValues(OLDER_NAMES, (_, field) => valuesAt(chart, field.toLowerCase())),
+    ...globals,
+  }));
 }
 
 export const describeMention = ({ file, entry }: Pick<Mention, 'file' | 'entry'>): string =>
