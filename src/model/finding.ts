@@ -16,6 +16,7 @@ export const FINDING_SEVERITY = {
   privilege: 'warning',
   'missing-reference': 'warning',
   'stale-config': 'warning',
+  'sync-waits': 'warning',
   'no-endpoints': 'warning',
   'pod-refused': 'danger',
   'rollout-stuck': 'danger',

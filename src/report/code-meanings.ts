@@ -39,6 +39,7 @@ export const FINDING_MEANINGS: Readonly<Record<FindingCode, string>> = {
     'A created or updated object needs an object or key that will not exist after the plan',
   'no-endpoints': 'A Service [will select no pod](will-it-run.md#no-endpoints)',
   'stale-config': 'Running pods took a changed key as environment or by `subPath`, and nothing restarts them',
+  'sync-waits': "Argo CD's sync gets to the object only after someone has confirmed a prune",
   'scale-down': 'The number of replicas falls, also when `replicas` is only removed from the manifest',
   privilege:
     "A role or binding grants more, or a pod becomes privileged or gains a host path or the host's network",
@@ -108,7 +109,7 @@ export const NOTICE_MEANINGS: Readonly<Record<NoticeCode, string>> = {
   'helm-values': "No values were given, so the release's are used",
   'helm-crds': "Helm does not upgrade the chart's `crds/`",
   'helm-hooks': "Helm's hooks are named, and not planned",
-  'argo-hooks': "Argo CD's hooks are named, and not planned",
+  'argo-hooks': "Only in reports of 0.1.0: Argo CD's hooks are named, and not planned",
   'manual-sync': 'The Application has no automated sync, so this is the plan of its next one',
   'repeated-object': 'An Application renders an object more than once, and the last one counts',
   stale: '`watch` has lost touch with the cluster',

@@ -25,14 +25,18 @@ import {
   type ResolveContext,
 } from '../deployer.ts';
 import { resolvePaths } from '../plain-input.ts';
+import { admit } from './admission.ts';
 import { destinationOf, IN_CLUSTER } from './clusters.ts';
 import { renderArgoChart } from './helm.ts';
 import { ignoredDifferences, type IgnoredIn } from './ignore-differences.ts';
-import { APP_PROJECT, APPLICATION, ARGO_API_VERSION, USUAL_NAMESPACE } from './kinds.ts';
+import { APPLICATION, ARGO_API_VERSION, USUAL_NAMESPACE } from './kinds.ts';
+import { asApplied } from './live-fields.ts';
+import type { Project } from './project.ts';
 import { resolveSources, syncedAmong } from './render.ts';
-import { argoRules, automationOf } from './rules.ts';
+import { argoRules } from './rules.ts';
 import { type ArgoSettings, settingsFor } from './settings.ts';
 import { pathInSource, pathOfSource, sourceSpecsOf } from './sources.ts';
+import { automationOf } from './sync-options.ts';
 import { instanceNameOf, resourcesOf } from './tracking.ts';
 
 /** Its namespace may be left out if it is the usual one. A sandbox has no Application to read, so one is assumed. */
@@ -85,7 +89,7 @@ interface ApplicationJob extends RenderJob {
   /** As this variant has it. */
   readonly application: KubeObject;
   readonly settings: ArgoSettings;
-  readonly project: KubeObject | undefined;
+  readonly project: Project | undefined;
   readonly isRemoved: boolean;
 }
 
@@ -121,22 +125,21 @@ export const argoCd: Deployer<ApplicationJob, SyncedManifests> = {
   },
 
   async resolve(app, context) {
-    const application = context.variant.read(declarationOf(app));
+    const declaration = declarationOf(app);
     const [live, configured] = await Promise.all([
       liveDeclaration(app, context),
-      settingsFor(declarationOf(app).object, context),
+      settingsFor(declaration.object, context),
     ]);
-    const settings = {
-      ...configured,
-      namespace: textAt(live, 'status', 'controllerNamespace') ?? configured.namespace,
-    };
-    const projectId = named(
-      APP_PROJECT,
-      settings.namespace,
-      textAt(application, 'spec', 'project') || 'default',
+    const application = asApplied(context.variant.read(declaration), live);
+    const admission = await admit(
+      { ...declaration, object: application },
+      { ...configured, namespace: textAt(live, 'status', 'controllerNamespace') ?? configured.namespace },
+      context,
     );
-    const project = foundValue(await context.find(projectId))?.object;
     const isRemoved = app.intent === 'destroy';
+    if (admission.refusal && !isRemoved) throw admission.refusal;
+    const { project } = admission;
+    const settings = { ...admission.settings, notices: [...configured.notices, ...admission.notices] };
     const isRenderedAlready = app.inventory && !onlyDirectoryOf(app.input, context.sources.own.revision);
     const sources = isRemoved
       ? { inputs: [] }

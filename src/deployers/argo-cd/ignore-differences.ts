@@ -1,13 +1,12 @@
 // The fields that `ignoreDifferences` keeps out of Argo CD's comparison.
+// Follows util/argo/normalizers/diff_normalizer.go and `normalizeTargetResources` in controller/sync.go of Argo CD 3.4.3.
 import { runInNewContext } from 'node:vm';
 
-import { counterpartIn } from '../../objects/diff/field-path.ts';
-import { commonKey } from '../../objects/diff/list-keys.ts';
-import { normalise } from '../../objects/diff/normalise.ts';
 import { indexBy } from '../../model/collections.ts';
 import { idOf } from '../../model/identity.ts';
 import { stringifyJson, tryParseJson } from '../../model/json-text.ts';
 import {
+  entriesOf,
   isEmpty,
   isList,
   type Json,
@@ -22,10 +21,14 @@ import {
   toPointer,
   valueAt,
 } from '../../model/json.ts';
+import { isBuiltInGroup } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { counterpartIn } from '../../objects/diff/field-path.ts';
+import { commonKey } from '../../objects/diff/list-keys.ts';
+import { normalise } from '../../objects/diff/normalise.ts';
 import { fieldOf, itemOf, within } from '../../objects/ssa/field-sets.ts';
 import { managedEntries } from '../../objects/ssa/managed-fields.ts';
-import { type ArgoSettings, matchesGlob, yamlSetting } from './settings.ts';
+import { type ArgoSettings, matchesGlob, yamlIn, yamlSetting } from './settings.ts';
 
 type Place = readonly Step[];
 
@@ -65,19 +68,24 @@ function isOwnedBy(managers: readonly string[], live: KubeObject, place: Place):
   return sets.length > 0;
 }
 
-/** The Application's own rules, and those of argocd-cm, whose keys end in `all`, `KIND` or `GROUP_KIND`. */
+/**
+ * The Application's own rules, and those of argocd-cm. Its keys end in `all`, `KIND` or `GROUP_KIND`, and each takes the
+ * place of that kind's entry in the older `resource.customizations`.
+ */
 function rulesOf(application: KubeObject, settings: ArgoSettings): Json[] {
-  const general = Object.keys(settings.data ?? {}).flatMap((key) => {
-    const [, group = '', kind] =
-      /^resource\.customizations\.ignoreDifferences\.(?:(.*)_)?(\w+)$/.exec(key) ?? [];
-    return kind
-      ? [
-          {
-            ...recordAt(yamlSetting(settings, key)),
-            ...(kind === 'all' ? { group: '*', kind: '*' } : { group, kind }),
-          },
-        ]
-      : [];
+  const older = entriesOf(recordAt(yamlSetting(settings, 'resource.customizations'))).map(
+    ([name, entry]): [string, Json | undefined] => [
+      name,
+      yamlIn(textAt(entry, 'ignoreDifferences'), 'resource.customizations'),
+    ],
+  );
+  const newer = Object.keys(settings.data ?? {}).flatMap((key): typeof older => {
+    const name = /^resource\.customizations\.ignoreDifferences\.(.+)$/.exec(key)?.[1];
+    return name ? [[name === 'all' ? '*/*' : name.replace('_', '/'), yamlSetting(settings, key)]] : [];
+  });
+  const general = [...new Map([...older, ...newer])].map(([name, rule]) => {
+    const [kind, group = ''] = name.split('/').reverse();
+    return { ...recordAt(rule), group, kind };
   });
   return [...listAt(application, 'spec', 'ignoreDifferences'), ...general];
 }
@@ -116,7 +124,32 @@ export const withoutPlaces = (object: KubeObject, places: readonly Place[]): Kub
     .sort(([a], [b]) => b.localeCompare(a, 'en', { numeric: true }))
     .reduce((rest, [, place]) => setAt(rest, place, undefined), object);
 
-/** The manifest with the live values in its ignored fields, as with `RespectIgnoreDifferences`. */
+/**
+ * The lists that have an ignored field in them. For a kind that client-go does not know, Argo CD copies such fields with a
+ * JSON merge patch, which can only take a list whole.
+ */
+export function listsKeptWhole(live: KubeObject, ignoredIn: IgnoredIn): Place[] {
+  const { group } = idOf(live);
+  if (isBuiltInGroup(group) && !/^api(?:extensions|registration)\./.test(group)) return [];
+  const lists = ignoredIn(normalise(live), live).flatMap((place) => {
+    const item = place.findIndex((step) => typeof step === 'number');
+    return item < 0 ? [] : [place.slice(0, item)];
+  });
+  return [...indexBy(lists, toPointer).values()];
+}
+
+/** What a sync with `RespectIgnoreDifferences` sends. */
+export const withIgnoredRespected = (
+  desired: KubeObject,
+  live: KubeObject,
+  ignoredIn: IgnoredIn,
+): KubeObject =>
+  listsKeptWhole(live, ignoredIn).reduce(
+    (object, place) => setAt(object, place, valueAt(live, place)),
+    withIgnoredFromLive(desired, live, ignoredIn),
+  );
+
+/** The manifest with the live values in its ignored fields. */
 export function withIgnoredFromLive(desired: KubeObject, live: KubeObject, ignoredIn: IgnoredIn): KubeObject {
   const content = normalise(live);
   const unset = ignoredIn(desired, live).filter(

@@ -1,3 +1,4 @@
+// The names in Argo CD's API, from pkg/apis/application/{register.go,v1alpha1/application_defaults.go} of Argo CD 3.4.3.
 import type { GroupKind } from '../../model/identity.ts';
 
 export const ARGO_PREFIX = 'argocd.argoproj.io/';

@@ -1,34 +1,13 @@
 // How Argo CD syncs an Application, prunes what has left it, and deletes its objects with it.
 // Follows gitops-engine/pkg/sync/{sync_context,sync_tasks}.go and controller/{sync,appcontroller}.go of Argo CD 3.4.3.
 import { rejectionOf } from '../../cluster/rejection.ts';
-import { type Action, errorResult, isChange, skipResult, withResult } from '../../model/action.ts';
+import { errorResult, skipResult } from '../../model/action.ts';
 import { unique } from '../../model/collections.ts';
 import { compareText, idOf, isKind, keyOf } from '../../model/identity.ts';
-import { tryParseJson } from '../../model/json-text.ts';
-import {
-  at,
-  entriesOf,
-  isEqual,
-  isList,
-  isRecord,
-  type Json,
-  type JsonObject,
-  listAt,
-  textAt,
-  textsAt,
-} from '../../model/json.ts';
-import { CRD, isBuiltInGroup, NAMESPACE, RBAC_GROUP } from '../../model/kinds.ts';
-import {
-  annotationOf,
-  type KubeObject,
-  LAST_APPLIED,
-  type Manifest,
-  withTextMarks,
-} from '../../model/object.ts';
-import { changesBetween } from '../../objects/diff/changes.ts';
-import { normalise } from '../../objects/diff/normalise.ts';
-import { withoutStringData } from '../../objects/secrets/secret-values.ts';
-import { CLIENT_SIDE_MANAGER, withLastApplied } from '../../objects/ssa/last-applied.ts';
+import { textAt, textsAt } from '../../model/json.ts';
+import { CRD, NAMESPACE, RBAC_GROUP } from '../../model/kinds.ts';
+import { annotationOf, type KubeObject, type Manifest, withTextMarks } from '../../model/object.ts';
+import { CLIENT_SIDE_MANAGER } from '../../objects/ssa/last-applied.ts';
 import { clientSideEntries } from '../../objects/ssa/managed-fields.ts';
 import type { Node } from '../../plan/order.ts';
 import type { DeployerRules } from '../../plan/rules.ts';
@@ -37,40 +16,15 @@ import { leftAlone, leftInPlace, pruneGuardsFor } from '../common-rules.ts';
 import type { App } from '../deployer.ts';
 import { rankInHelm } from '../helm/rules.ts';
 import { IN_CLUSTER } from './clusters.ts';
-import { type IgnoredIn, withIgnoredFromLive, withoutPlaces } from './ignore-differences.ts';
+import { withIgnoredRespected } from './ignore-differences.ts';
 import { ARGO_PREFIX, RESOURCES_FINALIZER } from './kinds.ts';
 import { projectRefusal } from './project.ts';
-import { type ArgoSettings, excluderOf } from './settings.ts';
+import { excluderOf } from './settings.ts';
+import { automationOf, optionsOn, sparingOption, syncOptionsOf, waveOf } from './sync-options.ts';
+import { concludedSync, type SyncFacts } from './sync-outcome.ts';
 import { trackingFor } from './tracking.ts';
 
 const MANAGER = 'argocd-controller';
-
-export interface SyncFacts {
-  readonly application: KubeObject;
-  readonly settings: ArgoSettings;
-  readonly project: KubeObject | undefined;
-  readonly ignoredIn: IgnoredIn;
-  readonly manifests: readonly Manifest[];
-}
-
-const optionsOn = (object: KubeObject | undefined): string[] =>
-  annotationOf(object, `${ARGO_PREFIX}sync-options`)
-    ?.split(',')
-    .map((option) => option.trim()) ?? [];
-
-export const syncOptionsOf = (application: KubeObject): string[] =>
-  textsAt(application, 'spec', 'syncPolicy', 'syncOptions');
-
-/** Undefined if a person has to start each sync. */
-export function automationOf(application: KubeObject): JsonObject | undefined {
-  const automated = at(application, 'spec', 'syncPolicy', 'automated');
-  return isRecord(automated) && automated.enabled !== false ? automated : undefined;
-}
-
-const waveOf = (object: KubeObject | undefined): number =>
-  [`${ARGO_PREFIX}sync-wave`, 'helm.sh/hook-weight']
-    .map((key) => Number(annotationOf(object, key)))
-    .find(Number.isInteger) ?? 0;
 
 /** A wave is tried again until it works, so only the waves are a strict order. Namespaces and CRDs precede their users. */
 function inWaves(manifests: readonly Manifest[]): DeployerRules['order'] {
@@ -108,59 +62,10 @@ function disabledBy({ application, manifests }: SyncFacts, intent: App['intent']
 }
 
 function keptBy(live: KubeObject, application: KubeObject, intent: App['intent']): string | undefined {
-  const prefix = intent === 'destroy' ? 'Delete=' : 'Prune=';
-  const option = [...optionsOn(live), ...syncOptionsOf(application)].find((each) => each.startsWith(prefix));
-  const isApproved = annotationOf(application, `${ARGO_PREFIX}deletion-approved`) !== undefined;
-  if (option === `${prefix}false` || (option === `${prefix}confirm` && !isApproved)) return option;
+  const option = sparingOption(live, application, intent === 'destroy' ? 'Delete' : 'Prune');
+  if (option) return option;
   const policy = 'helm.sh/resource-policy';
   return intent === 'destroy' && annotationOf(live, policy) === 'keep' ? `${policy}: keep` : undefined;
-}
-
-/** Whether the live value has all that is wanted. */
-const satisfies = (live: Json | undefined, wanted: Json): boolean =>
-  isList(wanted)
-    ? wanted.length === listAt(live).length &&
-      wanted.every((item, index) => satisfies(listAt(live)[index], item))
-    : isRecord(wanted)
-      ? entriesOf(wanted).every(([key, value]) => satisfies(at(live, key), value))
-      : wanted === null || String(wanted) === String(live ?? '') || (live === undefined && !wanted);
-
-/** Whether Argo CD sees no difference, although a sync would change the object. */
-function looksSynced(action: Action, ignoredIn: IgnoredIn): boolean {
-  if (action.type !== 'Update') return false;
-  const { original, updated, desired, live = original, request } = action;
-  const compared = (object: KubeObject): KubeObject => withoutPlaces(object, ignoredIn(object, live));
-  // Of a custom kind it compares only the fields that were last applied, even inside a list that a sync replaces whole.
-  const appliedIn = (object: KubeObject): Json | undefined =>
-    tryParseJson(annotationOf(object, LAST_APPLIED) ?? '');
-  const isReapplied =
-    request?.type === 'client-side' &&
-    !isBuiltInGroup(action.id.group) &&
-    desired !== undefined &&
-    isEqual(appliedIn(live), appliedIn(withLastApplied(desired)));
-  if (isReapplied && satisfies(compared(original), compared(normalise(desired)))) return true;
-  if (request?.type === 'replace' && desired)
-    return satisfies(compared(original), compared(normalise(withoutStringData(desired))));
-  return changesBetween(compared(original), compared(updated)).every(({ before = {}, after = {} }) =>
-    isEqual(before, after),
-  );
-}
-
-/**
- * A sync also overwrites the fields of `ignoreDifferences`, but a difference in those alone starts no automated sync.
- * So such an Update is Unchanged if nothing else changes in the app, or if ApplyOutOfSyncOnly limits the sync to
- * objects that differ.
- */
-function concluded(actions: readonly Action[], { application, ignoredIn }: SyncFacts): readonly Action[] {
-  const quiet = new Set(actions.filter((action) => looksSynced(action, ignoredIn)));
-  const isSynced =
-    !automationOf(application) || actions.some((action) => isChange(action) && !quiet.has(action));
-  if (isSynced && !syncOptionsOf(application).includes('ApplyOutOfSyncOnly=true')) return actions;
-  return actions.map((action) =>
-    quiet.has(action)
-      ? withResult(action, { type: 'Unchanged', verified: action.verified, findings: [] })
-      : action,
-  );
 }
 
 export function argoRules(
@@ -200,7 +105,7 @@ export function argoRules(
       if (annotationOf(desired, `${ARGO_PREFIX}hook`) === 'Skip')
         return leftAlone('Argo CD', `${ARGO_PREFIX}hook: Skip`);
       const refusal = projectRefusal(project, id);
-      if (refusal) return errorResult('forbidden', refusal);
+      if (refusal) return errorResult('forbidden', `${refusal}, which fails the sync. Allow it there.`);
       if (owner?.is === 'other' && options.includes('FailOnSharedResource=true'))
         return skipResult(
           'owned-by-other',
@@ -222,7 +127,7 @@ export function argoRules(
     update: {
       keepLive: (desired, live) =>
         options.includes('RespectIgnoreDifferences=true')
-          ? withIgnoredFromLive(desired, live, ignoredIn)
+          ? withIgnoredRespected(desired, live, ignoredIn)
           : desired,
       replaces(failure, desired, live) {
         // `kubectl auth reconcile` goes first, and makes a binding anew if its role changes.
@@ -241,15 +146,20 @@ export function argoRules(
     order: inWaves(manifests),
     pruneGuards: pruneGuardsFor(
       {
-        foreign: (live) =>
-          isKind(idOf(live), CRD)
-            ? skipResult('not-owned', 'Argo CD marks no CRD as its own, and so never deletes one.')
-            : leftInPlace('Argo CD', ownerOf(live)),
+        foreign(live) {
+          if (isKind(idOf(live), CRD))
+            return skipResult('not-owned', 'Argo CD marks no CRD as its own, and so never deletes one.');
+          const refusal = projectRefusal(project, idOf(live));
+          return (
+            leftInPlace('Argo CD', ownerOf(live)) ??
+            (refusal ? skipResult('ignored', `${refusal}, so Argo CD leaves it in place.`) : undefined)
+          );
+        },
         keptBy: (live) => keptBy(live, application, intent),
         disabledBy: disabledBy(facts, intent),
       },
       overrides,
     ),
-    conclude: (actions) => concluded(actions, facts),
+    conclude: (actions) => (intent === 'destroy' ? actions : concludedSync(actions, facts)),
   });
 }

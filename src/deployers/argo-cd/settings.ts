@@ -1,4 +1,4 @@
-// Argo CD's own configuration, from the ConfigMap argocd-cm. Without that, the defaults of Argo CD 3 hold.
+// Argo CD's own configuration, from the ConfigMaps argocd-cm and argocd-cmd-params-cm. Without them, the defaults of Argo CD 3 hold.
 // Follows util/settings/settings.go of Argo CD 3.4.3.
 import { unique } from '../../model/collections.ts';
 import { type Notice, noticeIf } from '../../model/finding.ts';
@@ -15,7 +15,7 @@ import {
 } from '../../model/json.ts';
 import { CONFIG_MAP } from '../../model/kinds.ts';
 import { foundValue } from '../../model/lookup.ts';
-import type { KubeObject } from '../../model/object.ts';
+import { type KubeObject, labelOf } from '../../model/object.ts';
 import { parseDocuments } from '../../model/yaml/documents.ts';
 import type { ResolveContext } from '../deployer.ts';
 import { USUAL_NAMESPACE } from './kinds.ts';
@@ -31,6 +31,39 @@ export interface ArgoSettings {
 /** The keys that bear on what is deployed. A change to another, such as how users log in, touches no app. */
 const DEPLOYMENT_KEY =
   /^(?:application\.|kustomize\.|helm\.|jsonnet\.|installationID$|globalProjects$|resource\.(?!customizations\.(?:health|actions|useOpenLibs)\.|links))/;
+
+const TRACKING_METHOD = 'application.resourceTrackingMethod';
+
+/** Helm's chart puts the version in a label. Otherwise only the controller's image tells. */
+async function isArgoCd2(config: KubeObject, context: Pick<ResolveContext, 'find'>): Promise<boolean> {
+  const label = labelOf(config, 'app.kubernetes.io/version');
+  if (label) return /^v?2\./.test(label);
+  const id = named(
+    { group: 'apps', kind: 'StatefulSet' },
+    idOf(config).namespace,
+    'argocd-application-controller',
+  );
+  const [container] = listAt(
+    foundValue(await context.find(id))?.object,
+    'spec',
+    'template',
+    'spec',
+    'containers',
+  );
+  return /:v2\.\d+\.\d+/.test(textAt(container, 'image') ?? '');
+}
+
+async function deploymentKeysOf(
+  config: KubeObject,
+  context: Pick<ResolveContext, 'find'>,
+): Promise<JsonObject> {
+  const data = mapValues(recordAt(config, 'data'), (value, key) =>
+    DEPLOYMENT_KEY.test(key) ? value : undefined,
+  );
+  return !data[TRACKING_METHOD] && (await isArgoCd2(config, context))
+    ? { ...data, [TRACKING_METHOD]: 'label' }
+    : data;
+}
 
 export async function settingsFor(
   declaration: KubeObject,
@@ -48,9 +81,7 @@ export async function settingsFor(
     found[0]?.state === 'unknown';
   return {
     namespace: object?.metadata.namespace ?? own,
-    data:
-      object &&
-      mapValues(recordAt(object, 'data'), (value, key) => (DEPLOYMENT_KEY.test(key) ? value : undefined)),
+    data: object && (await deploymentKeysOf(object, context)),
     notices: noticeIf(
       isHidden,
       'assumed-spec',
@@ -59,9 +90,28 @@ export async function settingsFor(
   };
 }
 
+/** The controllers' flags. It is empty if argocd-cmd-params-cm is not known. */
+export async function controllerParameters(
+  { namespace }: ArgoSettings,
+  context: Pick<ResolveContext, 'find'>,
+): Promise<JsonObject> {
+  const found = await context.find(named(CONFIG_MAP, namespace, 'argocd-cmd-params-cm'));
+  return recordAt(foundValue(found)?.object, 'data');
+}
+
+/** A setting that is a list with commas. */
+export const itemsIn = (text = ''): string[] =>
+  text
+    .split(',')
+    .map((item) => item.trim())
+    .filter(Boolean);
+
+export const yamlIn = (text: string | undefined, key: string): Json | undefined =>
+  parseDocuments(text ?? '', `"${key}" of argocd-cm`)[0]?.value;
+
 /** A setting whose text is YAML. */
 export const yamlSetting = ({ data }: ArgoSettings, key: string): Json | undefined =>
-  parseDocuments(textAt(data, key) ?? '', `"${key}" of argocd-cm`)[0]?.value;
+  yamlIn(textAt(data, key), key);
 
 /** In Argo CD's patterns, `*` matches any character. */
 export const matchesGlob = (pattern: string, text: string): boolean =>

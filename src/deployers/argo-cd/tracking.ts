@@ -1,4 +1,4 @@
-// The marks by which Argo CD knows an Application's objects.
+// The marks by which Argo CD knows an Application's objects. Follows util/argo/resource_tracking.go of Argo CD 3.4.3.
 import { idOf, isKind, type ObjectId } from '../../model/identity.ts';
 import { at, listAt, textAt, without } from '../../model/json.ts';
 import { CRD } from '../../model/kinds.ts';
