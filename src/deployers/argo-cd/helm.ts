@@ -16,6 +16,7 @@ import { callersAmong, TIME } from '../../renderers/helm/template-calls.ts';
 import { mappingOf } from '../../sources/access.ts';
 import type { ChartReference } from '../../sources/chart-repositories.ts';
 import { fetchFile } from '../../sources/remote-bases.ts';
+import type { Location } from '../../sources/revision.ts';
 import { filesInTree, filesTree, fromTop, pathInTree } from '../../sources/tree.ts';
 import { leadsOut } from '../../system/repository.ts';
 import { capabilitiesFor } from '../chart-input.ts';
@@ -37,14 +38,13 @@ async function filesAt(
   entry: string,
   { tree, directory }: OpenSource,
   context: SourceContext,
-): Promise<Buffer[]> {
+): Promise<(Location & { readonly isMatch?: boolean })[]> {
   const [, ref, inRef = ''] = /^\$([\w-]+)\/(.*)$/s.exec(entry) ?? [];
   const other = ref ? context.treeOf(ref) : undefined;
   const written = context.expand(other ? `/${inRef}` : entry);
   if (/^https?:\/\//.test(written)) {
     if (context.isOutline && !mappingOf(context.sources, written)) return [];
-    const remote = await fetchFile(written, context.sources);
-    return [remote.tree.read(remote.path)];
+    return [await fetchFile(written, context.sources)];
   }
   const [place, path] = [
     other ?? tree,
@@ -55,7 +55,9 @@ async function filesAt(
   const paths = isGlob(path)
     ? [...filesInTree(place, fromTop(path.replace(/[^/]*[*?[].*/s, '')))].filter(pathMatcher(path))
     : [path];
-  return paths.filter((each) => place.typeOf(each) === 'file').map((each) => place.read(each));
+  return paths
+    .filter((each) => place.typeOf(each) === 'file')
+    .map((each) => ({ tree: place, path: each, isMatch: isGlob(path) }));
 }
 
 /** Unless the value is a list in braces, its commas are its own. */
@@ -64,7 +66,7 @@ const asSetValue = (text: string): string =>
 
 async function valuesFor(source: OpenSource, context: SourceContext, isWhole: boolean): Promise<ChartValues> {
   const helm = recordAt(source.spec, 'helm');
-  const read = async (entry: string, mayLack: boolean): Promise<Buffer[]> => {
+  const read = async (entry: string, mayLack: boolean): ReturnType<typeof filesAt> => {
     const found = await filesAt(entry, source, context);
     if (found.length > 0 || mayLack || !isWhole || /^https?:/.test(entry)) return found;
     throw new UserError(
@@ -73,11 +75,17 @@ async function valuesFor(source: OpenSource, context: SourceContext, isWhole: bo
   };
   const listed = await Promise.all(
     unique(textsAt(helm, 'valueFiles')).map(async (name) =>
-      (await read(name, helm.ignoreMissingValueFiles === true)).map((content) => ({ name, content })),
+      (await read(name, helm.ignoreMissingValueFiles === true)).map((file) => ({ name, ...file })),
     ),
   );
+  // A file counts once: where it is first named, or else where a pattern first matches it.
+  const ranked = listed.flat().toSorted((a, b) => Number(a.isMatch ?? false) - Number(b.isMatch ?? false));
+  const distinct = listed
+    .flat()
+    .filter((file) => file === ranked.find(({ tree, path }) => tree === file.tree && path === file.path))
+    .map(({ name, tree, path }) => ({ name, content: tree.read(path) }));
   const inline = isRecord(helm.valuesObject) ? stringifyJson(helm.valuesObject) : textAt(helm, 'values');
-  const files = [...listed.flat(), ...(inline ? [{ name: 'its values', content: Buffer.from(inline) }] : [])];
+  const files = [...distinct, ...(inline ? [{ name: 'its values', content: Buffer.from(inline) }] : [])];
   const parameters = (forceString: boolean): string[] =>
     listAt(helm, 'parameters')
       .filter((each) => (at(each, 'forceString') === true) === forceString)
@@ -85,10 +93,10 @@ async function valuesFor(source: OpenSource, context: SourceContext, isWhole: bo
         (each) => `${textAt(each, 'name')}=${asSetValue(context.expand(String(at(each, 'value') ?? '')))}`,
       );
   const setFile = await Promise.all(
-    listAt(helm, 'fileParameters').map(async (each) => ({
-      key: textAt(each, 'name') ?? '',
-      content: (await read(textAt(each, 'path') ?? '', false))[0] ?? Buffer.alloc(0),
-    })),
+    listAt(helm, 'fileParameters').map(async (each) => {
+      const [file] = await read(textAt(each, 'path') ?? '', false);
+      return { key: textAt(each, 'name') ?? '', content: file?.tree.read(file.path) ?? Buffer.alloc(0) };
+    }),
   );
   // In Helm's syntax a comma starts another pair, whose file could lie anywhere.
   if (setFile.some(({ key }) => /[,=]/.test(key)))

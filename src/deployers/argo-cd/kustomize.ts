@@ -17,12 +17,14 @@ import {
 } from '../../model/json.ts';
 import { describeSource } from '../../model/object.ts';
 import type { Input } from '../../renderers/input.ts';
+import type { KustomizationInput } from '../../renderers/kustomize/build.ts';
 import { gatherKustomization } from '../../renderers/kustomize/gather.ts';
 import { withHelmCharts } from '../../renderers/kustomize/helm-charts.ts';
 import { documentsIn, kustomizationFileIn } from '../../renderers/kustomize/paths.ts';
 import { orUnavailable, unavailable } from '../../renderers/unavailable.ts';
 import { remoteBases } from '../../sources/remote-bases.ts';
 import { pathInTree } from '../../sources/tree.ts';
+import { capabilitiesFor } from '../chart-input.ts';
 import type { OpenSource, SourceContext } from './sources.ts';
 
 /** Reads `[NAME=]IMAGE[:TAG][@DIGEST]`. A `*` keeps that part of the entry that is there. */
@@ -101,6 +103,23 @@ function edited(
   });
 }
 
+/** Tells the helm that kustomize runs about the cluster, or what the source says in its place. */
+async function capabilityFlags(
+  { files }: KustomizationInput,
+  { spec }: OpenSource,
+  context: SourceContext,
+): Promise<string[]> {
+  const { capabilities } = await capabilitiesFor({ name: '', files, isLocal: true }, { files: [] }, context);
+  const version = textAt(spec, 'kustomize', 'kubeVersion') || capabilities?.version;
+  const given = textsAt(spec, 'kustomize', 'apiVersions');
+  return [
+    ...(version ? [`--helm-kube-version=${version}`] : []),
+    ...(given.length > 0 ? given : (capabilities?.apiVersions ?? [])).map(
+      (each) => `--helm-api-versions=${each}`,
+    ),
+  ];
+}
+
 export async function kustomizeInput(source: OpenSource, context: SourceContext): Promise<Input> {
   const { tree, directory } = source;
   const { settings } = context;
@@ -124,5 +143,8 @@ export async function kustomizeInput(source: OpenSource, context: SourceContext)
       gathered.files,
     );
   if (settings.data && !options.includes('--enable-helm')) return gathered;
-  return orUnavailable(withHelmCharts(gathered, tree, context), gathered.files);
+  const input = await orUnavailable(withHelmCharts(gathered, tree, context), gathered.files);
+  return input.type === 'kustomization' && input.flags.includes('--enable-helm')
+    ? { ...input, flags: [...input.flags, ...(await capabilityFlags(input, source, context))] }
+    : input;
 }

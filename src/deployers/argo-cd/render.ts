@@ -35,7 +35,7 @@ import { chartInput } from './helm.ts';
 import { ARGO_PREFIX } from './kinds.ts';
 import { kustomizeInput } from './kustomize.ts';
 import { pluginInput } from './plugin.ts';
-import { syncOptionsOf } from './rules.ts';
+import { refuseBadReferences } from './references.ts';
 import {
   expanderFor,
   openSource,
@@ -44,17 +44,21 @@ import {
   type SourceContext,
   sourceSpecsOf,
 } from './sources.ts';
+import { syncOptionsOf } from './sync-options.ts';
 import { instanceNameOf } from './tracking.ts';
 
 const TOOLS = ['helm', 'kustomize', 'directory', 'plugin'] as const;
 
 /** A block that is not empty decides. Otherwise the files do. */
-function toolOf({ spec, tree, directory }: OpenSource, { source }: Manifest): (typeof TOOLS)[number] {
+function toolOf(
+  { spec, checkout, tree, directory }: OpenSource,
+  { source }: Manifest,
+): (typeof TOOLS)[number] {
   const isSet = (value: Json | undefined): boolean => [...leavesIn(value)].some(([leaf]) => Boolean(leaf));
   const [tool, second] = TOOLS.filter((each) => isSet(spec[each]) || (each === 'plugin' && spec.plugin));
   if (second)
     throw new UserError(`${describeSource(source)}: a source has both "${tool}" and "${second}". Keep one.`);
-  const isChart = spec.chart || tree.typeOf(posix.join(directory, 'Chart.yaml'));
+  const isChart = !checkout || tree.typeOf(posix.join(directory, 'Chart.yaml'));
   return tool ?? (kustomizationFileIn(tree, directory) ? 'kustomize' : isChart ? 'helm' : 'directory');
 }
 
@@ -136,6 +140,7 @@ export async function resolveSources(
         expand,
         programs: app.overrides.programs,
       };
+      await refuseBadReferences(source, opened, declaration, local !== undefined);
       if (source.missing) return unavailable(source.missing, valuesInOtherSources(source.spec, opened));
       return orUnavailable((async () => INPUT_OF[toolOf(source, declaration)](source, sourceContext))());
     });

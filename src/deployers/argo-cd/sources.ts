@@ -21,7 +21,7 @@ import { checkoutOf, isOwnRepository } from '../../sources/checkouts.ts';
 import type { GitRevision } from '../../sources/git-remote.ts';
 import { artifactInRegistry } from '../../sources/registry.ts';
 import type { Checkout } from '../../sources/revision.ts';
-import { fromTop, NO_FILES, type Tree } from '../../sources/tree.ts';
+import { fromTop, NO_FILES, subtree, type Tree } from '../../sources/tree.ts';
 import { canonicalUrl } from '../../sources/url.ts';
 import { isRange } from '../../sources/versions.ts';
 import type { App, ResolveContext, SourcePath } from '../deployer.ts';
@@ -84,6 +84,8 @@ export async function pathInSource(
   };
 }
 
+const HELM_LAYER = 'application/vnd.cncf.helm.chart.content.v1.tar+gzip';
+
 export async function checkoutFor(
   url: string,
   name: string,
@@ -102,7 +104,10 @@ export async function checkoutFor(
     : name.includes(':')
       ? { digest: name }
       : { tag: name || undefined };
-  return artifactInRegistry({ url, ...version }, sources);
+  const artifact = await artifactInRegistry({ url, ...version }, sources);
+  // A chart's archive has one directory at its top, which Argo CD drops.
+  const [top] = artifact.layerType === HELM_LAYER ? artifact.files.list('.') : [];
+  return top ? { ...artifact, files: subtree(artifact.files, top) } : artifact;
 }
 
 /** `local` is the directory of the input, if that stands for this source. */
@@ -113,7 +118,9 @@ export async function openSource(
   sources: SourceAccess,
   local?: Checkout & { readonly path: string },
 ): Promise<OpenSource> {
-  if (spec.chart && !local) return { spec, tree: NO_FILES, directory: '.', overrides: [] };
+  // An `oci://` URL is the artifact itself, and `chart` then counts for nothing.
+  if (spec.chart && !local && !textAt(spec, 'repoURL')?.startsWith('oci://'))
+    return { spec, tree: NO_FILES, directory: '.', overrides: [] };
   const checkout =
     local ??
     (await checkoutFor(textAt(spec, 'repoURL') ?? '', String(spec.targetRevision ?? ''), app, sources));
