@@ -3,9 +3,8 @@
 import { addressOf } from '../../cluster/paths.ts';
 import { groupBy, indexBy } from '../../model/collections.ts';
 import { hasCode, orUserError, Unrendered, UserError } from '../../model/errors.ts';
-import type { Notice } from '../../model/finding.ts';
 import { DNS_NAME, idOf, keyOf, type ObjectId, qualifiedName } from '../../model/identity.ts';
-import { at, isRecord, type Json, listAt, recordAt, textAt } from '../../model/json.ts';
+import { at, isRecord, type Json, listAt, recordAt } from '../../model/json.ts';
 import { foundValue } from '../../model/lookup.ts';
 import { describeSource, type KubeObject, withMetadata } from '../../model/object.ts';
 import { asSentence, shorten } from '../../model/words.ts';
@@ -21,11 +20,12 @@ import {
   type RenderJob,
   type ResolveContext,
 } from '../deployer.ts';
-import { applicationFor, generatorTemplate, managedPartOf, withPreserved } from './generated.ts';
+import { applicationFor, generatorTemplate, isSameSet, managedPartOf, withPreserved } from './generated.ts';
 import { type GeneratorContext, gitGeneratorsIn, rowsOf } from './generators.ts';
 import { ignoredBy } from './ignore-differences.ts';
 import { APPLICATION } from './kinds.ts';
-import { settingsFor } from './settings.ts';
+import { type SetPolicy, setSettingsFor } from './set-settings.ts';
+import { controllerParameters, settingsFor } from './settings.ts';
 import { pathInSource, sourceSpecsOf } from './sources.ts';
 import { templaterFor } from './templates.ts';
 
@@ -36,16 +36,10 @@ interface SetJob extends RenderJob {
   readonly values: readonly KubeObject[];
   /** Live Applications that are taken as they are, and why. */
   readonly unverified?: { readonly objects: readonly KubeObject[]; readonly reason: string };
-  readonly notices: readonly Notice[];
+  readonly policy: SetPolicy;
   /** Whether the Applications get an owner, and the set's uid if it has one yet. */
   readonly owner: { readonly uid: string | undefined } | undefined;
 }
-
-/** Which of `create`, `update` and `delete` the controller may do. */
-const mayDo = (set: KubeObject, verb: string): boolean =>
-  (textAt(set, 'spec', 'syncPolicy', 'applicationsSync') ?? 'sync')
-    .replace('sync', 'update delete')
-    .includes(verb);
 
 async function membersOf(set: KubeObject, context: ResolveContext): Promise<Map<string, KubeObject>> {
   const found = await context.live.list(APPLICATION, idOf(set).namespace);
@@ -59,34 +53,44 @@ async function membersOf(set: KubeObject, context: ResolveContext): Promise<Map<
   return indexBy(own, (each) => keyOf(idOf(each)));
 }
 
-async function generate(app: App, context: ResolveContext): Promise<Omit<SetJob, 'owner'>> {
+async function generate(
+  app: App,
+  context: ResolveContext,
+  deployed: KubeObject | undefined,
+): Promise<Omit<SetJob, 'owner'>> {
   const declaration = declarationOf(app);
   const set = context.variant.read(declaration);
   const rules = listAt(set, 'spec', 'ignoreApplicationDifferences').map((rule) => ({
     ...recordAt(rule),
     ...APPLICATION,
   }));
-  const [members, ignoredIn, { namespace }] = await Promise.all([
+  const [members, ignoredIn, settings] = await Promise.all([
     membersOf(set, context),
     ignoredBy(rules),
     settingsFor(set, context),
   ]);
+  const { policy, preserved, hasNewGlobbing } = setSettingsFor(
+    set,
+    await controllerParameters(settings, context),
+  );
   if (app.intent === 'destroy')
-    return { inputs: [], values: [], notices: [], members: [...members.values()].map(idOf) };
+    return { inputs: [], values: [], policy, members: [...members.values()].map(idOf) };
   const generating: GeneratorContext = {
     consulted: [],
     app,
     context,
-    namespace,
+    namespace: settings.namespace,
     templater: templaterFor(recordAt(set, 'spec')),
-    notices: [],
+    hasNewGlobbing,
   };
+  // The live Applications can stand for rows that are not known, but they would hide an edit of the set.
+  const isAsDeployed = members.size > 0 && deployed !== undefined && isSameSet(set, deployed);
   const made = await Promise.all(
     listAt(set, 'spec', 'generators')
       .filter(isRecord)
       .map(async (generator) => {
         const rows = await orUserError(rowsOf(generator, generating));
-        if (hasCode(rows, 'unknown-values') && members.size > 0) return rows;
+        if (hasCode(rows, 'unknown-values') && isAsDeployed) return rows;
         if (rows instanceof UserError) throw rows;
         return Promise.all(
           rows.map((row) =>
@@ -112,8 +116,8 @@ async function generate(app: App, context: ResolveContext): Promise<Omit<SetJob,
     // The apps under the set are planned from what their Applications will really be.
     return !live
       ? object
-      : mayDo(set, 'update')
-        ? withPreserved(object, live, set, ignoredIn)
+      : policy.updates
+        ? withPreserved(object, live, preserved, ignoredIn)
         : managedPartOf(live);
   });
   const gap = made.find((each) => each instanceof UserError);
@@ -121,11 +125,11 @@ async function generate(app: App, context: ResolveContext): Promise<Omit<SetJob,
     objects: [...members].filter(([key]) => !applications.has(key)).map(([, live]) => managedPartOf(live)),
     reason: `The live Application is taken as it is, because ${gap.message}`,
   };
-  const { notices, consulted } = generating;
-  return { inputs: [], values, unverified, notices, consulted, members: [...members.values()].map(idOf) };
+  const { consulted } = generating;
+  return { inputs: [], values, unverified, policy, consulted, members: [...members.values()].map(idOf) };
 }
 
-function setRules(set: KubeObject, { owner: given }: SetJob, app: App): DeployerRules {
+function setRules(set: KubeObject, { owner: given, policy }: SetJob, app: App): DeployerRules {
   const { apiVersion, kind, metadata } = set;
   // A set that is yet to be made has no uid, and any will do for a dry-run.
   const owner = {
@@ -136,20 +140,20 @@ function setRules(set: KubeObject, { owner: given }: SetJob, app: App): Deployer
     controller: true,
     blockOwnerDeletion: true,
   };
-  const policy = `the set's applicationsSync is ${textAt(set, 'spec', 'syncPolicy', 'applicationsSync')}`;
+  // The Applications of a deleted set are collected as garbage, whatever its policy.
+  const deletes = policy.deletes || app.intent === 'destroy';
   return {
     ...serverSideRules('Argo CD', MANAGER, true),
     mark: (object) => (given ? withMetadata(object, { ownerReferences: [owner] }) : object),
     request: (desired, existing) =>
-      existing && !mayDo(set, 'update')
-        ? leftAlone('Argo CD', 'applicationsSync')
+      existing && !policy.updates
+        ? leftAlone('Argo CD', policy.setting)
         : { type: 'patch', manager: MANAGER, previous: existing ? managedPartOf(existing) : desired },
     pruneGuards: pruneGuardsFor(
-      // The Applications of a deleted set are collected as garbage, whatever its policy.
       {
         foreign: () => undefined,
         keptBy: () => undefined,
-        disabledBy: app.intent === 'destroy' || mayDo(set, 'delete') ? undefined : policy,
+        disabledBy: deletes ? undefined : `of "${policy.setting}"`,
       },
       app.overrides,
     ),
@@ -180,11 +184,14 @@ export const argoCdSet: Deployer<SetJob> = {
   },
 
   async resolve(app, context) {
-    const [generated, live] = await Promise.all([generate(app, context), liveDeclaration(app, context)]);
-    return { ...generated, owner: context.deployed === 'record' ? { uid: live?.metadata.uid } : undefined };
+    const live = await liveDeclaration(app, context);
+    return {
+      ...(await generate(app, context, live)),
+      owner: context.deployed === 'record' ? { uid: live?.metadata.uid } : undefined,
+    };
   },
 
-  async render({ values, unverified, notices, owner }, { source }) {
+  async render({ values, unverified, owner }, { source }) {
     const unknownFields = owner && !owner.uid ? [['metadata', 'ownerReferences', 0, 'uid']] : undefined;
     const manifests = [
       ...values.map((object) => ({ object, source, unknownFields })),
@@ -195,7 +202,7 @@ export const argoCdSet: Deployer<SetJob> = {
         unverifiedReason: unverified?.reason,
       })),
     ];
-    return { manifests, notices };
+    return { manifests, notices: [] };
   },
 
   packager(app, job, { manifests }) {

@@ -1,5 +1,5 @@
 // The Application that a set makes of a row, and how the controller writes it over one that exists.
-import { parseDocuments } from '../../model/yaml/documents.ts';
+// Follows applicationset/controllers/{applicationset_controller.go,template/} of Argo CD 3.4.3.
 import { unique } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
 import { idOf } from '../../model/identity.ts';
@@ -12,14 +12,17 @@ import {
   isRecord,
   type Json,
   type JsonObject,
+  leavesIn,
   mapValues,
   mergeDeep,
   recordAt,
   textAt,
   textsAt,
+  toPointer,
   without,
 } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { parseDocuments } from '../../model/yaml/documents.ts';
 import { withoutNulls } from '../../objects/ssa/last-applied.ts';
 import { typeOfGenerator } from './generators.ts';
 import { type IgnoredIn, withIgnoredFromLive } from './ignore-differences.ts';
@@ -75,6 +78,15 @@ export const generatorTemplate = (set: KubeObject, generator: JsonObject): JsonO
     recordAt(withoutEmpty(recordAt(generator, typeOfGenerator(generator), 'template'))),
   );
 
+/** Whether two versions of a set make the same Applications of the same rows. The controller writes empty fields back. */
+export function isSameSet(a: KubeObject, b: KubeObject): boolean {
+  const contentOf = (set: KubeObject): JsonObject =>
+    Object.fromEntries(
+      [...leavesIn(set.spec)].filter(([leaf]) => leaf).map(([leaf, place]) => [toPointer(place), leaf]),
+    );
+  return isEqual(contentOf(a), contentOf(b));
+}
+
 /** What the controller manages of an Application. */
 export function managedPartOf({ apiVersion, kind, metadata, spec }: KubeObject): KubeObject {
   const { name, namespace, labels, annotations, finalizers } = metadata;
@@ -91,11 +103,11 @@ const OTHERS_ANNOTATIONS = [
 export function withPreserved(
   desired: KubeObject,
   live: KubeObject,
-  set: KubeObject,
+  preserved: Readonly<Record<'labels' | 'annotations', readonly string[]>>,
   ignoredIn: IgnoredIn,
 ): KubeObject {
   const kept = (map: 'labels' | 'annotations', always: readonly string[]): Json | undefined => {
-    const keys = [...always, ...textsAt(set, 'spec', 'preservedFields', map)];
+    const keys = [...always, ...preserved[map]];
     const marks = {
       ...recordAt(desired, 'metadata', map),
       ...mapValues(recordAt(live, 'metadata', map), (value, key) => (keys.includes(key) ? value : undefined)),

@@ -2,7 +2,6 @@
 // Follows applicationset/generators of Argo CD 3.4.3.
 import { indexBy } from '../../model/collections.ts';
 import { Unrendered, UserError } from '../../model/errors.ts';
-import type { Notice } from '../../model/finding.ts';
 import { stringifyJson } from '../../model/json-text.ts';
 import {
   at,
@@ -26,6 +25,7 @@ import { fromTop } from '../../sources/tree.ts';
 import type { App, ResolveContext } from '../deployer.ts';
 import { clustersIn, IN_CLUSTER } from './clusters.ts';
 import { flattened, gitRows, normalizedName } from './git-generator.ts';
+import { ARGO_PREFIX } from './kinds.ts';
 import { checkoutFor } from './sources.ts';
 import { filledIn, type Templater } from './templates.ts';
 
@@ -35,7 +35,8 @@ export interface GeneratorContext {
   /** Where Argo CD runs. */
   readonly namespace: string;
   readonly templater: Templater;
-  readonly notices: Notice[];
+  /** The controller reads the patterns of a git generator's `files` as a shell does, and not as git does. */
+  readonly hasNewGlobbing: boolean;
   /** Gets the files that rows are read from. */
   readonly consulted: Buffer[];
 }
@@ -84,22 +85,24 @@ async function listRows(list: JsonObject, { templater }: GeneratorContext): Prom
 }
 
 async function clusterRows(generator: JsonObject, generating: GeneratorContext): Promise<JsonObject[]> {
-  const { context, namespace, templater, notices } = generating;
+  const { context, namespace, templater } = generating;
   const [known, selector] = [await clustersIn(namespace, context), selectorFrom(generator.selector)];
-  const advice = `Argo CD's cluster Secrets in "${namespace}" are not known; --assume supplies them`;
-  const isGuess = known?.length === 0 && context.deployed !== 'record';
-  if (!known || (isGuess && selector.length > 0)) throw needsService(`${advice}.`);
-  if (isGuess)
-    notices.push({ code: 'assumed-spec', message: `${advice}. Only the local cluster is planned.` });
+  // Cluster Secrets are seldom in git. So only a live cluster can tell that there are none.
+  if (!known || (known.length === 0 && context.deployed !== 'record'))
+    throw needsService(
+      `its cluster generator has no clusters to go by. Name them in a file for --assume, or for "assume" in the config: for each cluster a Secret in "${namespace}" with the label ${ARGO_PREFIX}secret-type: cluster, the cluster's own labels, and "name" and "server" in stringData. It needs no credentials.`,
+    );
   const selected = known.filter(({ metadata }) => selects(selector, { metadata }));
   const local =
     selector.length === 0 && !selected.some(({ server }) => server === IN_CLUSTER.server)
       ? [{ ...IN_CLUSTER, project: '' }]
       : [];
   const rows = [
-    ...selected.map((cluster) => ({
-      ...cluster,
-      metadata: mapValues(cluster.metadata, (map) => (isEqual(map, {}) ? undefined : map)),
+    ...selected.map(({ name, server, project, metadata }) => ({
+      name,
+      server,
+      project,
+      metadata: mapValues(metadata, (map) => (isEqual(map, {}) ? undefined : map)),
     })),
     ...local,
   ]
@@ -178,14 +181,14 @@ const GENERATORS: Readonly<
   matrix: matrixRows,
   merge: mergeRows,
   async git(spec, generating) {
-    const { app, context, templater } = generating;
+    const { app, context, templater, hasNewGlobbing } = generating;
     const checkout = await checkoutFor(
       textAt(spec, 'repoURL') ?? '',
       String(spec.revision ?? ''),
       app,
       context.sources,
     );
-    const { rows, files } = gitRows(spec, checkout.files, templater.isGo);
+    const { rows, files } = gitRows(spec, checkout.files, { isGo: templater.isGo, hasNewGlobbing });
     generating.consulted.push(...files);
     return withValues(rows, spec, generating);
   },

@@ -4,7 +4,7 @@ import { posix } from 'node:path';
 
 import { oncePer, unique } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
-import { globMatcher } from '../../model/glob.ts';
+import { globMatcher, pathMatcher } from '../../model/glob.ts';
 import { compareText } from '../../model/identity.ts';
 import {
   at,
@@ -101,7 +101,7 @@ function pathspec(written: string): (path: string) => boolean {
 export function gitRows(
   generator: JsonObject,
   tree: Tree,
-  isGo: boolean,
+  { isGo, hasNewGlobbing }: { readonly isGo: boolean; readonly hasNewGlobbing: boolean },
 ): { rows: JsonObject[]; files: Buffer[] } {
   const prefix = textAt(generator, 'pathParamPrefix');
   const directories = listAt(generator, 'directories');
@@ -109,7 +109,9 @@ export function gitRows(
     const found = chosen(directoriesOfTree(tree), directories, globMatcher);
     return { rows: found.map((path) => pathParameters(path, undefined, prefix, isGo)), files: [] };
   }
-  const paths = chosen(filesOfTree(tree), listAt(generator, 'files'), pathspec);
+  const paths = chosen(filesOfTree(tree), listAt(generator, 'files'), (pattern) =>
+    hasNewGlobbing ? pathMatcher(fromTop(pattern)) : pathspec(pattern),
+  );
   const rows = paths.flatMap((path) => {
     const content = documentsIn(tree, path)[0]?.value ?? {};
     return (isList(content) ? content : [content]).map((row) => {

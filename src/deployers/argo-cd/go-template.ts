@@ -1,5 +1,6 @@
 // Rewrites an ApplicationSet's Go template so that Helm evaluates it as the controller does. The two use the same engine
 // and nearly the same functions, but Helm treats a missing key differently.
+// Follows applicationset/utils/{utils,template_functions}.go of Argo CD 3.4.3.
 import { Unrendered, UserError } from '../../model/errors.ts';
 import { shorten } from '../../model/words.ts';
 
@@ -24,8 +25,29 @@ function slugHelper(most: number, isSmart: boolean): { name: string; text: strin
   return { name, text: `{{- define "${name}" }}{{ $s := include "slug" . }}${cut}{{ end }}` };
 }
 
-/** `helpers` receives the definitions that the result needs. `isStrict` is `missingkey=error`. */
-export function rewriteTemplate(text: string, isStrict: boolean, helpers: Map<string, string>): string {
+export interface TemplateOptions {
+  /** `missingkey=error`. */
+  readonly isStrict: boolean;
+  /** The fields, such as `.metadata.labels`, that are maps of strings in the controller. */
+  readonly textMaps: readonly string[];
+}
+
+const OPERAND = new RegExp(String.raw`^\s+(\$[\p{L}\d_]*)?(${FIELDS})?\s`, 'u');
+
+/** Whether the operand at `position` is a map of strings: by its fields, or as a variable that was set to one. */
+function isTextMapAt(text: string, position: number, { textMaps }: TemplateOptions): boolean {
+  const [, variable, own] = OPERAND.exec(text.slice(position)) ?? [];
+  const assignments = [...text.slice(0, position).matchAll(/(\$\w+)\s*:?=\s*(?:\$\w*)?([.\w]*)/g)];
+  const fields = own ?? assignments.findLast(([, name]) => name === variable)?.[2];
+  return textMaps.includes(fields ?? '');
+}
+
+/** `helpers` receives the definitions that the result needs. */
+export function rewriteTemplate(
+  text: string,
+  options: TemplateOptions,
+  helpers: Map<string, string>,
+): string {
   const fault = (why: string): UserError =>
     new UserError(`the template "${shorten(text, 100)}" ${why}. Fix it.`);
   let [result, position, depth] = ['', 0, 0];
@@ -50,7 +72,7 @@ export function rewriteTemplate(text: string, isStrict: boolean, helpers: Map<st
         // In Helm a field of a missing key is a fault, and in parentheses it is not.
         const receiver = base === ')' ? `${result.slice(opening)})` : base;
         const step = (from: string | undefined, key: string): string =>
-          isStrict ? `(index (pluck "${key}" ${from ?? '.'}) 0)` : `(${from ?? ''}.${key})`;
+          options.isStrict ? `(index (pluck "${key}" ${from ?? '.'}) 0)` : `(${from ?? ''}.${key})`;
         result =
           result.slice(0, base === ')' ? opening : undefined) +
           fields.split('.').slice(1).reduce(step, receiver);
@@ -58,6 +80,9 @@ export function rewriteTemplate(text: string, isStrict: boolean, helpers: Map<st
         const helper = slugHelper(Number(most), smart !== 'false');
         helpers.set(helper.name, helper.text);
         result += `include "${helper.name}"`;
+      } else if (word === 'index' && isTextMapAt(text, TOKEN.lastIndex, options)) {
+        // A missing key of such a map gives an empty string. In Helm every map holds values of any type, and only `get` does that.
+        result += 'get';
       } else result += word === 'normalize' ? 'include "normalize"' : match[0];
     }
     depth += /^(?:if|range|with)$/.test(words[0] ?? '') ? 1 : words[0] === 'end' ? -1 : 0;

@@ -1,15 +1,18 @@
 // Fills in an ApplicationSet's templates. Each string is a template of its own, keys included.
+// Follows applicationset/utils/utils.go of Argo CD 3.4.3.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 
 import { unique } from '../../model/collections.ts';
 import { orUserError, UserError } from '../../model/errors.ts';
 import { stringifyJson } from '../../model/json-text.ts';
 import {
+  at,
   entriesOf,
   isList,
   isRecord,
   type Json,
   type JsonObject,
+  listAt,
   textAt,
   textsAt,
 } from '../../model/json.ts';
@@ -17,7 +20,7 @@ import { parseDocuments } from '../../model/yaml/documents.ts';
 import { oncePerDigest } from '../../renderers/digest.ts';
 import type { ChartInput } from '../../renderers/helm/chart.ts';
 import { runHelm } from '../../renderers/helm/helm.ts';
-import { HELPERS, rewriteTemplate } from './go-template.ts';
+import { HELPERS, rewriteTemplate, type TemplateOptions } from './go-template.ts';
 
 export interface Templater {
   readonly isGo: boolean;
@@ -29,7 +32,7 @@ const runTemplates = oncePerDigest((input: ChartInput) => runHelm(['template'], 
 /** One run of Helm evaluates them all. In base64, `<no value>` gets past Helm, which would erase it. */
 async function evaluate(
   jobs: readonly (readonly [string, JsonObject])[],
-  isStrict: boolean,
+  options: TemplateOptions,
 ): Promise<string[]> {
   const numbered = <T>(items: readonly T[]): Map<T, number> =>
     new Map(unique(items).map((item, index) => [item, index]));
@@ -40,8 +43,7 @@ async function evaluate(
   const helpers = new Map([['', HELPERS]]);
   // The bar keeps a brace at the end of a template apart from ours.
   const definitions = [...templates].map(
-    ([template, index]) =>
-      `{{- define "${index}" }}${rewriteTemplate(template, isStrict, helpers)}|{{ end }}`,
+    ([template, index]) => `{{- define "${index}" }}${rewriteTemplate(template, options, helpers)}|{{ end }}`,
   );
   const files = {
     'Chart.yaml': '{apiVersion: v2, name: set, version: 1.0.0}',
@@ -72,7 +74,7 @@ results:
     }),
   );
   if (output instanceof UserError) {
-    const isMissingKey = isStrict && output.withSecrets?.includes('pluck');
+    const isMissingKey = options.isStrict && output.withSecrets?.includes('pluck');
     const key = /pluck "(\w+)"/.exec(output.withSecrets ?? '')?.[1];
     throw isMissingKey
       ? new UserError(
@@ -85,6 +87,14 @@ results:
   );
 }
 
+/** A cluster's labels and annotations, and the `values` of a cluster or git generator. */
+const textMapsOf = (generators: readonly Json[]): string[] =>
+  generators.flatMap((generator) => [
+    ...(at(generator, 'clusters') ? ['.metadata.labels', '.metadata.annotations'] : []),
+    ...(['clusters', 'git'].some((type) => at(generator, type, 'values')) ? ['.values'] : []),
+    ...['matrix', 'merge'].flatMap((type) => textMapsOf(listAt(generator, type, 'generators'))),
+  ]);
+
 export function templaterFor(spec: JsonObject): Templater {
   // An unknown key stays as it is written.
   if (spec.goTemplate !== true)
@@ -93,14 +103,17 @@ export function templaterFor(spec: JsonObject): Templater {
       text: async (template, row) =>
         template.replace(/\{\{(.*?)\}\}/gs, (whole, key: string) => textAt(row, key.trim()) ?? whole),
     };
-  const isStrict = textsAt(spec, 'goTemplateOptions').includes('missingkey=error');
+  const options = {
+    isStrict: textsAt(spec, 'goTemplateOptions').includes('missingkey=error'),
+    textMaps: textMapsOf(listAt(spec, 'generators')),
+  };
   let batch: { readonly jobs: [string, JsonObject][]; readonly done: Promise<string[]> } | undefined;
   return {
     isGo: true,
     async text(template, row) {
       if (!template.includes('{{')) return template;
       const jobs = batch?.jobs ?? [];
-      batch ??= { jobs, done: nextTurn().then(() => ((batch = undefined), evaluate(jobs, isStrict))) };
+      batch ??= { jobs, done: nextTurn().then(() => ((batch = undefined), evaluate(jobs, options))) };
       const index = jobs.push([template, row]) - 1;
       return (await batch.done)[index] ?? '';
     },
