@@ -16,6 +16,8 @@ export interface Registration {
   readonly declares?: GroupKind;
   /** Its apps are slow to render, and others seldom read their objects. So they wait until the others have settled. */
   readonly rendersLast?: boolean;
+  /** An app that leaves one of its apps is deleted, even if another declares it at once. So the move touches it. */
+  readonly deletesMovedApps?: boolean;
   /** The types of --inventory that it keeps. */
   readonly inventories?: readonly string[];
   /** The advice where kubeplan cannot keep such an inventory up to date itself. */
@@ -54,6 +56,7 @@ const DEPLOYERS: Readonly<Record<string, Registration>> = {
   'argo-cd-set': {
     load: async () => (await import('./argo-cd/application-set.ts')).argoCdSet,
     declares: APPLICATION_SET,
+    deletesMovedApps: true,
   },
   helm: {
     load: async () => (await import('./helm/helm.ts')).helm,

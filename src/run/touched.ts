@@ -2,6 +2,7 @@
 import { posix } from 'node:path';
 
 import type { SourcePath } from '../deployers/deployer.ts';
+import { registrationOf } from '../deployers/registry.ts';
 import { apiVersionsOf } from '../model/capabilities.ts';
 import { groupBy, lazily, remember, unique } from '../model/collections.ts';
 import { resourcesDefinedBy } from '../model/crd.ts';
@@ -144,6 +145,8 @@ export async function touchedAmong(nodes: readonly AppNode[], comparison: Compar
   const isTouched = async (node: AppNode): Promise<boolean> => {
     const before = base.nodes.get(node.app.name);
     if (!before || digestOfApp(node, node.outline) !== digestOfApp(before, before.outline)) return true;
+    const left = before.parent?.app.name === node.parent?.app.name ? undefined : before.parent;
+    if (left && registrationOf(left.app.deployer).deletesMovedApps) return true;
     const isOpaque = node.outline instanceof UserError || node.outline?.obstacle !== undefined;
     return isOpaque && (await changesAround(node, comparison, (path) => readers().has(path))).length > 0;
   };
