@@ -19,6 +19,7 @@ import {
 } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
 import { isCoreSecret } from '../../objects/secrets/secret-values.ts';
+import { CONFIG_NAME } from '../../renderers/files/find.ts';
 import { parseManifests } from '../../renderers/files/load.ts';
 import type { Input } from '../../renderers/input.ts';
 import {
@@ -201,13 +202,19 @@ export async function renderKustomization(
   return { manifests, notices: postBuild?.notices ?? [] };
 }
 
+/** kubeplan's config is no manifest of a directory that something else than Flux may deploy. */
+const withoutConfig = (tree: Tree): Tree => ({
+  ...tree,
+  list: (path) => tree.list(path).filter((name) => name !== CONFIG_NAME),
+});
+
 /** A directory as the `spec.path` of a Kustomization that asks for nothing more. */
 export const gatherDirectory = (
   { files, path }: { readonly files: Tree; readonly path: string },
   sources: SourceAccess,
 ): Promise<KustomizationInput> =>
   gatherBuild(
-    { tree: artifactOf(files), path },
+    { tree: withoutConfig(artifactOf(files)), path },
     { spec: {}, controller: controllerFrom('kustomize-controller', undefined) },
     sources,
   );
