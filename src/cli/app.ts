@@ -44,7 +44,11 @@ export function appOf(
   isDiff = false,
 ): App {
   const [input, inventory] = [inputOf(flags, revisions), inventoryOf(flags)];
-  const deployer = deployerFor(flags, inventory, isDiff);
+  const deployer = input.helmfile ? 'helmfile' : deployerFor(flags, inventory, isDiff);
+  if (input.helmfile && (inventory || flags.destroy || 'out' in flags))
+    throw new UserError(
+      '--helmfile gives several Helm releases, so it cannot be used with --inventory, --destroy or --out.',
+    );
   if (flags.reuseValues && deployer !== 'helm')
     throw new UserError('--reuse-values needs a release to take them from. Pass --inventory helm:NAME.');
   if (deployer === 'helm' && flags.chart && flags.release && flags.release !== inventory?.name)

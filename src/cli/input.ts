@@ -53,7 +53,10 @@ function chartOf(path: string, flags: InputFlags, isLocal: boolean): ChartPaths 
 }
 
 /** A path that exists in one of the `revisions` is local, whatever else it looks like. So is every path from the config. */
-export function inputOf(flags: InputFlags, revisions: readonly Revision[]): InputPaths {
+export function inputOf(
+  flags: InputFlags & { readonly context?: string },
+  revisions: readonly Revision[],
+): InputPaths {
   const {
     filename = [],
     recursive = false,
@@ -80,7 +83,9 @@ export function inputOf(flags: InputFlags, revisions: readonly Revision[]): Inpu
     recursive,
     kustomization: kustomize,
     command: exec ? wordsOf(exec, '--exec') : undefined,
-    helmfile: helmfile ? { path: helmfile, environment, isNamed: !fromConfig } : undefined,
+    helmfile: helmfile
+      ? { path: helmfile, environment, context: flags.context, isNamed: !fromConfig }
+      : undefined,
     chart: chart
       ? chartOf(chart, flags, fromConfig === true || revisions.some((revision) => existsAt(revision, chart)))
       : undefined,

@@ -40,6 +40,8 @@ export interface App {
   readonly follow?: Following;
   /** It deploys the directory that the user has named. So it is read from the work tree, whichever branch it follows. */
   readonly isRoot?: boolean;
+  /** For an app that no object declares, the names of those that are deployed before it. */
+  readonly after?: readonly string[];
 }
 
 export interface Following {
@@ -146,6 +148,8 @@ export interface Rendered {
   readonly notices: readonly Notice[];
   /** Objects that were rendered, and that the deployer then leaves out. */
   readonly ignored?: readonly Manifest[];
+  /** The apps that it deploys, and that no object declares. One that is no longer among them stays in the cluster. */
+  readonly children?: readonly App[];
 }
 
 export interface Packager extends Pick<PackageSource, 'readInventory' | 'assumeInventory'> {

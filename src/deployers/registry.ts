@@ -18,6 +18,8 @@ export interface Registration {
   readonly rendersLast?: boolean;
   /** An app that leaves one of its apps is deleted, even if another declares it at once. So the move touches it. */
   readonly deletesMovedApps?: boolean;
+  /** Its render gives `children`, so it is rendered even if it is not planned. */
+  readonly hasChildren?: boolean;
   /** The types of --inventory that it keeps. */
   readonly inventories?: readonly string[];
   /** The advice where kubeplan cannot keep such an inventory up to date itself. */
@@ -62,6 +64,11 @@ const DEPLOYERS: Readonly<Record<string, Registration>> = {
     load: async () => (await import('./helm/helm.ts')).helm,
     inventories: ['helm'],
     deployWith: 'Use helm upgrade, or helm uninstall.',
+  },
+  helmfile: { load: async () => (await import('./helmfile/helmfile.ts')).helmfile, hasChildren: true },
+  'helmfile-release': {
+    load: async () => (await import('./helmfile/release.ts')).helmfileRelease,
+    rendersLast: true,
   },
 };
 

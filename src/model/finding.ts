@@ -62,6 +62,7 @@ export const NOTICE_CODES = [
   'no-inventory',
   'no-resource-groups',
   'not-followed',
+  'release-stays',
   'not-recursive',
   'not-selected',
   'not-upgraded',

@@ -19,6 +19,7 @@ import { scratchDirectory } from '../system/cleanup.ts';
 import { onCore } from '../system/cores.ts';
 import { requireProgram } from '../system/install.ts';
 import { bareEnvironment, type Finished, LimitExceeded, runProgram } from '../system/program.ts';
+import { realPath } from '../system/repository.ts';
 import { parseManifests } from './files/load.ts';
 import { safeParts } from './program-errors.ts';
 import type { ProgramSettings } from './program-settings.ts';
@@ -87,17 +88,32 @@ export interface CommandRun {
   readonly revision: Revision;
 }
 
-async function outputOf(run: CommandRun, settings: ProgramSettings): Promise<Buffer> {
+/** Few copies exist at a time, however many apps there are. */
+const fewAtOnce = pLimit(availableParallelism());
+
+/** Gives the task a copy of the tree, and the paths of the files in it. */
+export const inCopyOf = <T>(
+  tree: Tree,
+  task: (top: string, files: readonly string[]) => Promise<T>,
+): Promise<T> =>
+  fewAtOnce(async () => {
+    const copy = scratchDirectory('kubeplan-copy-');
+    try {
+      return await task(realPath(copy.path), copyTree(tree, copy.path));
+    } finally {
+      copy.remove();
+    }
+  });
+
+function outputOf(run: CommandRun, settings: ProgramSettings): Promise<Buffer> {
   const { name, words, env, location, revision } = run;
   const { tree, path: directory } = location;
-  const copy = scratchDirectory('kubeplan-copy-');
-  try {
-    const files = copyTree(tree, copy.path);
-    if (tree === revision.files) copyLibraries(revision, files, directory, copy.path);
-    const cwd = join(copy.path, directory);
+  return inCopyOf(tree, async (top, files) => {
+    if (tree === revision.files) copyLibraries(revision, files, directory, top);
+    const cwd = join(top, directory);
     const { code, signal, stdout, stderr } = await runConfined(words, { cwd, env, what: name }, settings);
     if (code === 0) return stdout;
-    const [told, known] = [stderr.replaceAll(`${copy.path}/`, ''), new Set(files)];
+    const [told, known] = [stderr.replaceAll(`${top}/`, ''), new Set(files)];
     const file = (path: string): string | undefined =>
       [posix.join(directory, path), path].filter((each) => known.has(each)).map(tree.show)[0];
     throw programFailure(
@@ -105,13 +121,9 @@ async function outputOf(run: CommandRun, settings: ProgramSettings): Promise<Buf
       told,
       safeParts(told, { file, isCode: () => false }),
     );
-  } finally {
-    copy.remove();
-  }
+  });
 }
 
-/** Few copies exist at a time, however many apps there are. */
-const withCopy = pLimit(availableParallelism());
 const outputsIn = oncePer<Revision, (tree: Tree) => Map<string, Promise<Buffer>>>(() =>
   oncePer(() => new Map()),
 );
@@ -122,7 +134,7 @@ export async function commandInput(run: CommandRun, settings: ProgramSettings = 
   const output = await remember(
     outputsIn(revision)(location.tree),
     stringifyJson([location.path, words, env]),
-    () => withCopy(() => outputOf(run, settings)),
+    () => outputOf(run, settings),
   );
   const directory = location.tree === revision.files ? location.path : undefined;
   const input = { type: 'command', name, output, directory } as const;

@@ -22,6 +22,10 @@ export interface HelmfilePaths {
   /** A state file, or a directory of them. */
   readonly path: string;
   readonly environment?: string;
+  /** For helmfile's `--kube-context`. */
+  readonly context?: string;
+  /** One of its releases, as `needs` names it. */
+  readonly release?: string;
   /** A helmfile can run programs, so one that the command line does not name is never evaluated. */
   readonly isNamed: boolean;
 }

@@ -106,6 +106,7 @@ export const NOTICE_MEANINGS: Readonly<Record<NoticeCode, string>> = {
   suspended: 'The Kustomization or HelmRelease is suspended, so the plan waits for its resumption',
   reinstall: 'Flux will uninstall the release and install it again',
   'not-upgraded': "A chart's files change but its version does not, so Flux does nothing",
+  'release-stays': 'A release has left the helmfile or its `condition` is false, so it stays in the cluster',
   'helm-values': "No values were given, so the release's are used",
   'helm-crds': "Helm does not upgrade the chart's `crds/`",
   'helm-hooks': "Helm's hooks are named, and not planned",

@@ -184,6 +184,7 @@ export class AppGraph {
       isAtBase:
         'sha' in sources.own.revision ||
         (before !== undefined &&
+          (before.intent === 'apply' || node.app.intent === 'destroy') &&
           ((!before.inventory && before.declaration !== undefined) || !isEmptyInput(before.input))),
       atBase: isUntrusted ? (id) => base?.catalogIn(node.hub).get(id)?.object : undefined,
     };
@@ -228,7 +229,7 @@ export class AppGraph {
 
   #isNeeded(node: AppNode, sought: readonly Query[]): boolean {
     const job = jobOf(node);
-    if (!job || this.#wanted.has(node.app.name)) return true;
+    if (!job || this.#wanted.has(node.app.name) || registrationOf(node.app.deployer).hasChildren) return true;
     return (node.app.follow !== undefined && mayDeclare(job)) || sought.some(({ id }) => mayRender(job, id));
   }
 
@@ -248,6 +249,10 @@ export class AppGraph {
   }
 
   async #place(node: AppNode): Promise<undefined> {
+    if (node.parent && !node.app.declaration) {
+      node.cluster = this.options.clusters.keyOf(node.app.destination, node.hub);
+      this.options.checkCluster(node.cluster, true);
+    }
     if (!node.app.declaration || node.app.inventory) return;
     const placement = (node.placement = await placeApp(node.app, this.surroundingsOf(node)));
     if (!placement) return;
@@ -304,6 +309,11 @@ export class AppGraph {
         : undefined;
       keepOrAdd(own ? { ...root, app: { ...root.app, declaration: own } } : current);
     }
+    for (const parent of [...found.values()])
+      for (const child of renderedOf(parent)?.children ?? []) {
+        refuseTooManyApps(found.size + 1);
+        keepOrAdd(childNode(child, parent));
+      }
     for (const parent of found.values())
       for (const declaration of parent.app.follow ? objectsOf(parent) : []) {
         const app = declaredApp(declaration, parent.app);

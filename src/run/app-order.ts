@@ -18,7 +18,7 @@ export function orderApps(nodes: ReadonlyMap<string, AppNode>): AppOrder {
   const earlierThan = (name: string): string[] => {
     const node = nodes.get(name);
     const dependencies = node?.placement?.dependsOn.map((id) => appNameOf(id, node.app)) ?? [];
-    return [...(node?.parent ? [node.parent.app.name] : []), ...dependencies];
+    return [...(node?.parent ? [node.parent.app.name] : []), ...dependencies, ...(node?.app.after ?? [])];
   };
   const idFor = (name: string): ObjectId => ({ group: '', kind: '', namespace: '', name });
   const { ordered, cycles } = order(

@@ -156,10 +156,15 @@ export async function coverageOf(
     for (const file of await changesAround(node, comparison, (path) => readers.has(path)))
       remember(readers, file, () => new Set()).add(node.app.name);
   // Which files a program reads is not known. Where its output differs, those around it that no other app reads count.
-  for (const file of revision.changed.filter((path) => !readers.has(path)))
+  for (const file of revision.changed) {
+    const known = [...(readers.get(file) ?? [])];
     for (const node of nodes.filter(({ app }) => touched.has(app.name)))
-      if (programDirectoriesOf(jobOf(node)).some((directory) => isUnder(directory, file)))
+      if (
+        known.every((name) => name === node.parent?.app.name) &&
+        programDirectoriesOf(jobOf(node)).some((directory) => isUnder(directory, file))
+      )
         remember(readers, file, () => new Set()).add(node.app.name);
+  }
   // A submodule is one changed path, and is read by whoever reads a file in it.
   const appsOf = (path: string): string[] =>
     unique(

@@ -165,6 +165,7 @@ export const renderApp = (app: App, around: AppRendering): Promise<RenderedApp> 
         hooks,
         ignored: [...(output.ignored ?? []), ...(guard.hasSeenSecret ? [] : ignoredIn(job))],
         leftOut: job.leftOut ?? [],
+        children: output.children,
         notices: [
           ...assumed.map(({ message }): Notice => ({ code: 'assumed-spec', message })),
           ...output.notices,

@@ -123,7 +123,8 @@ export const renderRun = (run: Run<RenderClusters>, progress: Progress): Promise
       report(done, total, `apps, ${name}`),
     );
     const base = comparison?.base;
-    const isAlone = run.apps.length === 1 && !run.apps[0]?.follow && !run.listsApps;
+    const isAlone =
+      run.apps.length === 1 && !run.apps[0]?.follow && !run.listsApps && branch.nodes.size === 1;
     const [touched, inScope] = [new Set<string>(), new Set<string>()];
     const isRead = (node: AppNode): boolean => {
       const before = base?.rootFor(node.given);
@@ -185,7 +186,7 @@ export const renderRun = (run: Run<RenderClusters>, progress: Progress): Promise
   });
 
 /** Input that is empty or partly unread is more often a mistake than meant, and would prune what is missing. */
-export function refuseSuspectInput({ app, manifests, leftOut }: RenderedApp): void {
+export function refuseSuspectInput({ app, manifests, leftOut, children }: RenderedApp): void {
   const unread = enumerate(leftOut, 3);
   if (app.intent === 'destroy') {
     if (app.inventory) return;
@@ -197,7 +198,7 @@ export function refuseSuspectInput({ app, manifests, leftOut }: RenderedApp): vo
     throw new UserError(
       `without -R, ${unread} would be left out, and the objects in there pruned. Pass -R, or name the files with -f.`,
     );
-  if (manifests.length > 0) return;
+  if (manifests.length > 0 || children) return;
   if (unread) throw new UserError(`the manifests are in subdirectories (${unread}). Pass -R.`);
   if (!app.overrides.allowEmpty)
     throw new UserError(

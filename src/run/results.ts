@@ -53,7 +53,16 @@ function noticesOn(result: AppResult, { rendered: { comparison }, order }: JoinO
     ? []
     : (plan?.actions ?? []).filter((action) => isChange(action) && deployerDeclaredBy(action.id));
   const before = comparison?.base.nodes.get(app.name)?.rendered;
+  const kept = new Set(renderedOf(result.node)?.children?.map(({ name }) => name));
+  const orphans = (renderedOf(comparison?.base.nodes.get(app.name))?.children ?? [])
+    .filter(({ name, intent }) => plan && intent === 'apply' && !kept.has(name))
+    .map(({ name }) => name);
   return [
+    ...noticeIf(
+      orphans.length > 0,
+      'release-stays',
+      `No longer deployed, and left in the cluster: ${enumerate(orphans, 20)}. helmfile uninstalls only a release that has installed: false.`,
+    ),
     ...noticeIf(
       order.deadlocked.has(app.name),
       'dependency-cycle',

@@ -11,10 +11,9 @@ import type { Package } from '../../plan/rules.ts';
 import { valueTexts } from '../../renderers/helm/chart.ts';
 import { helmVersion } from '../../renderers/helm/helm.ts';
 import { withHelmPhases } from '../../renderers/helm/output.ts';
-import type { ChartPaths } from '../../renderers/input-paths.ts';
 import { renderAll } from '../../renderers/input.ts';
 import { resolveChart } from '../chart-input.ts';
-import type { App, Deployer, RenderJob, ResolveContext } from '../deployer.ts';
+import type { Deployer, RenderJob, ResolveContext } from '../deployer.ts';
 import { resolvePaths } from '../plain-input.ts';
 import { namespaceRefusal, releasePackage, seemsServerSide, withoutCrds } from './package.ts';
 import { readRelease, refuseUnservedKinds } from './release.ts';
@@ -27,31 +26,36 @@ import {
   renderRelease,
 } from './render.ts';
 
-interface HelmJob extends RenderJob {
+export interface HelmJob extends RenderJob {
   readonly address: Address;
   readonly release?: ReleaseJob;
   readonly notices: readonly Notice[];
 }
 
-interface HelmOutput extends RenderedRelease {
+export interface HelmOutput extends RenderedRelease {
+  /** As with `--create-namespace`. */
+  readonly createsNamespace?: boolean;
   readonly appliesServerSide: boolean;
 }
 
-async function resolveRelease(
-  app: App,
-  paths: ChartPaths,
+/** `oldValues` is `--reuse-values` or `--reset-values`. With neither, Helm reuses the release's only if it is given none. */
+export async function resolveRelease(
+  { input, arriving }: Pick<ReleaseJob, 'input' | 'arriving'>,
+  oldValues: 'reuse' | 'reset' | undefined,
   address: Address,
   context: ResolveContext,
 ): Promise<Pick<HelmJob, 'release' | 'notices' | 'members'>> {
   const { deployed, isOutline, variant } = context;
-  const { input, arriving } = await resolveChart(paths, app, context);
   const hasRecord = deployed === 'record';
   const cluster = hasRecord && !isOutline ? await context.cluster() : undefined;
   const last = cluster && (await readRelease(address, cluster.reader, 'apply'));
   if (cluster && last) await refuseUnservedKinds(last, address, cluster.mapper);
   const isUpgrade = last !== undefined || deployed === 'yes' || deployed === 'hidden';
-  const hasValues = valueTexts(input.values).length > 0;
-  const flags = paths.reuseValues && hasRecord ? ['--reuse-values'] : [];
+  const hasValues = valueTexts(input.values).length > 0 || oldValues === 'reset';
+  const flags = [
+    ...input.flags.filter((flag) => flag !== '--include-crds'),
+    ...(oldValues && hasRecord ? [`--${oldValues}-values`] : []),
+  ];
   const release = {
     input: { ...input, release: address.name, namespace: address.namespace, flags, attempt: variant.name },
     arriving,
@@ -59,7 +63,7 @@ async function resolveRelease(
     isUpgrade,
     installsCrds: !isUpgrade || !hasRecord,
     record: recordOf(context),
-    lacksValues: deployed === 'hidden' && (paths.reuseValues === true || !hasValues),
+    lacksValues: deployed === 'hidden' && (oldValues === 'reuse' || !hasValues),
   };
   const hasCrds = [...input.chart.files.keys()].some((template) => isFromCrds({ template }));
   const notices = [
@@ -84,7 +88,14 @@ export const helm: Deployer<HelmJob, HelmOutput> = {
     const { namespace, name } = addressIn(await context.namespace(), app.inventory as InventoryName);
     const address = { namespace, name };
     const resolved =
-      chart && app.intent === 'apply' ? await resolveRelease(app, chart, address, context) : { notices: [] };
+      chart && app.intent === 'apply'
+        ? await resolveRelease(
+            await resolveChart(chart, app, context),
+            chart.reuseValues ? 'reuse' : undefined,
+            address,
+            context,
+          )
+        : { notices: [] };
     return {
       ...files,
       ...resolved,
@@ -130,7 +141,9 @@ export const helm: Deployer<HelmJob, HelmOutput> = {
         const read = packageOf(release?.manifests, release?.isServerSide ?? true, cluster);
         const refusal =
           read.refusal ??
-          (release || app.intent === 'destroy' ? undefined : await namespaceRefusal(address, cluster));
+          (release || rendered.createsNamespace || app.intent === 'destroy'
+            ? undefined
+            : await namespaceRefusal(address, cluster));
         const inventory = { ...read.inventory, revision: String(release?.revision) };
         return { ...read, refusal, inventory, previousHooks: release?.hooks ?? [] };
       },
