@@ -1,5 +1,5 @@
 // kustomize and helm quote their input in errors: literals, env files, patches and values. So their message is not
-// printed. What is printed is picked from it: fixed phrases, and names that are known to be no values.
+// printed. What is printed is picked from it: fixed phrases, keys, and other words that are known to be no values.
 import { unique } from '../model/collections.ts';
 
 /** The renderers' own words for a kind of fault. None has a part that comes from the input. */
@@ -34,6 +34,7 @@ const PHRASES = [
   'multiple matches for selector',
   'wrong [nN]ode [kK]ind',
   'namespace transformation produces ID conflict',
+  'expected (?:sequence|mapping|scalar)(?: or (?:sequence|mapping|scalar))? node',
   "expected kind '?(?:Kustomization|Component)",
   'trouble configuring builtin [A-Z][A-Za-z6902]+(?:Transformer|Generator)',
   'external plugins disabled',
@@ -94,7 +95,7 @@ const CANDIDATES = [
   String.raw`(?<=execution error at \([^)\n]*\): )(?<text>[^\n]+)`,
   String.raw`(?<=\bat <)(?<code>[^\n]*?)(?=>:)`,
   String.raw`(?<=- at ')(?<pointer>/[\w./-]*)(?=':)`,
-  String.raw`(?<label>unknown field|function|no template|error calling|missing property) ["']?(?<word>[\w.-]+)["']?`,
+  String.raw`(?<label>unknown field|function|no template|template(?= ")|error calling|missing property) ["']?(?<word>[\w.-]+)["']?`,
   String.raw`(?<path>[\w.@~+/-]*[\w/])(?<place>(?::\d+){0,2})`,
 ].join('|');
 
@@ -105,21 +106,61 @@ export interface KnownText {
   file(path: string): string | undefined;
   /** Whether this is a template's own code or text, as opposed to a value. */
   isCode(text: string): boolean;
+  /** The texts that hold values, such as YAML files and `KEY=VALUE`. Without them, no key and no other word is told. */
+  readonly inputs?: readonly string[];
+}
+
+const KEY = /(?<=^|[\s{,"'-])[A-Za-z][\w./-]*(?=["']?:(?:\s|$|(?<=":)))|^[\w.[\]-]+(?==)/gm;
+
+function vocabularyOf(inputs: readonly string[]): { keys: Set<string>; valueWords: Set<string> } {
+  const text = inputs.join('\n');
+  return {
+    keys: new Set((text.match(KEY) ?? []).flatMap((key) => [key, ...key.split('.')])),
+    valueWords: new Set(
+      text
+        .replace(KEY, '')
+        .toLowerCase()
+        .match(/[a-z\d]+/g),
+    ),
+  };
+}
+
+/** For a fault that has no phrase: the program's sentences, less each word that a value has too. */
+function proseIn(message: string, valueWords: ReadonlySet<string>): string[] {
+  // What a template or a quotation says may be made from a value.
+  const own = message.replace(/(?:execution error|error calling)[^]*|"[^"\n]*"|'[^'\n]*'|\[.*\]/g, ':');
+  return (own.match(/(?<![\w./-])[a-z]+(?: [a-z]+){2,}(?![\w/-])/g) ?? []).map((sentence) =>
+    sentence.replace(/[a-z]{4,}/g, (word) => (valueWords.has(word) ? '…' : word)),
+  );
 }
 
 const MOST_PARTS = 12;
 
 /** Where the fault is and what kind it is, in the renderer's order; empty if nothing in the message is known. */
 export function safeParts(message: string, known: KnownText): string[] {
-  const parts = [...message.matchAll(PART)].flatMap(({ groups = {} }) => {
+  const { keys, valueWords } = vocabularyOf(known.inputs ?? []);
+  /** A plain word counts only in quotes or at a path, or each "name" of a sentence would. */
+  const isKey = (word: string, index: number): boolean =>
+    !valueWords.has(word.toLowerCase()) &&
+    word.split('/').every((step) => keys.has(step.replace(/\[\]$/, ''))) &&
+    (/["']/.test(message.charAt(index - 1)) || /[A-Z/]/.test(word.slice(1)));
+  const matches = [...message.matchAll(PART)];
+  const parts = matches.flatMap(({ groups = {}, index }) => {
     const { phrase, text, code, pointer, label, word = '', path = '', place } = groups;
     if (phrase) return phrase.replace(/^failed to run .*/, 'git failed');
     if (pointer) return `at ${pointer}`;
+    if (label === 'template') return known.isCode(`"${word}"`) ? `template "${word}"` : [];
     if (label) return label === 'unknown field' || known.isCode(word) ? `${label} "${word}"` : label;
     if (text) return known.isCode(text) ? text : [];
     if (code) return known.isCode(code) && !code.includes('"') ? `at ${code}` : [];
     const file = known.file(path);
-    return file ? file + place : [];
+    return file ? file + place : isKey(path, index) ? `"${path}"` : [];
   });
-  return unique(parts).slice(0, MOST_PARTS);
+  const hasReason = matches.some(
+    ({ groups = {} }) => groups.label ?? (groups.phrase && !new RegExp(RESOURCE_ID).test(groups.phrase)),
+  );
+  return unique([...parts, ...(hasReason || !known.inputs ? [] : proseIn(message, valueWords))]).slice(
+    0,
+    MOST_PARTS,
+  );
 }

@@ -1,5 +1,6 @@
 // The renderer of charts. It runs the user's own helm on a scratch copy.
 import { lazily } from '../../model/collections.ts';
+import { decodeText } from '../../model/encoding.ts';
 import type { Manifest } from '../../model/object.ts';
 import { type Files, writeTree } from '../../sources/tree.ts';
 import { scratchDirectory } from '../../system/cleanup.ts';
@@ -43,6 +44,7 @@ async function textKnownIn({ chart, values }: ChartInput): Promise<KnownText> {
         : (values.files.find((_, index) => path === valuesName(index))?.name ??
           ['Chart.yaml', 'values.yaml'].find((file) => file === path)),
     isCode: (text) => templates.some(([, content]) => content.includes(text)),
+    inputs: [...valueTexts(values), decodeText(chart.files.get('values.yaml') ?? Buffer.alloc(0))],
   };
 }
 

@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 
 import { groupBy } from '../../model/collections.ts';
+import { decodeText } from '../../model/encoding.ts';
 import { UserError } from '../../model/errors.ts';
 import { idOf } from '../../model/identity.ts';
 import { tryParseJson } from '../../model/json-text.ts';
@@ -84,6 +85,7 @@ function textKnownIn(input: KustomizationInput, root: string): KnownText {
           ? named.find(([path]) => `/${path}`.endsWith(`/${text.replace(/^(?:\.\.?\/)+/, '')}`))?.[1]
           : undefined,
     isCode: () => false,
+    inputs: [...input.files.values()].map((content) => decodeText(content)),
   };
 }
 
