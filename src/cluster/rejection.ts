@@ -196,6 +196,10 @@ export const withoutPodName = (message: string): string =>
 export const lacksPolicyParameters = ({ message }: Failure): boolean =>
   /denied request: failed to configure (?:binding|policy): .*param/i.test(message);
 
+export const isQuantityFault = (failure: Failure): boolean =>
+  rejectionOf(failure).type === 'malformed' &&
+  /quantities must match|unable to parse quantity/.test(failure.message);
+
 export const isConversionFault = ({ message }: Failure): boolean =>
   /conversion webhook for \S+/.test(message);
 

@@ -1,4 +1,4 @@
-import type { Json } from './json.ts';
+import { type Json, leavesIn, type Step } from './json.ts';
 
 const POWERS_OF_TEN: Readonly<Record<string, number>> = {
   n: -9,
@@ -35,3 +35,16 @@ export function formatQuantity(amount: bigint): string {
   if (index > 0) return `${amount / (ONE * 1024n ** BigInt(index + 1))}${BINARY[index]}`;
   return amount % ONE === 0n ? String(amount / ONE) : `${amount / 10n ** 6n}m`;
 }
+
+const QUANTITY = /^[+-]?(?:\d+\.?\d*|\.\d+)(?:[KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?$/;
+const QUANTITY_MAP = /^(?:requests|limits|hard|capacity|overhead|default|defaultRequest|min|max)$/;
+const QUANTITY_FIELD = /^(?:sizeLimit|divisor|averageValue)$/;
+
+/** The server refuses a quantity such as `25TiB` without saying where it stands. */
+export const placesOfBadQuantities = (object: Json): (readonly Step[])[] =>
+  [...leavesIn(object)]
+    .filter(
+      ([, place]) => QUANTITY_MAP.test(String(place.at(-2))) || QUANTITY_FIELD.test(String(place.at(-1))),
+    )
+    .filter(([leaf]) => typeof leaf === 'string' && !QUANTITY.test(leaf.trim()))
+    .map(([, place]) => place);

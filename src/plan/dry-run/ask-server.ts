@@ -1,6 +1,7 @@
 // Turns the server's answer to one write into an action's result.
-import { isTransient, type Rejection } from '../../cluster/rejection.ts';
+import { isQuantityFault, isTransient, type Rejection } from '../../cluster/rejection.ts';
 import type { ActionResult } from '../../model/action.ts';
+import { placesOfBadQuantities } from '../../model/quantity.ts';
 import { enumerate } from '../../model/words.ts';
 import { withUnknowns } from '../../objects/diff/unknown.ts';
 import { wasAppliedClientSide } from '../../objects/ssa/last-applied.ts';
@@ -72,10 +73,21 @@ export async function askServer(input: DryRunInput): Promise<Answer> {
     ? recordedVersions(live, desired)
     : [];
   const refused = rejectedResult(failure, input.sensitive);
-  const result =
-    versions.length > 0
-      ? { ...refused, message: `${refused.message} Its managedFields name ${enumerate(versions)}.` }
-      : refused;
+  const quantities = isQuantityFault(failure)
+    ? placesOfBadQuantities(desired).map((place) =>
+        place
+          .map((step) => (typeof step === 'number' ? `[${step}]` : `.${step}`))
+          .join('')
+          .slice(1),
+      )
+    : [];
+  const message =
+    quantities.length > 0
+      ? `${enumerate(quantities)}: this is no quantity. Write a number with a suffix such as m, k, M, G, Mi, Gi or Ti, and no B.`
+      : versions.length > 0
+        ? `${refused.message} Its managedFields name ${enumerate(versions)}.`
+        : refused.message;
+  const result = { ...refused, message };
   return {
     result: result.verified === 'none' ? result : { ...result, verified: dryRun.verified },
     rejection,
