@@ -2,6 +2,8 @@
 import type { Cluster } from '../../cluster/cluster.ts';
 import { lookupIn } from '../../cluster/lookup.ts';
 import { required } from '../../cluster/required.ts';
+import { CLUSTER_KINDS, CONTROLLER_KINDS, NAMESPACE_KINDS } from '../../findings/simulate/kinds.ts';
+import { hasController } from '../../findings/workloads/controller-pod.ts';
 import { unique } from '../../model/collections.ts';
 import { crdOf } from '../../model/crd.ts';
 import { UserError } from '../../model/errors.ts';
@@ -25,15 +27,13 @@ import {
   STORAGE_CLASS,
 } from '../../model/kinds.ts';
 import { foundValue } from '../../model/lookup.ts';
-import { describeSource } from '../../model/object.ts';
+import { describeSource, withMetadata } from '../../model/object.ts';
+import { REFERENCE_TABLE, TEMPLATE_TABLE } from '../../objects/references/table.ts';
+import { WORKLOAD_KINDS } from '../../objects/references/workloads.ts';
 import { hasSayOn, parameterKindOf } from '../../plan/admission-match.ts';
 import { resolveDesiredObjects } from '../../plan/desired-objects.ts';
 import { factsOf } from '../../plan/facts.ts';
 import type { Package } from '../../plan/rules.ts';
-import { REFERENCE_TABLE, TEMPLATE_TABLE } from '../../objects/references/table.ts';
-import { WORKLOAD_KINDS } from '../../objects/references/workloads.ts';
-import { CLUSTER_KINDS, CONTROLLER_KINDS, NAMESPACE_KINDS } from '../../findings/simulate/kinds.ts';
-import { hasController } from '../../findings/workloads/controller-pod.ts';
 import type { Needs, Right } from './ci-identity.ts';
 
 /** An aggregated API server runs its own admission, which need not know our policy. */
@@ -116,8 +116,22 @@ export async function needsOfPlanning(
   const desired = await resolveDesiredObjects(wanted, cluster.mapper);
   const unknown = desired.find(({ resource }) => !resource);
   if (unknown) throw new UserError(`${describeSource(unknown.source)}: ${unknown.problem?.message}`);
+  // A hook is dry-run as a create. One of a kind that another hook brings has no resource yet, and needs no right.
+  const hooks = await Promise.all(
+    (wanted.hooks ?? []).map((hook) =>
+      resolveDesiredObjects(
+        {
+          ...wanted,
+          manifests: [
+            { ...hook, object: withMetadata(hook.object, { name: hook.object.metadata.name ?? 'hook' }) },
+          ],
+        },
+        cluster.mapper,
+      ),
+    ),
+  );
   const objects = [
-    ...desired.map(({ id, resource, object }) => ({ id, resource, manifest: object })),
+    ...[...desired, ...hooks.flat()].map(({ id, resource, object }) => ({ id, resource, manifest: object })),
     ...inventory.members.map((id) => ({ id, resource: cluster.mapper.preferred(id) })),
   ].flatMap(({ resource, ...rest }) => (resource ? [{ resource, ...rest }] : []));
   const namespaces = unique([
