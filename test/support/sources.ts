@@ -1,6 +1,6 @@
 // For tests that fetch sources in this process.
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { vi } from 'vitest';
 import { onTestFinished } from './current-test.ts';
 import { serve } from './http.ts';
@@ -14,6 +14,15 @@ export function isolateHome(files = {}) {
     vi.stubEnv(name, undefined);
   vi.stubEnv('HOME', home);
   return home;
+}
+
+/** The one file of this name in the cache of sources. */
+export function cachedFile(home, name) {
+  const cache = join(home, '.cache/kubeplan/sources');
+  return join(
+    cache,
+    readdirSync(cache, { recursive: true }).find((path) => basename(path) === name),
+  );
 }
 
 /**

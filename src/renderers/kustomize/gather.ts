@@ -124,6 +124,8 @@ class Gatherer {
     const { entry, role } = mention;
     if (isRemote(entry) && !/^(?:git::)?file:/i.test(entry))
       return this.#followRemote(mount, directory, mention);
+    // A patch can stand where a path does. kustomize may still try it as one, and finds no file whose name ends in a newline.
+    if (role === 'file' && entry.endsWith('\n')) return entry;
     const path = isAbsolute(entry) || isRemote(entry) ? undefined : pathInTree(directory, entry);
     if (!path || path.toLowerCase().split('/').includes('.git')) throw leadsOut(describeMention(mention));
     if (role === 'plugin' && /:\s|\{/.test(entry))

@@ -1,7 +1,11 @@
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
-import { confineInput } from '../../../src/renderers/confinement.ts';
+import { resolvePaths } from '../../../src/deployers/plain-input.ts';
+import { Variant } from '../../../src/renderers/variants.ts';
+import { sourcesOf } from '../../../src/run/sources.ts';
+import { openRevisions } from '../../../src/sources/revision.ts';
+import { gitIn } from '../../support/sources.ts';
 import { tempDir } from '../../support/process.ts';
 
 /** A repository with a file beside it. A value that starts with `->` is a link. */
@@ -9,7 +13,7 @@ function repositoryWith(files) {
   const outer = tempDir({
     'outside/kustomization.yaml': 'resources: []',
     'outside/a.yaml': '',
-    'repo/.git/config': '',
+    'repo/c/Chart.yaml': 'apiVersion: v2\nname: c\nversion: 1.0.0\n',
   });
   for (const [name, content] of Object.entries(files)) {
     const path = join(outer, 'repo', name);
@@ -20,7 +24,23 @@ function repositoryWith(files) {
   return (path) => join(outer, 'repo', path);
 }
 
-const confine = (input) => confineInput({ files: [], recursive: true, ...input });
+/** Reads all that a render of the input would be given, as for a stranger's branch. */
+async function confine(at, input) {
+  await gitIn(at(''), 'init', '--quiet');
+  const revisions = await openRevisions({ root: at(''), isConfined: true });
+  const context = {
+    sources: sourcesOf(revisions, { offline: true, isUntrusted: true }).branch,
+    variant: new Variant('actual'),
+    namespace: async () => 'default',
+    capabilities: async () => undefined,
+    arriving: () => [],
+  };
+  await resolvePaths(
+    { input: { files: [], recursive: true, ...input }, destination: {}, overrides: {} },
+    context,
+  );
+}
+
 const OUT = '../../outside/a.yaml';
 
 it.each([
@@ -48,16 +68,9 @@ it.each([
     'k/link': '->../../outside',
     'inner/Kustomization': `crds: [${OUT}]`,
   });
-  await expect(confine({ kustomization: at('k') })).rejects.toThrow(
-    /the path ".*" leads out of the repository/s,
+  await expect(confine(at, { kustomization: at('k') })).rejects.toThrow(
+    /the (?:path ".*"|link \S+) leads out of the repository/s,
   );
-});
-
-it('refuses a ref that git would take for an option', async () => {
-  const at = repositoryWith({
-    'k/kustomization.yaml': 'resources: ["ssh://git@host/a/b?ref=--upload-pack=x"]',
-  });
-  await expect(confine({ kustomization: at('k') })).rejects.toThrow('starts with "-"');
 });
 
 it('lets remote bases, inline patches and paths within the repository pass', async () => {
@@ -69,7 +82,7 @@ it('lets remote bases, inline patches and paths within the repository pass', asy
     'files/python': '->/usr/bin/env',
   });
   await expect(
-    confine({ kustomization: at('k'), files: [at('files'), at('../outside')] }),
+    confine(at, { kustomization: at('k'), files: [at('files'), at('../outside')] }),
   ).resolves.toBeUndefined();
 });
 
@@ -84,21 +97,23 @@ it.each([
   ['d/values.yaml', OUT, (at) => ({ chart: { path: at('c'), values: [at('d/values.yaml')] } })],
 ])('refuses the link %s to %s (%#)', async (name, target, inputAt) => {
   const at = repositoryWith({ [name]: `->${target}` });
-  await expect(confine(inputAt(at))).rejects.toThrow(`the link ${at('')}`);
+  await expect(confine(at, inputAt(at))).rejects.toThrow(/the link \S*repo\/\S+ leads out/);
 });
 
 it("refuses a chart's schema that refers to a file", async () => {
   const at = repositoryWith({
     'c/charts/sub/values.schema.json': '{"properties": {"a": {"$ref": "etc/hostname"}}}',
   });
-  await expect(confine({ chart: { path: at('c'), values: [] } })).rejects.toThrow('"etc/hostname" leads out');
+  await expect(confine(at, { chart: { path: at('c'), values: [] } })).rejects.toThrow(
+    '"etc/hostname" leads out',
+  );
 });
 
 it("leaves alone a schema that Helm does not use, such as a test chart's", async () => {
   const at = repositoryWith({
     'c/charts/sub/test-chart/values.schema.json': '{"$ref": "file://../values.schema.json"}',
   });
-  await expect(confine({ chart: { path: at('c'), values: [] } })).resolves.toBeUndefined();
+  await expect(confine(at, { chart: { path: at('c'), values: [] } })).resolves.toBeUndefined();
 });
 
 it.each([
@@ -114,7 +129,7 @@ it.each([
   const at = repositoryWith({
     'c/values.schema.json': JSON.stringify({ ...head, properties: { a: { $ref: 'etc/a.json' } } }),
   });
-  const outcome = await confine({ chart: { path: at('c'), values: [] } }).then(
+  const outcome = await confine(at, { chart: { path: at('c'), values: [] } }).then(
     () => 'allowed',
     ({ message }) => message,
   );

@@ -1,10 +1,17 @@
 import { truncateSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { KPT_READING } from '../../../src/deployers/kpt/files.ts';
-import { loadFiles, parseManifests } from '../../../src/renderers/files/load.ts';
+import { gatherFiles } from '../../../src/renderers/files/gather.ts';
+import { isLocalConfig, parseManifests, renderFiles } from '../../../src/renderers/files/load.ts';
+import { openRevisions } from '../../../src/sources/revision.ts';
 import { annotated, configMap, stream } from '../../support/objects.ts';
 import { tempDir } from '../../support/process.ts';
+
+async function loadFiles(paths, recursive) {
+  const { workTree } = await openRevisions({ root: paths[0], isConfined: false });
+  const { files, leftOut } = await gatherFiles({ files: paths, recursive }, workTree);
+  return { manifests: renderFiles({ type: 'files', files }), leftOut };
+}
 
 const doc = (name) => `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\n`;
 const places = (text) =>
@@ -33,9 +40,7 @@ describe('documents', () => {
   it('leaves out local-config objects for a deployer that does', () => {
     const local = (name, value) => annotated(configMap(name), { 'config.kubernetes.io/local-config': value });
     const text = stream([local('a', 'true'), local('b', 'false')]);
-    expect(
-      parseManifests(text, 'f', undefined, KPT_READING.leavesOut).map(({ source }) => source.line),
-    ).toEqual([2]);
+    expect(parseManifests(text, 'f', undefined, isLocalConfig).map(({ source }) => source.line)).toEqual([2]);
     expect(places(text)).toEqual(['a:1', 'b:2']);
   });
 

@@ -5,10 +5,10 @@ import { decoyFor } from '../../../src/objects/secrets/decoys.ts';
 import { configMap } from '../../support/objects.ts';
 
 const source = { file: 'f', line: 1 };
-const rendered = (make, isPublic = false) =>
+const rendered = (make, members = []) =>
   renderVariants(
-    async (variant) => ({ manifests: make(variant).map((each) => ({ object: each, source })) }),
-    { isPublic: () => isPublic, reveals: false },
+    async (variant) => ({ manifests: make(variant).map((each) => ({ object: each, source })), members }),
+    false,
   );
 const secretIn = (variant) => variant.secret(Buffer.from('hunter2')).toString();
 
@@ -33,7 +33,10 @@ it('marks just the fields that are made from an unknown value', async () => {
 it("keeps a name that is made from a Secret's value only if the cluster has it already", async () => {
   const make = (variant) => [configMap(secretIn(variant))];
   expect(JSON.stringify((await rendered(make)).manifests)).not.toContain('hunter2');
-  expect((await rendered(make, true)).manifests[0].object.metadata.name).toBe('hunter2');
+  expect(
+    (await rendered(make, [{ group: '', kind: 'ConfigMap', namespace: 'shop', name: 'hunter2' }]))
+      .manifests[0].object.metadata.name,
+  ).toBe('hunter2');
 });
 
 it('makes decoys that share no place with the value', () => {

@@ -1,22 +1,22 @@
 import { createHash } from 'node:crypto';
-import { existsSync, readFileSync, truncateSync } from 'node:fs';
+import { existsSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
 import { unpack } from '../../../src/sources/archive.ts';
 import { startChartServer } from '../../support/chart-server.ts';
 import { serve } from '../../support/http.ts';
 import { writeFiles } from '../../support/process.ts';
-import { isolateHome, newRun } from '../../support/sources.ts';
+import { cachedFile, isolateHome, newRun } from '../../support/sources.ts';
 
-const valuesOf = async ({ path }) =>
-  new Map(await unpack(readFileSync(path))).get('web/values.yaml').toString();
+const valuesOf = async ({ tree, path }) =>
+  new Map(await unpack(tree.read(path))).get('web/values.yaml').toString();
 const pull = async (repository, options = {}) =>
   (await newRun(options)).chart({ repository, name: 'web', version: '1.0.0' });
 const indexWith = (entry) =>
   `apiVersion: v1\ngenerated: !!binary gA==\nentries: {web: [${JSON.stringify({ version: '1.0.0', ...entry })}]}`;
 
 it('downloads a chart again only if it was published again or its copy is cut, and rides out an outage', async () => {
-  isolateHome();
+  const home = isolateHome();
   const server = await startChartServer();
   const publish = async (values) => {
     await server.publish('web', '1.0.0', { 'values.yaml': values });
@@ -27,7 +27,7 @@ it('downloads a chart again only if it was published again or its copy is cut, a
   await pull(server.url);
   const { path } = await pull(server.url);
   expect(server.requests.filter(({ url }) => url.endsWith('.tgz'))).toHaveLength(1);
-  truncateSync(path, 100);
+  truncateSync(cachedFile(home, path), 100);
   expect(await valuesOf(await pull(server.url))).toBe('first');
   await publish('second');
   expect(await valuesOf(await pull(server.url))).toBe('second');

@@ -1,12 +1,12 @@
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { expect, it, vi } from 'vitest';
 import { submoduleUrl } from '../../../src/sources/git-remote.ts';
 import { redirectTo, serve } from '../../support/http.ts';
 import { tempDir } from '../../support/process.ts';
-import { isolateHome, newRun, startGitServer } from '../../support/sources.ts';
+import { cachedFile, isolateHome, newRun, startGitServer } from '../../support/sources.ts';
 
-const textIn = ({ root }, path) => readFileSync(join(root, path), 'utf8');
+const textIn = ({ files }, path) => files.read(path).toString();
 const NETRC = { '.netrc': 'machine 127.0.0.1 login ci password secret' };
 const askForLogin = ({ headers }, response) =>
   !headers.authorization && response.writeHead(401, { 'www-authenticate': 'Basic realm=git' }).end();
@@ -58,12 +58,11 @@ it.each([
   const name = await server.publish('lib', { a: 'one', b: '' });
   const checkout = async (options) => (await newRun(options)).checkout(`${server.url}/lib`, { name });
   await checkout();
-  const { root } = await checkout({ offline: true });
-  expect(root).toContain(join(home, '.cache/kubeplan/sources'));
-  damage(root);
+  expect(textIn(await checkout({ offline: true }), 'a')).toBe('one');
+  damage(dirname(cachedFile(home, 'a')));
   await expect(checkout({ offline: true })).rejects.toThrow('is not in the cache');
   const again = await checkout();
-  expect([readdirSync(again.root), textIn(again, 'a')]).toEqual([['a', 'b'], 'one']);
+  expect([again.files.list('.'), textIn(again, 'a')]).toEqual([['a', 'b'], 'one']);
 });
 
 it("writes nothing to the user's repository when it runs in one of git's hooks", async () => {
@@ -104,7 +103,7 @@ it('checks submodules out if asked to, at their commits and under the same guard
   const checkout = async (options, named = undefined) =>
     (await newRun({ named })).checkout(`${server.url}/top`, { name: '' }, options);
   expect(textIn(await checkout({ submodules: true }), 'middle/deep/inner/a')).toBe('pinned');
-  expect(existsSync(join((await checkout({})).root, 'middle/b'))).toBe(false);
+  expect((await checkout({})).files.typeOf('middle/b')).toBeUndefined();
   await expect(checkout({ submodules: true }, [server.url])).rejects.toThrow('private address');
 });
 
