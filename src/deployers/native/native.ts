@@ -1,4 +1,6 @@
 // kubeplan's own apply: server-side, with the ConfigMap inventory of cli-utils or with none.
+import { posix } from 'node:path';
+
 import type { Cluster } from '../../cluster/cluster.ts';
 import { CONFIG_MAP_FORMAT } from '../../cluster/inventory/configmap.ts';
 import {
@@ -9,19 +11,23 @@ import {
 import { encodeKey, keyProblem } from '../../cluster/inventory/keys.ts';
 import type { InventoryAddress } from '../../cluster/inventory/name.ts';
 import { errorResult } from '../../model/action.ts';
+import { decodeText } from '../../model/encoding.ts';
 import { idOf, type ObjectId } from '../../model/identity.ts';
 import { recordAt } from '../../model/json.ts';
 import { CONFIG_MAP } from '../../model/kinds.ts';
 import type { Manifest } from '../../model/object.ts';
 import type { DeployerRules, Package } from '../../plan/rules.ts';
 import { idsOf, withoutInventory } from '../../plan/server-side.ts';
+import { filesNamed, isManifestName } from '../../renderers/files/find.ts';
 import { isLocalConfig } from '../../renderers/files/load.ts';
 import { locateInput, onlyDirectoryOf } from '../../renderers/input-paths.ts';
+import { KUSTOMIZATION_NAMES } from '../../renderers/kustomize/paths.ts';
 import { adopting, cliUtilsRules, inventoryIn } from '../cli-utils.ts';
 import type { App, Deployer, Overrides, Packager, Rendered, RenderJob, ResolveContext } from '../deployer.ts';
 import { isKptPackage, KPT_FILES } from '../kpt/files.ts';
 import { withResourceGroup } from '../kpt/kpt.ts';
 import { placeInRepository, renderPaths, resolvePaths } from '../plain-input.ts';
+import { mayDeclareApps } from '../registry.ts';
 import { chooseInventory, findTemplate, type Templated } from './template.ts';
 
 function withConfigMap(
@@ -65,14 +71,22 @@ function withNoInventory(manifests: readonly Manifest[], app: App, namespace: st
   return { assumeInventory, readInventory: (cluster) => assumeInventory(undefined, cluster) };
 }
 
-/** A directory that is followed is read as the GitOps tools read one: whole, and with its kustomizations built. */
-async function followedDirectory(
-  { follow, input }: App,
-  { sources }: ResolveContext,
-): Promise<RenderJob | undefined> {
+/** A followed directory with apps or kustomizations in it is read as the GitOps tools read one: whole, and with those built. */
+async function followedDirectory(app: App, context: ResolveContext): Promise<RenderJob | undefined> {
+  const [{ follow, input }, { sources }] = [app, context];
   const { revision } = sources.own;
   const directory = follow && input.files.length > 0 ? onlyDirectoryOf(input, revision) : undefined;
-  if (!directory || isKptPackage(locateInput(directory, input, revision))) return undefined;
+  const location = directory ? locateInput(directory, input, revision) : undefined;
+  if (!directory || !location || isKptPackage(location)) return undefined;
+  const isForGitOps = filesNamed(
+    location,
+    (name) => isManifestName(name) || KUSTOMIZATION_NAMES.includes(name),
+  ).some(
+    (file) =>
+      KUSTOMIZATION_NAMES.includes(posix.basename(file)) ||
+      mayDeclareApps(decodeText(location.tree.read(file))),
+  );
+  if (!isForGitOps) return resolvePaths({ ...app, input: { ...input, recursive: true } }, context, KPT_FILES);
   const { gatherDirectory } = await import('../flux/build.ts');
   return { inputs: [await gatherDirectory(placeInRepository(directory, revision), sources)] };
 }
