@@ -75,6 +75,14 @@ export const FLAGS = {
   format: group('Output', {
     output: { type: FORMATS, short: 'o', value: 'format', help: 'the format (default: table)', config: OF_THE_BRANCH },
   }),
+  appsFormat: group('Output', {
+    output: { type: ['tree', 'json', 'config'], short: 'o', value: 'format', help: 'the format; config is a .kubeplan.yaml for the roots (default: tree)' },
+  }),
+  render: group('Output', {
+    showSecrets: { type: 'switch', help: "print Secrets' values" },
+    allowIncomplete: { type: 'switch', help: 'do not exit 5 when an app cannot be rendered' },
+    namespace: { type: 'text', short: 'n', value: 'name', help: "the namespace of a chart's release" },
+  }),
   watchFormat: group('Output', {
     output: { type: WATCH_FORMATS, short: 'o', value: 'format', help: 'the format (default: table)' },
   }),

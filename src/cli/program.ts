@@ -3,12 +3,14 @@ import { Argument, Command } from 'commander';
 
 import { VERSION } from '../model/version.ts';
 import type * as apply from './commands/apply.ts';
+import type * as apps from './commands/apps.ts';
 import type * as check from './commands/check.ts';
 import type * as diff from './commands/diff.ts';
 import type * as init from './commands/init.ts';
 import type * as inspect from './commands/inspect.ts';
 import type * as plan from './commands/plan.ts';
 import type * as rbac from './commands/rbac.ts';
+import type * as render from './commands/render.ts';
 import type * as show from './commands/show.ts';
 import type * as watch from './commands/watch.ts';
 import { completionScript, SHELLS } from './completion.ts';
@@ -28,6 +30,8 @@ const DESTROY = [...ONE_APP, 'format', 'output', 'cluster', 'config', 'gates', '
 /** The groups of flags that each command takes, in the order of its help. */
 export const COMMAND_FLAGS = {
   check: ['check', ...REVIEW],
+  apps: ['files', 'chart', 'command', 'programs', 'app', 'follow', 'appsFormat', 'config'],
+  render: ['files', 'chart', 'command', 'programs', 'app', 'follow', 'render', 'config'],
   plan: [...REVIEW, 'plan'],
   apply: [...DESTROY, 'apply'],
   destroy: DESTROY,
@@ -85,6 +89,14 @@ ${examples(
 )}\n${EXIT_CODES}`,
     )
     .action(async (flags: check.Flags) => finish(await (await import('./commands/check.ts')).run(flags)));
+
+  command('apps', "draw the tree of this repository's apps")
+    .addHelpText('after', examples('kubeplan apps', 'kubeplan apps -o config > .kubeplan.yaml'))
+    .action(async (flags: apps.Flags) => finish(await (await import('./commands/apps.ts')).run(flags)));
+
+  command('render', "print the apps' manifests, with Secrets masked")
+    .addHelpText('after', examples('kubeplan render | kubeconform', "kubeplan render --app 'prod:*'"))
+    .action(async (flags: render.Flags) => finish(await (await import('./commands/render.ts')).run(flags)));
 
   command('plan', 'show what would change (the default command)')
     .addHelpText(

@@ -1,6 +1,4 @@
 // Turns the flags and the config into a `Run`.
-import { dirname, join } from 'node:path';
-
 import type { App, RenderedApp } from '../deployers/deployer.ts';
 import { groupBy, unique } from '../model/collections.ts';
 import { UserError } from '../model/errors.ts';
@@ -9,21 +7,25 @@ import type { Manifest } from '../model/object.ts';
 import { enumerate, withoutCredentials } from '../model/words.ts';
 import { isLike } from '../objects/diff/field-rules.ts';
 import { CONFIG_NAME } from '../renderers/files/find.ts';
-import { loadFiles, readUnlessFile } from '../renderers/files/gather.ts';
+import { loadFiles } from '../renderers/files/gather.ts';
 import { existsAt, isUrl, pathsOf } from '../renderers/input-paths.ts';
-import { type Config, NO_CONFIG } from '../report/config/config.ts';
-import { configFrom } from '../report/config/file.ts';
+import type { Config } from '../report/config/config.ts';
+import type { RenderClusters } from '../run/app-graph.ts';
 import { placed } from '../run/catalog.ts';
+import { NO_CLUSTERS } from '../run/list-apps.ts';
 import { renderAlone, type Run } from '../run/render-run.ts';
 import type { RenderTarget } from '../run/resolve-context.ts';
 import { openRepository, type RepositoryOptions, type SourceOptions, sourcesOf } from '../run/sources.ts';
 import type { Revision, Revisions } from '../sources/revision.ts';
+import { installMissingPrograms } from '../system/install.ts';
 import { appOf, type PlanFlags } from './app.ts';
-import { configHeldToBase, type HeldConfig } from './config-apps.ts';
+import { type DiscoveredConfig, inOneCluster } from './discovered.ts';
 import { clustersOf, refuseIdleFlags } from './environment.ts';
 import type { CheckFlags, FollowFlags, OutputFlags, ReplicaFlags, ReviewFlags } from './flags.ts';
 import { inputOf } from './input.ts';
-import { checkedFlags, flagsWith, namesInput, onlyEntry, type Settings, withGivenGates } from './settings.ts';
+import { openConfig } from './run-config.ts';
+import { checkedFlags, flagsWith, namesInput, onlyEntry, type Settings } from './settings.ts';
+import { note } from './terminal.ts';
 
 export interface RunFlags
   extends PlanFlags, FollowFlags, ReviewFlags, ReplicaFlags, CheckFlags, Partial<OutputFlags> {
@@ -65,15 +67,22 @@ const mayBeChosen = ({ name, follow }: JsonObject, patterns: readonly string[] =
   });
 
 /** The flags of each of the config's apps that the run has. */
-function chosenEntries(given: RunFlags, config: Config): (RunFlags & { readonly name: string })[] {
+function chosenEntries(
+  given: RunFlags,
+  config: Config,
+  discovered: DiscoveredConfig | undefined,
+): (RunFlags & { readonly name: string })[] {
   const entries = config.apps.map((entry): JsonObject => ({
     ...entry,
     follow: given.follow ?? entry.follow,
   }));
-  const chosen = entries.filter((entry) => mayBeChosen(entry, given.app));
+  const named = entries.filter(
+    (entry) => (discovered && entries.length === 1) || mayBeChosen(entry, given.app),
+  );
+  const chosen = discovered && !given.sandbox ? inOneCluster(named, discovered) : named;
   if (chosen.length === 0)
     throw new UserError(
-      `--app: the config has no such app. It has ${enumerate(
+      `--app: the ${discovered ? 'repository' : 'config'} has no such app. It has ${enumerate(
         entries.map(({ name }) => String(name)),
         8,
       )}.`,
@@ -94,63 +103,27 @@ function followedAppOf(
   flags: RunFlags & { readonly name?: string },
   revisions: readonly Revision[],
   vouched: ReadonlySet<string> | undefined,
+  discovered: DiscoveredConfig | undefined,
 ): App {
   const [app, { name }] = [appOf(flags, revisions), flags];
   if (flags.offline && app.input.files.some(isUrl))
     throw new UserError('--offline fetches nothing, and -f names a URL. Download it, and pass the file.');
   const isFromBranch = flags.fromConfig && vouched && !pathsOf(app.input).every((path) => vouched.has(path));
+  const found = discovered?.apps.find((each) => each.name === name);
+  const prefix = name && !(found && discovered?.apps.length === 1) ? `${name}:` : '';
   return {
     ...app,
     name: name ?? app.name,
-    input: { ...app.input, isFromBranch },
-    follow: flags.follow ? { prefix: name ? `${name}:` : '', ownSources: [] } : undefined,
-  };
-}
-
-async function configAt(revision: Revision, given: RunFlags): Promise<Config | undefined> {
-  const file = given.config ?? CONFIG_NAME;
-  const { tree, path } = revision.locate(file, given.config !== undefined);
-  const piped = readUnlessFile(file, revision)?.content;
-  return piped || tree.typeOf(path) ? configFrom(await (piped ?? tree.read(path)), file) : undefined;
-}
-
-/** The repository, and the config that counts. */
-async function openConfig(
-  given: RunFlags,
-): Promise<HeldConfig & { revisions: Revisions; atBase: Config | undefined }> {
-  const near = [...(given.filename ?? []), given.kustomize, given.chart, given.config].find(Boolean) ?? '.';
-  const open = (isConfined: boolean): Promise<Revisions> =>
-    openRepository({ near, isConfined, base: given.base });
-  const first = await open(Boolean(given.untrusted || given.base || given.follow));
-  const [written, before] = await Promise.all([
-    configAt(first.workTree, given),
-    first.base &&
-      configAt(first.base, given).catch((error: unknown) =>
-        Promise.reject(error instanceof UserError ? error.within('in the base revision') : (error as Error)),
-      ),
-  ]);
-  if (given.config && !written && !before)
-    throw new UserError(
-      `cannot read ${given.config}: ${first.base ? 'it is neither in the work tree nor in the base revision.' : 'no such file or directory'}`,
-    );
-  const config = withGivenGates(written ?? NO_CONFIG, given);
-  const revisions =
-    !first.workTree.isConfined && config.apps.some(({ follow }) => follow) ? await open(true) : first;
-  if (!first.base) return { revisions, config, incomplete: [], atBase: undefined };
-  const exists = (path: string): boolean =>
-    existsAt(revisions.workTree, join(dirname(given.config ?? CONFIG_NAME), path));
-  const atBase = before ?? NO_CONFIG;
-  const isDiscovered = given.discover === true && atBase.apps.length === 0 && !namesInput(atBase.defaults);
-  return {
-    revisions,
-    atBase,
-    ...configHeldToBase(config, atBase, exists, namesInput(given) || isDiscovered),
+    input: { ...app.input, isFromBranch: isFromBranch || found !== undefined },
+    follow: flags.follow
+      ? { prefix, ownSources: found?.ownSources.map(({ source }) => source) ?? [] }
+      : undefined,
   };
 }
 
 /** The apps and their sources. The result's settings have the base's rules too. */
-export async function appsOf(
-  given: RunFlags,
+async function appsOf(
+  asked: RunFlags,
 ): Promise<
   Settings<RunFlags> & {
     readonly run: Omit<Run, 'clusters' | 'assumedIn'>;
@@ -158,14 +131,15 @@ export async function appsOf(
     readonly revisions: Revisions;
   }
 > {
-  const { revisions, config, atBase, incomplete } = await openConfig(given);
+  const { revisions, config, atBase, incomplete, file, discovered } = await openConfig(asked);
+  const given = file === CONFIG_NAME ? asked : { ...asked, config: file };
   const { workTree, base } = revisions;
   const flags = checkedFlags(flagsWith(given, config));
   const usesApps = !namesInput(given) && config.apps.length > 0;
   if (usesApps && (flags.out !== undefined || flags.destroy))
     onlyEntry(given, config, flags.destroy ? '--destroy' : '--out');
   const entries: (RunFlags & { readonly name?: string })[] = usesApps
-    ? chosenEntries(given, config)
+    ? chosenEntries(given, config, discovered)
     : [flags];
   const sources = sourcesOf(revisions, sourceOptionsOf(entries, given, revisions));
 
@@ -182,38 +156,57 @@ export async function appsOf(
   const vouched = sources.isUntrusted
     ? new Set(written?.flatMap((each) => pathsOf(inputOf(each, both))))
     : undefined;
-  const apps = entries.map((each) => followedAppOf(each, both, base && vouched));
+  const apps = entries.map((each) => followedAppOf(each, both, base && vouched, discovered));
   const run = {
     apps,
-    appsAtBase: base && entries.map((each) => followedAppOf(baseFlagsOf(each), both, undefined)),
+    appsAtBase: base && entries.map((each) => followedAppOf(baseFlagsOf(each), both, undefined, discovered)),
     only: flags.app ?? [],
     allApps: flags.allApps === true,
     sources,
     trustedContexts: atBase?.apps.flatMap((entry) => textAt(entry, 'context') ?? []) ?? [],
-    notices: [],
+    notices: discovered?.notices ?? [],
+    listsApps: discovered !== undefined,
     incomplete: incomplete.filter(({ app }) => apps.some(({ name }) => name === app)),
   };
   return { run, entries, revisions, flags, config };
 }
 
-/** By the context that they are for. */
-export async function assumedObjectsOf(
+/** The objects to take as existing, by the key of a cluster. */
+async function assumedObjectsOf(
   entries: readonly RunFlags[],
   given: RunFlags,
   revision: Revision,
-): Promise<Map<string | undefined, Manifest[]>> {
+): Promise<Run['assumedIn']> {
   const loaded = [...groupBy(entries, ({ context = '' }) => context)].map(async ([context, own]) => {
-    const manifests = await loadFiles(
-      unique(own.flatMap(({ assume = [] }) => assume)),
-      revision,
-      given.assume === undefined,
-    );
+    const paths = unique(own.flatMap(({ assume = [] }) => assume));
+    const manifests = await loadFiles(paths, revision, given.assume === undefined);
     return [
       context || undefined,
       manifests.map((manifest) => placed(manifest, own[0].namespace ?? 'default')),
     ] as const;
   });
-  return new Map(await Promise.all(loaded));
+  const assumed = new Map(await Promise.all(loaded));
+  // A cluster that a followed app deploys to gets what is assumed for its hub.
+  return (key) =>
+    assumed.get(key.split(' → ')[0] || given.context) ??
+    assumed.get(undefined) ??
+    (assumed.size === 1 ? [...assumed.values()].flat() : []);
+}
+
+/** For a command that finds and follows the apps, and plans nothing. */
+export async function runWithoutCluster(
+  given: RunFlags,
+): Promise<Settings<RunFlags> & { readonly run: Run<RenderClusters> }> {
+  installMissingPrograms({ offline: given.offline === true, note });
+  const { run, entries, revisions, flags, config } = await appsOf({
+    discover: true,
+    follow: true,
+    sandbox: true,
+    ...given,
+  });
+  for (const { message } of run.notices) note(message);
+  const assumedIn = await assumedObjectsOf(entries, given, revisions.workTree);
+  return { run: { ...run, clusters: NO_CLUSTERS, assumedIn }, flags, config };
 }
 
 /** Files that no deployer reads. A branch that changes only such needs no sandbox, so none is started ahead. */
@@ -229,7 +222,7 @@ export async function runOf(given: RunFlags): Promise<Settings<RunFlags> & { rea
       "--out saves a plan to apply, and a replica's is for review. Leave out --read-only, or pass --read-only=false.",
     );
   refuseIdleFlags(given, { ...flags, readOnly });
-  const assumed = await assumedObjectsOf(entries, given, workTree);
+  const assumedIn = await assumedObjectsOf(entries, given, workTree);
   const isSeveral = run.apps.length > 1 || run.apps.some(({ follow }) => follow);
   const loadCrds = (paths: readonly string[]): Promise<Manifest[]> =>
     loadFiles(paths, workTree, given.crds === undefined);
@@ -241,11 +234,6 @@ export async function runOf(given: RunFlags): Promise<Settings<RunFlags> & { rea
       loadCrds,
     },
   );
-  // A cluster that a followed app deploys to gets what is assumed for its hub.
-  const assumedIn = (key: string): Manifest[] =>
-    assumed.get(key.split(' → ')[0] || flags.context) ??
-    assumed.get(undefined) ??
-    (assumed.size === 1 ? [...assumed.values()].flat() : []);
   return { run: { ...run, clusters, assumedIn }, flags, config };
 }
 

@@ -41,6 +41,8 @@ export const NOTICE_CODES = [
   'app-removed',
   'argo-hooks',
   'config-differs',
+  'discovered',
+  'guessed',
   'assumed-spec',
   'base-not-applied',
   'being-deleted',

@@ -101,6 +101,8 @@ export const NOTICE_MEANINGS: Readonly<Record<NoticeCode, string>> = {
     'Objects that name a deleted object as their owner go with it; only in a plan that is applied or saved',
   'assumed-spec': "The deployer's settings could not be read, so defaults are assumed",
   'config-differs': "The branch changes settings that decide what is checked, and the plan uses the base's",
+  discovered: 'The roots that were found in a repository whose config names no apps',
+  guessed: 'Discovery had to guess, and the notice gives the config that settles it',
   'unread-files': "The branch changes manifests, or files in an app's directory, that no app reads",
   'unknown-values': 'Some values or variables could not be read',
   suspended: 'The Kustomization or HelmRelease is suspended, so the plan waits for its resumption',

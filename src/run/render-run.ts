@@ -16,7 +16,7 @@ import type { Clusters } from './clusters.ts';
 import { type Neighbourhood, neighbourhoodOf } from './neighbours.ts';
 import type { RenderTarget } from './resolve-context.ts';
 import { type RunSources, sourcesOf } from './sources.ts';
-import { type Comparison, isBootstrap, touchedAmong, touchedByApis } from './touched.ts';
+import { type Comparison, isBootstrap, onlyRelabelled, touchedAmong, touchedByApis } from './touched.ts';
 
 export interface Run<C extends RenderClusters = Clusters> {
   /** The apps that the command line, the config or discovery gives. */
@@ -75,11 +75,12 @@ function withoutGonePaths(app: App, branch: Revision, base: Revision): App {
 async function openGraphs(
   run: Run<RenderClusters>,
   onProgress: GraphOptions['onProgress'],
+  isLazy = run.only.length > 0 || run.sources.base !== undefined,
 ): Promise<Pick<RenderedRun, 'branch' | 'comparison'>> {
-  const { apps, only, clusters, sources } = run;
+  const { apps, clusters, sources } = run;
   const catalogs = new Map<string, Catalog>();
   const assumedIn = (key: string): Catalog => remember(catalogs, key, () => catalogOf(run.assumedIn(key)));
-  const common = { clusters, assumedIn, onProgress, isLazy: only.length > 0 || sources.base !== undefined };
+  const common = { clusters, assumedIn, onProgress, isLazy };
   const trusted = new Set(run.trustedContexts);
   const checkCluster = (key: string): void => {
     if (sources.base && !clusters.isGiven(key) && !trusted.has(key))
@@ -116,6 +117,17 @@ async function openGraphs(
   await branch.addRoots(apps.map((app) => withoutGonePaths(app, sources.branch.own.revision, revision)));
   return { branch, comparison: { branch, base, revision } };
 }
+
+/** The apps that the patterns select. Only those that may declare others are rendered. */
+export const findApps = (run: Run<RenderClusters>, progress: Progress): Promise<AppNode[]> =>
+  progress('Rendering', async (report) => {
+    const { branch } = await openGraphs(
+      run,
+      (done, total, name) => report(done, total, `apps, ${name}`),
+      true,
+    );
+    return [...branch.nodes.values()].filter((node) => isSelected(node, run.only));
+  });
 
 export const renderRun = (run: Run<RenderClusters>, progress: Progress): Promise<RenderedRun> =>
   progress('Rendering', async (report) => {
@@ -154,6 +166,10 @@ export const renderRun = (run: Run<RenderClusters>, progress: Progress): Promise
       isGrowing =
         (await add([...changed, ...removed])) ||
         (comparison !== undefined && (await add(await touchedByApis(others(), comparison))));
+    }
+    for (const name of comparison && !isAlone ? await onlyRelabelled(select(), comparison) : []) {
+      touched.delete(name);
+      if (!run.allApps) inScope.delete(name);
     }
     if (select().length === 0)
       throw new UserError(

@@ -7,11 +7,11 @@ import { apiVersionsOf } from '../model/capabilities.ts';
 import { groupBy, lazily, remember, unique } from '../model/collections.ts';
 import { resourcesDefinedBy } from '../model/crd.ts';
 import { decodeText } from '../model/encoding.ts';
-import { orUserError, UserError } from '../model/errors.ts';
+import { orUserError, Unrendered, UserError } from '../model/errors.ts';
 import { idOf, keyOf, type ObjectId } from '../model/identity.ts';
-import { isEqual } from '../model/json.ts';
+import { isEqual, isRecord, type Json } from '../model/json.ts';
 import { CRD } from '../model/kinds.ts';
-import type { KubeObject, Manifest } from '../model/object.ts';
+import { isKubeObject, type KubeObject, type Manifest, withMetadata } from '../model/object.ts';
 import { digestOfData } from '../renderers/digest.ts';
 import { isManifestName } from '../renderers/files/find.ts';
 import { looksLikeManifest } from '../renderers/files/load.ts';
@@ -23,7 +23,7 @@ import { isUnder } from '../sources/tree.ts';
 import { isWithin, realPath } from '../system/repository.ts';
 import { AppGraph, type AppNode, jobOf } from './app-graph.ts';
 import { filesReadBy } from './job-text.ts';
-import { type Outline, outlineApp } from './render-app.ts';
+import { outlineApp } from './render-app.ts';
 import { rootDirectoryOf } from './roots.ts';
 
 /** A line that is added above a fault does not make it another. */
@@ -32,27 +32,31 @@ export const isSameFault = (a: UserError, b: unknown): boolean =>
 
 const withoutLines = (message: string): string => message.replace(/(?<=\S):\d+(?::\d+)?\b/g, '');
 
-/** All that decides an app's plan, but for the cluster's state. */
-export function digestOfApp(
-  { app, cluster, queries }: AppNode,
-  outline: Outline | UserError | null | undefined,
-): string {
+/** A declaration or a source, less the labels and annotations that are only for people and selectors. */
+const withoutMarks = (value: unknown): unknown =>
+  isRecord(value as Json) && isKubeObject(value as Json)
+    ? withMetadata(value as KubeObject, { labels: undefined, annotations: undefined })
+    : value;
+
+/** All that decides an app's plan, but for the cluster's state. With `bySpec`, the labels and annotations of its declaration do not count. */
+function digestOfApp({ app, cluster, queries, outline }: AppNode, bySpec: boolean): string {
   const { deployer, inventory, destination, overrides, declaration } = app;
+  const counted = bySpec ? withoutMarks : (value: unknown): unknown => value;
   const content =
     outline instanceof UserError
       ? [
           outline.code,
           withoutLines(outline.message),
-          [...queries].sort().map(([, { answer }]) => answer.map(({ object }) => object)),
+          [...queries].sort().map(([, { answer }]) => answer.map(({ object }) => counted(object))),
         ]
-      : outline?.job;
+      : Object.entries(outline?.job ?? {}).map(([key, value]) => [key, counted(value)]);
   return digestOfData([
     cluster,
     deployer,
     inventory,
     destination,
     { ...overrides, allowEmpty: undefined },
-    declaration?.object,
+    counted(declaration?.object),
     content,
   ]);
 }
@@ -139,12 +143,16 @@ export async function changesAround(
 }
 
 /** The names of those among `nodes` that the branch touches. */
-export async function touchedAmong(nodes: readonly AppNode[], comparison: Comparison): Promise<string[]> {
+export async function touchedAmong(
+  nodes: readonly AppNode[],
+  comparison: Comparison,
+  bySpec = false,
+): Promise<string[]> {
   const { branch, base } = comparison;
   const readers = lazily(() => readersOf([...branch.nodes.values(), ...base.nodes.values()]));
   const isTouched = async (node: AppNode): Promise<boolean> => {
     const before = base.nodes.get(node.app.name);
-    if (!before || digestOfApp(node, node.outline) !== digestOfApp(before, before.outline)) return true;
+    if (!before || digestOfApp(node, bySpec) !== digestOfApp(before, bySpec)) return true;
     const left = before.parent?.app.name === node.parent?.app.name ? undefined : before.parent;
     if (left && registrationOf(left.app.deployer).deletesMovedApps) return true;
     const isOpaque = node.outline instanceof UserError || node.outline?.obstacle !== undefined;
@@ -152,6 +160,16 @@ export async function touchedAmong(nodes: readonly AppNode[], comparison: Compar
   };
   const verdicts = await Promise.all(nodes.map(isTouched));
   return nodes.filter((_, index) => verdicts[index]).map(({ app }) => app.name);
+}
+
+/** An app that can be rendered at neither revision is touched only by a change to its spec or its files. */
+export async function onlyRelabelled(nodes: readonly AppNode[], comparison: Comparison): Promise<string[]> {
+  const opaque = nodes.filter(
+    ({ app, rendered }) =>
+      rendered instanceof Unrendered && isSameFault(rendered, comparison.base.nodes.get(app.name)?.rendered),
+  );
+  const edited = new Set(await touchedAmong(opaque, comparison, true));
+  return opaque.map(({ app }) => app.name).filter((name) => !edited.has(name));
 }
 
 const servedBy = (graph: AppGraph, cluster: string): string[] =>
