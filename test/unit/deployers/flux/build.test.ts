@@ -1,11 +1,11 @@
 import { expect, it } from 'vitest';
-import { artifactOf } from '../../../src/deployers/flux/artifact.ts';
-import { controllerFrom } from '../../../src/deployers/flux/controllers.ts';
-import { withSpecMerged } from '../../../src/deployers/flux/kustomization-file.ts';
-import { filesInTree } from '../../../src/sources/tree.ts';
-import { directoryCheckout } from '../../../src/sources/checkouts.ts';
-import { deployment, podSpec } from '../../support/objects.ts';
-import { tempDir } from '../../support/process.ts';
+import { artifactOf } from '../../../../src/deployers/flux/artifact.ts';
+import { controllerFrom } from '../../../../src/deployers/flux/controllers.ts';
+import { withSpecMerged } from '../../../../src/deployers/flux/kustomization-file.ts';
+import { filesInTree } from '../../../../src/sources/tree.ts';
+import { directoryCheckout } from '../../../../src/sources/checkouts.ts';
+import { deployment, podSpec } from '../../../support/objects.ts';
+import { tempDir } from '../../../support/process.ts';
 
 const running = (tag, args = []) =>
   controllerFrom(
