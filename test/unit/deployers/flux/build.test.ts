@@ -1,11 +1,9 @@
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { artifactOf } from '../../../../src/deployers/flux/artifact.ts';
 import { controllerFrom } from '../../../../src/deployers/flux/controllers.ts';
 import { withSpecMerged } from '../../../../src/deployers/flux/kustomization-file.ts';
-import { filesInTree } from '../../../../src/sources/tree.ts';
-import { directoryCheckout } from '../../../../src/sources/checkouts.ts';
+import { filesInTree, filesTree } from '../../../../src/sources/tree.ts';
 import { deployment, podSpec } from '../../../support/objects.ts';
-import { tempDir } from '../../../support/process.ts';
 
 const running = (tag, args = []) =>
   controllerFrom(
@@ -41,13 +39,40 @@ it.each([
   ).toEqual([expected]);
 });
 
-it('drops the default ignore rules once the source has any', () => {
-  const files = { '.github/a.yaml': '', 'app/a.yaml': '', 'app/b.yaml': '' };
-  const namesWith = (more, rules = '') =>
-    [...filesInTree(artifactOf(directoryCheckout(tempDir({ ...files, ...more })).files, rules), '.')].filter(
-      (path) => path.endsWith('.yaml'),
+describe('an artifact', () => {
+  const PATHS = ['.github/a.yaml', 'app/a.yaml', 'app/deep/a.yaml', 'app/deep/b.yaml'];
+  const artifact = (rules, more = {}) => {
+    const files = { ...Object.fromEntries(PATHS.map((path) => [path, ''])), ...more };
+    const tree = filesTree(
+      new Map(Object.entries(files).map(([path, text]) => [path, Buffer.from(text)])),
+      String,
     );
-  expect(namesWith({})).toEqual(['app/a.yaml', 'app/b.yaml']);
-  expect(namesWith({ 'app/.sourceignore': '/a.yaml' })).toEqual(['.github/a.yaml', 'app/b.yaml']);
-  expect(namesWith({}, '/*\n!/app')).toEqual(['app/a.yaml', 'app/b.yaml']);
+    return artifactOf(tree, rules);
+  };
+
+  it.each([
+    ['', {}, '.github/a.yaml'],
+    ['', { '.sourceignore': '# nothing yet\n\n' }, '.github/a.yaml'],
+    ['', { 'app/.sourceignore': '/a.yaml\r\n' }, 'app/a.yaml'],
+    ['/*\n!/app', {}, '.github/a.yaml'],
+    ['/*\n!/app/deep/', {}, '.github/a.yaml app/a.yaml'],
+    ['/app/\n!/app/deep/b.yaml', {}, 'app/a.yaml app/deep/a.yaml'],
+    ['b.yaml\n!deep', {}, ''],
+    ['a.yaml/', {}, ''],
+    ['deep/  ', {}, 'app/deep/a.yaml app/deep/b.yaml'],
+    ['app/**/a.yaml', {}, 'app/a.yaml app/deep/a.yaml'],
+    ['**/deep/[b-z].yaml', {}, 'app/deep/b.yaml'],
+    ['app/**.yaml', {}, ''],
+    ['!a.yaml', { '.sourceignore': '*.yaml', 'app/.sourceignore': 'a.yaml' }, 'app/deep/b.yaml'],
+  ])('with spec.ignore %j and %j lacks "%s"', (rules, more, expected) => {
+    const kept = [...filesInTree(artifact(rules, more), '.')];
+    expect(PATHS.filter((path) => !kept.includes(path)).join(' ')).toBe(expected);
+  });
+
+  it('has no directory that is ignored whole, and has one whose files are', () => {
+    expect(['/app/deep', '*.yaml'].map((rules) => artifact(rules).typeOf('app/deep'))).toEqual([
+      undefined,
+      'directory',
+    ]);
+  });
 });
