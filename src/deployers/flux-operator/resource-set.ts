@@ -7,7 +7,7 @@ import { noticeIf } from '../../model/finding.ts';
 import { idOf, type ObjectId, qualifiedName, splitApiVersion } from '../../model/identity.ts';
 import { canonicalJson } from '../../model/json-text.ts';
 import { listAt, recordAt, textAt } from '../../model/json.ts';
-import { describeSource, type Manifest } from '../../model/object.ts';
+import { annotationOf, describeSource, type Manifest } from '../../model/object.ts';
 import type { Package } from '../../plan/rules.ts';
 import { idsOf } from '../../plan/server-side.ts';
 import {
@@ -18,9 +18,10 @@ import {
   type ResolveContext,
 } from '../deployer.ts';
 import { withCommonMetadata } from '../flux/build.ts';
-import { inventorySourcesOf, membersOf, missingNamespaceAmong } from '../flux/package.ts';
+import { inventorySourcesOf, membersOf, missingNamespaceAmong, outlastsApply } from '../flux/package.ts';
 import { type SetObject, withReferencedData } from './copied-data.ts';
 import { findRows } from './inputs.ts';
+import { OPERATOR_PREFIX } from './kinds.ts';
 import { isSuspended, resourceSetRules } from './rules.ts';
 import { objectsOfSet } from './templates.ts';
 
@@ -28,6 +29,8 @@ import { objectsOfSet } from './templates.ts';
 interface SetJob extends RenderJob {
   readonly objects: readonly SetObject[];
   readonly members: readonly ObjectId[];
+  /** It was suspended in the cluster, and its manifest does not undo that. */
+  readonly staysSuspended: boolean;
 }
 
 async function generate(declaration: Manifest, context: ResolveContext): Promise<SetObject[]> {
@@ -52,11 +55,22 @@ export const resourceSet: Deployer<SetJob> = {
 
   async resolve(app, context) {
     const declaration = declarationOf(app);
-    const members = membersOf(await liveDeclaration(app, context));
+    const [live, mark] = [await liveDeclaration(app, context), `${OPERATOR_PREFIX}reconcile`];
+    const staysSuspended =
+      live !== undefined &&
+      isSuspended(live) &&
+      !annotationOf(declaration.object, mark) &&
+      outlastsApply(live, 'metadata', 'annotations', mark);
     const objects = app.intent === 'destroy' ? [] : await orUserError(generate(declaration, context));
     if (objects instanceof UserError)
       throw objects instanceof Unrendered ? objects : objects.within(describeSource(declaration.source));
-    return { inputs: [], objects, members, values: objects.map(({ object }) => object) };
+    return {
+      inputs: [],
+      objects,
+      members: membersOf(live),
+      staysSuspended,
+      values: objects.map(({ object }) => object),
+    };
   },
 
   render: async ({ objects }, { source }) => ({
@@ -78,7 +92,7 @@ export const resourceSet: Deployer<SetJob> = {
       },
       rules: resourceSetRules(set, app, missingNamespaceAmong(manifests, mapper)),
       notices: noticeIf(
-        isSuspended(set) && app.intent === 'apply',
+        (isSuspended(set) || job.staysSuspended) && app.intent === 'apply',
         'suspended',
         'The ResourceSet is suspended, so this happens only when it is resumed.',
       ),

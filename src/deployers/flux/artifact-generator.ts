@@ -1,4 +1,5 @@
 // source-watcher's ArtifactGenerator, which puts artifacts together from the files of other sources.
+// Follows docs/spec/v1beta1/artifactgenerators.md of source-watcher (825fa15).
 import { posix } from 'node:path';
 
 import { decodeText } from '../../model/encoding.ts';

@@ -36,7 +36,7 @@ import {
 } from '../helm/render.ts';
 import { type Controller, findController, refuseForeignSource } from './controllers.ts';
 import { serviceAccountFor, staysSuspended } from './package.ts';
-import { postRendered } from './post-render.ts';
+import { postRendered, postRenderStrategyOf } from './post-render.ts';
 import { placementOf, readReferences, sourceIdOf } from './references.ts';
 import { helmChartOf, packageChart } from './release-chart.ts';
 import {
@@ -136,6 +136,7 @@ interface WantedRelease {
   readonly nameGap?: string;
   /** From 1.5.5 on, the controller passes over the other kinds in a chart's `crds/`. */
   readonly appliesOnlyCrds: boolean;
+  readonly postRenderStrategy: string;
 }
 
 /** A variable that is not known can stand in the release's name or in one of its namespaces. */
@@ -233,12 +234,13 @@ async function resolveWanted(
     gap,
     nameGap,
     appliesOnlyCrds: controller.isAtLeast(1, 5, 5),
+    postRenderStrategy: postRenderStrategyOf(release, controller),
   };
   return { inputs: [input], values: shaping, consulted, wanted };
 }
 
 async function renderWanted(
-  { object, job, gap, nameGap, appliesOnlyCrds }: WantedRelease,
+  { object, job, gap, nameGap, appliesOnlyCrds, postRenderStrategy }: WantedRelease,
   context: RenderContext,
 ): Promise<RenderedRelease> {
   const rendered = await orUserError(renderRelease(job, context));
@@ -249,11 +251,13 @@ async function renderWanted(
     manifest.phases
       ? runsHooks
       : !appliesOnlyCrds || !isFromCrds(manifest) || isKind(idOf(manifest.object), CRD);
-  const manifests = (await postRendered(rendered.manifests.filter(isApplied), object)).map((manifest) => ({
-    ...manifest,
-    source: job.input.chart.isLocal ? manifest.source : context.source,
-    unverifiedReason: gap ?? nameGap ?? manifest.unverifiedReason,
-  }));
+  const manifests = (await postRendered(rendered.manifests, object, postRenderStrategy))
+    .filter(isApplied)
+    .map((manifest) => ({
+      ...manifest,
+      source: job.input.chart.isLocal ? manifest.source : context.source,
+      unverifiedReason: gap ?? nameGap ?? manifest.unverifiedReason,
+    }));
   return {
     ...rendered,
     manifests: [...impliedNamespace({ object, source: context.source }), ...manifests],

@@ -30,15 +30,21 @@ export function serviceAccountFor(object: KubeObject, controller: Controller): A
   return name ? { namespace: idOf(object).namespace, name } : undefined;
 }
 
-/** `flux suspend` sets the field under a manager of its own. So it outlasts an apply of a manifest that does not have it. */
+/** Whether a live field outlasts the apply of a manifest that lacks it: its manager is none that Flux is, or takes over from. */
+export const outlastsApply = (live: KubeObject | undefined, ...path: readonly string[]): boolean =>
+  managedEntries(live).some(
+    (entry) =>
+      at(entry, 'fieldsV1', ...path.map((key) => `f:${key}`)) !== undefined &&
+      (entry.manager === 'flux-operator'
+        ? entry.operation === 'Update'
+        : !/^(?:kubectl|before-first-apply|kustomize-controller)/.test(entry.manager ?? '')),
+  );
+
+/** `flux suspend` sets the field under a manager of its own. */
 export const staysSuspended = (declared: KubeObject, live: KubeObject | undefined): boolean =>
   at(declared, 'spec', 'suspend') === undefined &&
   at(live, 'spec', 'suspend') === true &&
-  managedEntries(live).some(
-    (entry) =>
-      at(entry, 'fieldsV1', 'f:spec', 'f:suspend') !== undefined &&
-      !/^(?:kubectl|before-first-apply|kustomize-controller|flux-operator$)/.test(entry.manager ?? ''),
-  );
+  outlastsApply(live, 'spec', 'suspend');
 
 export const suspendedNotice = (
   { kind, spec }: KubeObject,

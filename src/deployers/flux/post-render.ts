@@ -1,12 +1,13 @@
 // What helm-controller does to a rendered chart: its kustomize post-renderers, common metadata, and its own labels.
-// Follows internal/postrender of helm-controller 1.5.5.
+// Follows internal/postrender of helm-controller 1.5.5, and internal/action/post_render.go of 1.6.3.
 import { UserError } from '../../model/errors.ts';
 import { describeId, idOf } from '../../model/identity.ts';
 import { stringifyJson } from '../../model/json-text.ts';
-import { type JsonObject, listAt, recordAt } from '../../model/json.ts';
+import { type JsonObject, listAt, recordAt, textAt } from '../../model/json.ts';
 import { annotationOf, type KubeObject, type Manifest, withMarks, withoutMarks } from '../../model/object.ts';
 import { buildKustomization } from '../../renderers/kustomize/build.ts';
 import { withCommonMetadata } from './build.ts';
+import type { Controller } from './controllers.ts';
 
 const PLACE = 'kubeplan.dev/place';
 
@@ -45,19 +46,37 @@ async function kustomized(
     }));
 }
 
-export async function postRendered(manifests: readonly Manifest[], release: KubeObject): Promise<Manifest[]> {
+/** Whether hooks pass through with the other objects (`combined`), after them (`separate`), or not at all (`nohooks`). */
+export const postRenderStrategyOf = (release: KubeObject, controller: Controller): string =>
+  !controller.isAtLeast(1, 6)
+    ? 'nohooks'
+    : textAt(release, 'spec', 'postRenderStrategy') ||
+      (controller.gate('UseHelm3Defaults') ? 'nohooks' : 'combined');
+
+export async function postRendered(
+  manifests: readonly Manifest[],
+  release: KubeObject,
+  strategy: string,
+): Promise<Manifest[]> {
   const id = idOf(release);
-  let rendered = manifests.filter(({ implied, phases }) => !implied && !phases);
-  for (const renderer of rendered.length > 0 ? listAt(release, 'spec', 'postRenderers') : [])
-    rendered = await kustomized(rendered, recordAt(renderer, 'kustomize'), describeId(id));
   const origin = { [`${id.group}/name`]: id.name, [`${id.group}/namespace`]: id.namespace };
+  const labelled = (manifest: Manifest): Manifest => ({
+    ...manifest,
+    object: withMarks(manifest.object, 'labels', origin),
+  });
+  const passThrough = async (given: readonly Manifest[]): Promise<Manifest[]> => {
+    let rendered = given;
+    for (const renderer of given.length > 0 ? listAt(release, 'spec', 'postRenderers') : [])
+      rendered = await kustomized(rendered, recordAt(renderer, 'kustomize'), describeId(id));
+    return rendered.map((manifest) =>
+      labelled({ ...manifest, object: withCommonMetadata(manifest.object, recordAt(release, 'spec')) }),
+    );
+  };
+  const hooks = manifests.filter(({ phases }) => phases);
+  const members = manifests.filter(({ implied, phases }) => !implied && !phases);
   return [
-    ...manifests.filter(({ implied }) => implied),
-    ...rendered.map((manifest) => ({
-      ...manifest,
-      object: withCommonMetadata(manifest.object, recordAt(release, 'spec')),
-    })),
-  ]
-    .map((manifest) => ({ ...manifest, object: withMarks(manifest.object, 'labels', origin) }))
-    .concat(manifests.filter(({ phases }) => phases));
+    ...manifests.filter(({ implied }) => implied).map(labelled),
+    ...(await passThrough(strategy === 'combined' ? [...members, ...hooks] : members)),
+    ...(strategy === 'combined' ? [] : strategy === 'separate' ? await passThrough(hooks) : hooks),
+  ];
 }

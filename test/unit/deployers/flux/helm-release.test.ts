@@ -11,7 +11,17 @@ import {
   storedRelease,
 } from '../../../support/apps.ts';
 import { startChartServer } from '../../../support/chart-server.ts';
-import { annotated, configMap, crd, inNamespace, namespace, role, secret } from '../../../support/objects.ts';
+import {
+  annotated,
+  configMap,
+  crd,
+  deployment,
+  inNamespace,
+  namespace,
+  podSpec,
+  role,
+  secret,
+} from '../../../support/objects.ts';
 import { isolateHome } from '../../../support/sources.ts';
 
 needsPrograms('helm', 'kustomize');
@@ -150,6 +160,21 @@ describe('the render', () => {
       'chart/templates/hook.yaml': [annotated(configMap('hook'), { 'helm.sh/hook': 'pre-install' })],
     };
     expect((await rendered(release(spec), { files })).hooks).toHaveLength(count);
+  });
+
+  it.each([
+    ['1.5.5', {}, undefined],
+    ['1.6.0', {}, 'blue'],
+    ['1.6.0', { postRenderStrategy: 'separate' }, 'blue'],
+    ['1.6.0', { postRenderStrategy: 'nohooks' }, undefined],
+  ])('of helm-controller %s with %j gives a hook the label %s', async (version, spec, expected) => {
+    const files = {
+      'chart/templates/hook.yaml': [annotated(configMap('hook'), { 'helm.sh/hook': 'pre-install' })],
+    };
+    const controller = deployment('helm-controller', podSpec({ image: `helm-controller:v${version}` }));
+    const declaration = release({ ...spec, commonMetadata: { labels: { team: 'blue' } } });
+    const { hooks } = await rendered(declaration, { files, assumed: inNamespace('flux-system', controller) });
+    expect(hooks[0].object.metadata.labels?.team).toBe(expected);
   });
 
   it('verifies nothing under a name that an unknown variable gives', async () => {
