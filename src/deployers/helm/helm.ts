@@ -133,7 +133,7 @@ export const helm: Deployer<HelmJob, HelmOutput> = {
         mapper,
       );
       const message = `There is no release ${qualifiedName(address)}, so this is the plan of an install.`;
-      return { ...made, notices: noticeIf(!deployed, 'new-inventory', message) };
+      return { ...made, notices: noticeIf(!deployed && app.intent === 'apply', 'new-inventory', message) };
     };
     return {
       async readInventory(cluster) {

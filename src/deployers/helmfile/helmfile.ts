@@ -58,7 +58,7 @@ export function releaseApps(parent: App, releases: readonly HelmfileRelease[], n
   const namesakes = groupBy(releases, addressOf);
   const nameOf = (release: HelmfileRelease): string => {
     const isAmbiguous = namesakes.get(addressOf(release))?.some(({ context }) => context !== release.context);
-    return `${parent.follow?.prefix ?? ''}release/${addressOf(release)}${isAmbiguous ? `@${release.context}` : ''}`;
+    return `${parent.follow?.prefix ?? ''}release/${addressOf(release)}${isAmbiguous && release.context ? `@${release.context}` : ''}`;
   };
   return [...groupBy(releases, nameOf)].map(([name, [first, ...twins]]): App => {
     // State files may share a release, of which one installs it.

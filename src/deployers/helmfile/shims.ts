@@ -67,8 +67,9 @@ const SHIMS: Readonly<Record<string, string>> = {
   ),
   'bin/helm': readOnly('KUBEPLAN_HELM', 'install | upgrade | uninstall | delete | rollback'),
   helm: HELM_FOR_HELMFILE,
-  // helmfile looks for helm-secrets before it asks helm to decrypt.
-  'plugins/secrets/plugin.yaml': 'name: secrets\nversion: 4.6.0\n',
+  // In place of helm-secrets. The copy's files hold stand-ins already.
+  'plugins/secrets/plugin.yaml': 'name: secrets\nversion: 4.6.0\ncommand: $HELM_PLUGIN_DIR/decrypt\n',
+  'plugins/secrets/decrypt': '#!/bin/sh\nexec cat "$2"\n',
 };
 
 /** The directory that has them. */
