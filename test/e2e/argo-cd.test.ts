@@ -30,6 +30,11 @@ describe.skipIf(!inject('gitops') || !hasControllers())('beside Argo CD', { time
   it('renders, syncs and removes as it does', async () => {
     const { lab, repoURL, application, bootstrap, commit, sync, plan } = await openArgo();
     const ignoring = (name) => [{ kind: 'ConfigMap', name, jsonPointers: ['/data/tuned'] }];
+    const jsonnet = {
+      libs: ['first', 'last'],
+      tlas: [{ name: 'app', value: '$ARGOCD_APP_NAME' }],
+      extVars: [{ name: 'ratio', value: '1 / 10', code: true }],
+    };
     const apps = (version) => [
       application('overlay', {
         source: {
@@ -60,6 +65,7 @@ describe.skipIf(!inject('gitops') || !hasControllers())('beside Argo CD', { time
         ],
       }),
       application('plain', { source: { directory: { recurse: true, exclude: '*.skip.yaml' } } }),
+      ...(inject('jsonnet') ? [application('jsonnet', { source: { directory: { jsonnet } } })] : []),
       application('server-side', { syncOptions: ['ServerSideApply=true'] }),
       application('overwrites', { ignoreDifferences: ignoring('overwritten') }),
       application('respects', {
@@ -69,6 +75,9 @@ describe.skipIf(!inject('gitops') || !hasControllers())('beside Argo CD', { time
     ];
     const files = (version) => ({
       'values.yaml': `{a: file${version}, b: file}`,
+      'jsonnet/main.jsonnet': `function(app) [(import 'k.libsonnet')(app) + { data+: { ratio: '%.2f' % std.extVar('ratio') } }]`,
+      'first/k.libsonnet': 'error "the last library counts"',
+      'last/k.libsonnet': `function(name) { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: name }, data: { v: '${version}' } }`,
       'plain/deep/a.yaml': yamlOf(
         configMap('patched', { [`key${version}`]: 'x' }),
         option(configMap('replaced', { a: `${version}` }), 'Replace=true'),
@@ -99,6 +108,7 @@ describe.skipIf(!inject('gitops') || !hasControllers())('beside Argo CD', { time
     expect(report.changed).toMatchObject({
       'Deployment/k-web': 'Update',
       'ConfigMap/chart': 'Update',
+      ...(inject('jsonnet') && { 'ConfigMap/jsonnet': 'Update' }),
       'ConfigMap/pruned': 'Delete',
       'ConfigMap/unpruned': 'Skip keep',
       'ConfigMap/goes': 'Delete',
@@ -238,7 +248,6 @@ describe.skipIf(!inject('gitops'))('--follow through Applications', () => {
     await merge({
       'root/apps.yaml': yamlOf(
         application('plugin', { source: { plugin: { name: 'anything' } } }),
-        application('jsonnet'),
         application('far', {
           source: { path: 'manual' },
           destination: { server: 'https://far.invalid', namespace: 'a' },
@@ -246,7 +255,6 @@ describe.skipIf(!inject('gitops'))('--follow through Applications', () => {
         application('manual', { syncPolicy: undefined }),
       ),
       'plugin/a.yaml': '',
-      'jsonnet/a.jsonnet': '{}',
       'manual/a.yaml': yamlOf(
         configMap('a'),
         annotated(job('migrate'), { 'argocd.argoproj.io/hook': 'PreSync' }),
@@ -255,7 +263,6 @@ describe.skipIf(!inject('gitops'))('--follow through Applications', () => {
     const report = await plan();
     for (const [name, why] of [
       ['plugin', 'plugin'],
-      ['jsonnet', 'Jsonnet'],
       ['far', 'no context'],
     ])
       expect(report.app(name)).toMatchObject({ state: 'unrendered', message: expect.stringContaining(why) });

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { findBinaries } from '../../src/environments/control-plane/binaries.ts';
-import { install } from '../../src/system/install.ts';
+import { install, installMissingPrograms, requireProgram } from '../../src/system/install.ts';
 import { startControlPlane } from '../../src/environments/control-plane/control-plane.ts';
 import { cacheDirectory } from '../../src/system/cache.ts';
 import { findProgram, pathOf, runProgram } from '../../src/system/program.ts';
@@ -22,6 +22,12 @@ async function helm(major) {
   return isRight ? dirname(onPath) : installed(`helm-${major}`, `kubernetes-helm=${major}`);
 }
 
+/** conda-forge has no jsonnet command, so a missing one comes from its makers. Empty if they cannot be reached. */
+async function jsonnet() {
+  installMissingPrograms({ offline: false, note: console.error });
+  return requireProgram('jsonnet').then(dirname, (error) => (console.error(error.message), ''));
+}
+
 export default async function setup({ provide }) {
   const binaries = await findBinaries(process.env, console.error);
   const kubectl = findProgram('kubectl', [binaries.directory, ...pathOf(process.env)]);
@@ -31,6 +37,8 @@ export default async function setup({ provide }) {
     'gitops',
     await installed('gitops', 'kustomize=5.8', 'flux=2.8.8', 'argocd-cli=3.4.3', 'redis-server'),
   );
+  provide('helmfile', await installed('helmfile', 'helmfile=1.5.2'));
+  provide('jsonnet', await jsonnet());
   provide('actionlint', await installed('actionlint', 'actionlint=1.7'));
   provide('gitea', await installed('gitea', 'gitea=1.25'));
   const server = (version) => installed(`server-${version}`, `kubernetes-server=${version}`);
