@@ -160,6 +160,9 @@ async function appsOf(
   const run = {
     apps,
     appsAtBase: base && entries.map((each) => followedAppOf(baseFlagsOf(each), both, undefined, discovered)),
+    addedApps:
+      atBase &&
+      entries.flatMap(({ name }) => (name && !atBase.apps.some((entry) => entry.name === name) ? name : [])),
     only: flags.app ?? [],
     allApps: flags.allApps === true,
     sources,

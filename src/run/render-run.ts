@@ -36,6 +36,8 @@ export interface Run<C extends RenderClusters = Clusters> {
   readonly incomplete: readonly Incomplete[];
   /** The same apps at the base, where the config defines them otherwise there. */
   readonly appsAtBase?: readonly App[];
+  /** The names of those that the base's config does not have. */
+  readonly addedApps?: readonly string[];
   /** The report lists the apps even if there is only one, whose fault is then not the run's. */
   readonly listsApps?: boolean;
 }
@@ -171,6 +173,9 @@ export const renderRun = (run: Run<RenderClusters>, progress: Progress): Promise
       touched.delete(name);
       if (!run.allApps) inScope.delete(name);
     }
+    // An app that the branch adds to the config is read at the base too. That it fails there as well does not make the fault old.
+    for (const { app, outline } of select())
+      if (run.addedApps?.includes(app.name) && outline instanceof UserError) await add([app.name]);
     if (select().length === 0)
       throw new UserError(
         `--app: no app is named like that. There are ${enumerate([...branch.nodes.keys()], 8)}.`,

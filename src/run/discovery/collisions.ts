@@ -85,7 +85,12 @@ export function claimsOf(root: Root, layout: Layout): string[] {
   if (root.form === 'helmfile') return [];
 
   const paths = pathsOfRoot(root, layout);
-  const own = paths.flatMap((path) => objectsAt(layout, path)).map(keyOfNamed);
+  // Apps of one name in two namespaces belong to two installations of the tool, and deploy the same objects.
+  const own = paths
+    .flatMap((path) => objectsAt(layout, path))
+    .map((object) =>
+      keyOfNamed(root.tool && /^Application/.test(object.kind) ? { ...object, namespace: '' } : object),
+    );
   if (!root.tool) return own;
   // A cluster has one Flux, which is pointed at one directory.
   if (root.syncedBy?.tool === 'flux') return ['flux', ...own];
