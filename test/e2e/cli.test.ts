@@ -46,7 +46,7 @@ it('ends quietly when its reader goes away', async () => {
   expect(await done).toMatchObject({ code: 0, stderr: '' });
 });
 
-const DEMO = ['scripts/run.js', 'scripts/demo.ts'];
+const DEMO = ['scripts/run.js', 'scripts/demo-live.ts'];
 const processesUsing = async (path) =>
   (await run('ps', ['-A', '-ww', '-o', 'args'])).stdout.split('\n').filter((line) => line.includes(path));
 
