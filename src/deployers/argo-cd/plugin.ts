@@ -118,14 +118,12 @@ export async function pluginInput(source: OpenSource, context: SourceContext): P
     const why = `it needs a config management plugin, and kubeplan runs nothing that a repository names. Pass --plugin '${shorten(name, 100)}=COMMAND', with kustomize or helm as the command if the plugin only runs that.`;
     return unavailable(new Unrendered(why), await filesOfPlugin(source, context));
   }
-  switch (builtInRendererOf(words)) {
-    case 'helm':
-      return chartInput(source, context);
-    case 'kustomize': {
-      const options = `${textAt(settings.data, 'kustomize.buildOptions') ?? ''} --enable-helm`;
-      const data = { ...settings.data, 'kustomize.buildOptions': options };
-      return kustomizeInput(source, { ...context, settings: { ...settings, data } });
-    }
+  const renderer = builtInRendererOf(words);
+  if (renderer === 'helm') return chartInput(source, context);
+  if (renderer === 'kustomize') {
+    const options = `${textAt(settings.data, 'kustomize.buildOptions') ?? ''} --enable-helm`;
+    const data = { ...settings.data, 'kustomize.buildOptions': options };
+    return kustomizeInput(source, { ...context, settings: { ...settings, data } });
   }
   const commit = await commitFor(source, words, context);
   const expand = stringifyJson(spec).includes('ARGOCD_APP_REVISION')
