@@ -82,13 +82,17 @@ it('explains what stands in its way', async () => {
   const { commit, git } = await repositoryIn(lab, {
     'a.yaml': 'kind: [',
     'k/kustomization.yaml': 'resources: [gone.yaml]\n',
+    'k/Chart.yaml': 'apiVersion: v2\nname: k\nversion: 1.0.0\n',
   });
   await commit({ 'a.yaml': yamlOf(configMap('a')) });
   const shallow = tempDir();
   await git('clone', '--quiet', '--depth=1', `file://${lab.dir}`, shallow);
   const failure = async (args, more = {}) =>
     (({ code, stderr }) => `${code} ${stderr}`)(await lab.kubeplan(args, more));
-  expect(await failure(['-f', 'a.yaml', '--base=main'])).toMatch(/^2 .*in the base revision: main:a.yaml:/);
+  expect(await lab.kubeplan(['-f', 'a.yaml', '--base=main'])).toMatchObject({
+    code: 5,
+    stdout: expect.stringMatching(/does not render at the base.*a\.yaml:/s),
+  });
   expect(await failure(['-f', 'a.yaml', '--base=main'], { cwd: shallow })).toMatch(
     /^2 .*shallow clone.*fetch-depth: 0/,
   );

@@ -122,7 +122,9 @@ describe.skipIf(!inject('gitops'))('--follow through Kustomizations', () => {
     expect(report.finding('Kustomization/far', 'unverified')).toContain(
       '--source https://git.invalid/other=PATH',
     );
-    expect((await plan('--offline', '--base=main')).states.far).toBe('failed');
+    expect((await plan('--offline', '--base=main')).incomplete).toContainEqual(
+      expect.objectContaining({ code: 'unrendered', app: expect.stringMatching(/far$/) }),
+    );
   });
 
   it('takes no unknown variable for empty, and --assume supplies it', async () => {

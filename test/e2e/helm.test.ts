@@ -74,7 +74,8 @@ describe.each([3, 4])('a release of Helm %i', (major) => {
       'ConfigMap/kept': 'Skip keep',
       'Service/web': 'Update',
     });
-    expect(planned.notices.map(({ code }) => code)).toEqual(['helm-crds', 'helm-hooks']);
+    expect(planned.notices.map(({ code }) => code)).toEqual(['helm-crds']);
+    expect(planned.hooks).toMatchObject([{ name: 'hook', phases: ['post-upgrade'] }]);
     expect((await plan()).stdout).not.toMatch(/hunter|aHVudGVy/);
     await lab.expectDoneBy(planned, upgrade);
   });

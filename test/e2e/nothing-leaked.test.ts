@@ -119,9 +119,10 @@ it.each(['deploy/b.yaml', '.kubeplan.yaml'])(
       expect(await lab.kubeplan(['plan', '-f', 'deploy', flag])).toMatchObject(refusal(name));
     await commit({});
     await commit({ [name]: undefined });
-    expect(await lab.kubeplan(['plan', '-f', 'deploy', '--base=HEAD~'])).toMatchObject(
-      refusal(`HEAD~:${name}`),
-    );
+    const { code, stdout, stderr } = await lab.kubeplan(['plan', '-f', 'deploy', '--base=HEAD~']);
+    expect(code).toBe(name === '.kubeplan.yaml' ? 2 : 5);
+    expect((stdout + stderr).replace(/\s+/g, ' ')).toContain(`the link ${name} leads out`);
+    expect(stdout).not.toContain('CANARY');
   },
 );
 
@@ -140,9 +141,13 @@ it('builds a remote base, which cannot name a local repository in turn', async (
     GIT_CONFIG_KEY_0: `url.${remote.dir}.insteadOf`,
     GIT_CONFIG_VALUE_0: 'ssh://git@127.0.0.1/team/bases',
   };
+  const namingBase = (base) => ({
+    'k/kustomization.yaml': `resources: ["ssh://git@127.0.0.1/team/bases//${base}?ref=main"]`,
+  });
+  await repositoryIn(lab, namingBase('good'));
   const planWith = (base) => {
-    lab.write({ 'k/kustomization.yaml': `resources: ["ssh://git@127.0.0.1/team/bases//${base}?ref=main"]` });
-    return lab.kubeplan(['plan', '-k', 'k', '--untrusted', '-o', 'json'], { env });
+    lab.write(namingBase(base));
+    return lab.kubeplan(['plan', '-k', 'k', '--base=main', '-o', 'json'], { env });
   };
   expect(reportOf(await planWith('good')).types).toEqual({ 'ConfigMap/a': 'Create' });
   expect(await planWith('bad')).toMatchObject({ code: 2, stdout: '' });

@@ -50,7 +50,7 @@ function expectComment({ code, stdout }) {
   expect(stdout).toMatch(/- \*\*Delete\*\* `Service \S+\/legacy`\n {2}- ⛔ Ask before removing a Service./);
   expect(stdout).toContain('<code>example.invalid/app:1 → 2</code>');
   expect(stdout).toMatch(/Rename .*prod-settings-.*\n\n```diff\n! data.LEVEL: info → debug\n```/);
-  expect(stdout).toContain("Helm's hooks are no part of the plan");
+  expect(stdout).toContain("Only Helm runs a chart's hooks");
 }
 
 it.runIf(helmDirectory())('in the sandbox, with no credentials', async () => {

@@ -64,8 +64,7 @@ describe.skipIf(!findProgram('docker-registry') || !inject('helm')[4])('a real r
     for (const tag of ['v1.0.0', 'v1.2', '1.3.0-rc.1', '1.4.0-beta.1', '2.0.0', 'latest']) await push(tag);
     await push('text', 'kind: ConfigMap');
     const { artifact } = await newRun();
-    const tagOf = async (reference) =>
-      readFileSync(join((await artifact({ url, ...reference })).root, 'tag'), 'utf8');
+    const tagOf = async (reference) => (await artifact({ url, ...reference })).files.read('tag').toString();
     const digest = `sha256:${await (await artifact({ url, tag: 'v1.0.0' })).commit()}`;
     const references = [
       {},
@@ -116,8 +115,10 @@ describe.skipIf(!findProgram('docker-registry') || !inject('helm')[4])('a real r
     await helm('push', archive, repository, '--plain-http');
     const pull = async (named, version) =>
       (await newRun({ named })).chart({ repository, name: 'web', version });
-    for (const version of ['1.x', '1.0.0+build'])
-      expect(readFileSync((await pull([repository], version)).path)).toEqual(readFileSync(archive));
+    for (const version of ['1.x', '1.0.0+build']) {
+      const { tree, path } = await pull([repository], version);
+      expect(tree.read(path)).toEqual(readFileSync(archive));
+    }
     expect(existsSync(join(home, '.cache/kubeplan'))).toBe(false);
     await expect(pull([`oci://${host}/other`], '1.x')).rejects.toThrow('answered 401');
   });

@@ -67,7 +67,7 @@ describe.skipIf(!inject('gitops') || !inject('helm')[4])('sources', () => {
     });
     const cold = await plan('--offline');
     expect([cold.code, cold.states, server.requests]).toEqual([
-      0,
+      5,
       { main: 'planned', http: 'unrendered', oci: 'unrendered', plain: 'unrendered' },
       [],
     ]);
@@ -216,7 +216,8 @@ it.skipIf(!inject('helm')[4])(
       'c/templates/a.yaml': yamlOf(configMap('a')),
     });
     const plan = async (...flags) =>
-      reportOf(await lab.kubeplan(['plan', '--chart=c', '--untrusted', '-o', 'json', ...flags]));
+      reportOf(await lab.kubeplan(['plan', '--chart=c', '-o', 'json', ...flags]));
+    expect((await lab.kubeplan(['plan', '--chart=c', '--untrusted'])).stderr).toContain('private address');
     expect([(await plan('--offline')).finding('ConfigMap/a', 'unverified'), requests]).toEqual([
       expect.stringContaining('--offline'),
       0,
