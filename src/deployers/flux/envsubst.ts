@@ -1,4 +1,5 @@
 // Flux's `${…}` substitution. It looks like the shell's and differs in much; a test holds it to `flux envsubst`.
+// Follows envsubst/ of fluxcd/pkg, as in Flux 2.8.
 import { globMatcher } from '../../model/glob.ts';
 
 /** The variable's value. `hasDefault` says that the expression has one for when it is empty. */

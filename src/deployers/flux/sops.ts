@@ -1,4 +1,5 @@
 // What SOPS has encrypted is unknown, and secret. We never decrypt; the keys' names are readable without that.
+// Follows internal/decryptor/decryptor.go of kustomize-controller 1.9.
 import { digestOf } from '../../model/digest.ts';
 import { decodeText } from '../../model/encoding.ts';
 import { stringifyJson } from '../../model/json-text.ts';

@@ -1,4 +1,5 @@
 // A rendered chart and the deployed revision, as the planner takes them.
+// Follows pkg/action/install.go and upgrade.go of Helm 3.19 and 4.2.
 import type { Cluster } from '../../cluster/cluster.ts';
 import { Mapper } from '../../cluster/mapper.ts';
 import type { Address } from '../../cluster/paths.ts';

@@ -1,4 +1,5 @@
 // Reads a release from Helm's storage: a Secret, or with HELM_DRIVER a ConfigMap, for each revision.
+// Follows pkg/storage and `prepareUpgrade` in pkg/action/upgrade.go of Helm 3.19 and 4.2.
 
 import { gunzipSync } from 'node:zlib';
 

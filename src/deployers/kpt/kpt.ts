@@ -1,4 +1,5 @@
 // `kpt live apply --server-side`, whose inventory is a ResourceGroup. kubeplan can carry out such a plan itself.
+// Follows pkg/live of kpt 1.0.
 import type { Cluster } from '../../cluster/cluster.ts';
 import {
   findInventoryObject,

@@ -1,4 +1,5 @@
 // Where a kpt package names its inventory: in a ResourceGroup, or in its Kptfile.
+// Follows pkg/live/load.go of kpt 1.0.
 
 import { dirname, join, resolve, sep } from 'node:path';
 import type { InventoryName } from '../../cluster/inventory/name.ts';
