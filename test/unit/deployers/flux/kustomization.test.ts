@@ -120,8 +120,8 @@ describe('the build', () => {
   );
 
   it("passes over kubeplan's config in a directory that no Kustomization deploys", async () => {
-    const { app } = await followed('shop', { files: { ...files, 'shop/.kubeplan.yaml': 'failOn: []' } });
-    expect(app().names).toEqual(['a', 'b']);
+    const cluster = { 'cluster/a.yaml': [kustomization()], 'cluster/.kubeplan.yaml': 'failOn: []' };
+    expect((await followed('cluster', { files: { ...files, ...cluster } })).app().names).toEqual(['shop']);
   });
 });
 
