@@ -1,9 +1,15 @@
 // The one place that lists the deployers. A tool's code is evaluated only when an app needs it.
 import type { InventoryName } from '../cluster/inventory/name.ts';
 import { UserError } from '../model/errors.ts';
-import { type GroupKind, isKind } from '../model/identity.ts';
+import { type GroupKind, isKind, type ObjectId } from '../model/identity.ts';
 import { at } from '../model/json.ts';
-import { FLUX_HELM_RELEASE, FLUX_KUSTOMIZATION } from '../model/kinds.ts';
+import {
+  CONFIG_MAP,
+  DEPLOYMENT,
+  FLUX_HELM_RELEASE,
+  FLUX_KUSTOMIZATION,
+  STATEFUL_SET,
+} from '../model/kinds.ts';
 import type { Manifest } from '../model/object.ts';
 import { APPLICATION, APPLICATION_SET } from './argo-cd/kinds.ts';
 import type { Deployer } from './deployer.ts';
@@ -103,6 +109,11 @@ export const impliedBy = async (manifests: readonly Manifest[]): Promise<Manifes
   manifests.some(mayInstallFlux)
     ? (await import('./flux-operator/instance.ts')).impliedByInstances(manifests)
     : [];
+
+/** Whether a deployer reads such an object to learn how its tool is set up, and not what an app deploys. */
+export const configuresTool = (id: ObjectId): boolean =>
+  [FLUX_INSTANCE, DEPLOYMENT, STATEFUL_SET].some((kind) => isKind(id, kind)) ||
+  (isKind(id, CONFIG_MAP) && id.name.startsWith('argocd-cm'));
 
 export const INVENTORY_TYPES = ALL.flatMap(([, { inventories = [] }]) => inventories);
 

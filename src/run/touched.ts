@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 
 import type { SourcePath } from '../deployers/deployer.ts';
-import { registrationOf } from '../deployers/registry.ts';
+import { configuresTool, registrationOf } from '../deployers/registry.ts';
 import { apiVersionsOf } from '../model/capabilities.ts';
 import { groupBy, lazily, remember, unique } from '../model/collections.ts';
 import { resourcesDefinedBy } from '../model/crd.ts';
@@ -38,7 +38,7 @@ const withoutMarks = (value: unknown): unknown =>
     ? withMetadata(value as KubeObject, { labels: undefined, annotations: undefined })
     : value;
 
-/** All that decides an app's plan, but for the cluster's state. With `bySpec`, the labels and annotations of its declaration do not count. */
+/** All that decides an app's plan, but for the cluster's state. With `bySpec`, its declaration's labels and its tool's settings do not count. */
 function digestOfApp({ app, cluster, queries, outline }: AppNode, bySpec: boolean): string {
   const { deployer, inventory, destination, overrides, declaration } = app;
   const counted = bySpec ? withoutMarks : (value: unknown): unknown => value;
@@ -47,7 +47,10 @@ function digestOfApp({ app, cluster, queries, outline }: AppNode, bySpec: boolea
       ? [
           outline.code,
           withoutLines(outline.message),
-          [...queries].sort().map(([, { answer }]) => answer.map(({ object }) => counted(object))),
+          [...queries]
+            .filter(([, { id }]) => !bySpec || !configuresTool(id))
+            .sort()
+            .map(([, { answer }]) => answer.map(({ object }) => counted(object))),
         ]
       : Object.entries(outline?.job ?? {}).map(([key, value]) => [key, counted(value)]);
   return digestOfData([
