@@ -18,7 +18,7 @@ export const ERROR_MEANINGS: Readonly<Record<ErrorReason, string>> = {
 
 export const SKIP_MEANINGS: Readonly<Record<SkipReason, string>> = {
   'not-owned':
-    'The live object belongs to no inventory, and the [policy](inventories.md#ownership) does not adopt it',
+    'The live object belongs to no inventory, and the [policy](apply.md#ownership) does not adopt it',
   'owned-by-other': 'The live object belongs to another inventory, release or app',
   keep: 'The object has left the manifests, but is marked to be kept',
   'in-use': 'A Namespace or CRD has left the manifests, but something that stays is in it',
@@ -29,15 +29,15 @@ export const SKIP_MEANINGS: Readonly<Record<SkipReason, string>> = {
 };
 
 export const FINDING_MEANINGS: Readonly<Record<FindingCode, string>> = {
-  'pod-refused': 'The workload is accepted, but [its pods will be refused](will-it-run.md#pod-refused)',
-  'rollout-stuck': 'With [`--simulate`](will-it-run.md#--simulate), the rollout does not finish',
+  'pod-refused': 'The workload is accepted, but [its pods will be refused](impact.md#pod-refused)',
+  'rollout-stuck': 'With [`--simulate`](impact.md#--simulate), the rollout does not finish',
   'crd-affects-objects': 'Existing objects lose fields or become invalid under a changed CRD',
   cascade: 'Deleting a Namespace, CRD or Application also deletes objects that are in no manifest',
   'data-loss': 'A claim or volume goes, and its reclaim policy is not `Retain`',
   'still-referenced': 'A deleted object, or a removed key, is still needed after the plan',
   'missing-reference':
     'A created or updated object needs an object or key that will not exist after the plan',
-  'no-endpoints': 'A Service [will select no pod](will-it-run.md#no-endpoints)',
+  'no-endpoints': 'A Service [will select no pod](impact.md#no-endpoints)',
   'stale-config': 'Running pods took a changed key as environment or by `subPath`, and nothing restarts them',
   'sync-waits': "Argo CD's sync gets to the object only after someone has confirmed a prune",
   'scale-down': 'The number of replicas falls, also when `replicas` is only removed from the manifest',

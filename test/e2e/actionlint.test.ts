@@ -19,7 +19,12 @@ async function lint(workflow) {
 
 describe.skipIf(!inject('actionlint'))('actionlint', () => {
   it("passes the manual's workflows, with the inputs that they give the action", async () => {
-    const workflows = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)]
+    const workflows = [
+      'README.md',
+      ...readdirSync(join(ROOT, 'docs'))
+        .filter((name) => name.endsWith('.md'))
+        .map((name) => `docs/${name}`),
+    ]
       .flatMap((page) => marked.lexer(readFileSync(join(ROOT, page), 'utf8')))
       .filter(({ type, text }) => type === 'code' && /^jobs:/m.test(text))
       .map(({ text }) => text.replace('OWNER/kubeplan@main', './'));

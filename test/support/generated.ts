@@ -103,11 +103,11 @@ function flagTables(text) {
 }
 
 const ON_BRANCH = {
-  branch: "The branch's",
-  input: "The base's, unless the app is new or its old input is gone",
-  base: "The base's, unless the app is new",
-  'base-only': "The base's",
-  either: 'On if either turns it on',
+  branch: 'Always',
+  input: 'New or moved app',
+  base: 'New app',
+  'base-only': 'Never',
+  either: 'To turn it on',
 };
 
 function keyTable(text) {
@@ -117,7 +117,7 @@ function keyTable(text) {
     key.in.map((section) => `\`${section}\``).join(', '),
     ON_BRANCH[key.onBranch],
   ]);
-  return fill(text, 'keys', table(['Key', 'Flag', 'In', 'Whose value counts with `--base`'], rows));
+  return fill(text, 'keys', table(['Key', 'Flag', 'In', 'A branch may set it'], rows));
 }
 
 function codeTable(text) {

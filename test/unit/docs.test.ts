@@ -5,7 +5,12 @@ import { marked } from 'marked';
 import { expect, it } from 'vitest';
 import { ROOT } from '../support/process.ts';
 
-const PAGES = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)];
+const PAGES = [
+  'README.md',
+  ...readdirSync(join(ROOT, 'docs'))
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
+];
 const read = (page) => readFileSync(join(ROOT, page), 'utf8');
 
 it('has no broken link', () => {

@@ -59,7 +59,7 @@ export async function run(given: Flags): Promise<number> {
   );
   if (!readOnly)
     note(
-      'Apply all of this, and check that a real write is refused before you hand out the credentials: see docs/ci-identity.md.',
+      'Apply all of this, and check that a real write is refused before you hand out the credentials: see docs/security.md.',
     );
   return EXIT.fine;
 }

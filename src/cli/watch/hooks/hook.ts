@@ -82,7 +82,7 @@ export class Hook implements Runnable {
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       throw new UserError(
-        `cannot load the hook ${join(this.#host.directory, this.name)} with --config: ${asSentence(error.message)} See docs/hooks.md.`,
+        `cannot load the hook ${join(this.#host.directory, this.name)} with --config: ${asSentence(error.message)} See docs/watch.md.`,
       );
     }
   }
