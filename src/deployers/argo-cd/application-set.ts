@@ -140,8 +140,8 @@ function setRules(set: KubeObject, { owner: given, policy }: SetJob, app: App): 
     controller: true,
     blockOwnerDeletion: true,
   };
-  // The Applications of a deleted set are collected as garbage, whatever its policy.
-  const deletes = policy.deletes || app.intent === 'destroy';
+  // A deleted set's Applications are collected as garbage. Only a finalizer gives the controller time to disown them first.
+  const deletes = policy.deletes || (app.intent === 'destroy' && listAt(metadata, 'finalizers').length === 0);
   return {
     ...serverSideRules('Argo CD', MANAGER, true),
     mark: (object) => (given ? withMetadata(object, { ownerReferences: [owner] }) : object),

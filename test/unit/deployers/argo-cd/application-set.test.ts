@@ -182,6 +182,19 @@ describe('a generated Application', () => {
     expect((await rendered(applicationSet(named('shop'), spec))).objects).toMatchObject([expected]),
   );
 
+  it.each([
+    ['create-update', [FINALIZER], 'prune-disabled'],
+    ['create-update', [], undefined],
+    ['sync', [FINALIZER], undefined],
+  ])(
+    'of a deleted set with %s and the finalizers %j is kept: %s',
+    async (applicationsSync, finalizers, reason) => {
+      const set = applicationSet(named('shop'), { syncPolicy: { applicationsSync } }, { finalizers });
+      const { rules } = await rendered(set, { live: [member()], intent: 'destroy' });
+      expect(firstObjection(member(), rules.pruneGuards, [])?.reason).toBe(reason);
+    },
+  );
+
   it('keeps the live marks and fields that the set or the controller preserves', async () => {
     const set = applicationSet(named('shop'), {
       preservedFields: { labels: ['a'] },
