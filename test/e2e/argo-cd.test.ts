@@ -243,7 +243,7 @@ describe.skipIf(!inject('gitops') || !hasControllers())('beside Argo CD', { time
 });
 
 describe.skipIf(!inject('gitops'))('--follow through Applications', () => {
-  it('says what it cannot render or reach, and names hooks and manual syncs', async () => {
+  it('says what it cannot render or reach, and plans hooks and manual syncs', async () => {
     const { application, merge, plan } = await openArgo({ controllers: false });
     await merge({
       'root/apps.yaml': yamlOf(
@@ -266,8 +266,9 @@ describe.skipIf(!inject('gitops'))('--follow through Applications', () => {
       ['far', 'no context'],
     ])
       expect(report.app(name)).toMatchObject({ state: 'unrendered', message: expect.stringContaining(why) });
-    expect(report.app('manual').notices.map(({ code }) => code)).toEqual(['manual-sync', 'argo-hooks']);
+    expect(report.app('manual').notices.map(({ code }) => code)).toEqual(['manual-sync']);
     expect(report.action('Job/migrate')).toBeUndefined();
+    expect(report.hooks).toMatchObject([{ name: 'migrate', type: 'Create', phases: ['PreSync'] }]);
   });
 
   it('keeps destinations apart in a sandbox, and leads the comment with what a removal deletes', async () => {
