@@ -9,7 +9,7 @@ import { resourcesDefinedBy } from '../model/crd.ts';
 import { decodeText } from '../model/encoding.ts';
 import { orUserError, Unrendered, UserError } from '../model/errors.ts';
 import { idOf, keyOf, type ObjectId } from '../model/identity.ts';
-import { isEqual, isRecord, type Json } from '../model/json.ts';
+import { isEqual, type Json } from '../model/json.ts';
 import { CRD } from '../model/kinds.ts';
 import { isKubeObject, type KubeObject, type Manifest, withMetadata } from '../model/object.ts';
 import { digestOfData } from '../renderers/digest.ts';
@@ -32,11 +32,14 @@ export const isSameFault = (a: UserError, b: unknown): boolean =>
 
 const withoutLines = (message: string): string => message.replace(/(?<=\S):\d+(?::\d+)?\b/g, '');
 
-/** A declaration or a source, less the labels and annotations that are only for people and selectors. */
-const withoutMarks = (value: unknown): unknown =>
-  isRecord(value as Json) && isKubeObject(value as Json)
+/** A job, a declaration or a source, less the labels and annotations of the objects that it holds as members. */
+function withoutMarks(value: unknown): unknown {
+  if (typeof value !== 'object' || value === null || Object.getPrototypeOf(value) !== Object.prototype)
+    return value;
+  return isKubeObject(value as Json)
     ? withMetadata(value as KubeObject, { labels: undefined, annotations: undefined })
-    : value;
+    : Object.fromEntries(Object.entries(value).map(([key, member]) => [key, withoutMarks(member)]));
+}
 
 /** All that decides an app's plan, but for the cluster's state. With `bySpec`, its declaration's labels and its tool's settings do not count. */
 function digestOfApp({ app, cluster, queries, outline }: AppNode, bySpec: boolean): string {
@@ -52,7 +55,7 @@ function digestOfApp({ app, cluster, queries, outline }: AppNode, bySpec: boolea
             .sort()
             .map(([, { answer }]) => answer.map(({ object }) => counted(object))),
         ]
-      : Object.entries(outline?.job ?? {}).map(([key, value]) => [key, counted(value)]);
+      : counted(outline?.job);
   return digestOfData([
     cluster,
     deployer,
