@@ -168,6 +168,7 @@ async function appsOf(
     sources,
     trustedContexts: atBase?.apps.flatMap((entry) => textAt(entry, 'context') ?? []) ?? [],
     notices: discovered?.notices ?? [],
+    hasNoCharts: discovered?.hasCharts === false,
     listsApps: discovered !== undefined,
     incomplete: incomplete.filter(({ app }) => apps.some(({ name }) => name === app)),
   };

@@ -110,6 +110,13 @@ export const impliedBy = async (manifests: readonly Manifest[]): Promise<Manifes
     ? (await import('./flux-operator/instance.ts')).impliedByInstances(manifests)
     : [];
 
+/** Whether a text may render to the declaration of an app with a directory. A HelmRelease has one only if its chart is in a repository. */
+export const mayDeclareDirectories = (text: string, hasCharts: boolean): boolean =>
+  /kustomize\.toolkit\.fluxcd\.io\/v|fluxcd\.controlplane\.io\/v|\binstance"?:|repoURL|argoproj\.io\/v/.test(
+    text,
+  ) ||
+  (hasCharts && /GitRepository|Bucket|HelmChart|ExternalArtifact/.test(text));
+
 /** Whether a deployer reads such an object to learn how its tool is set up, and not what an app deploys. */
 export const configuresTool = (id: ObjectId): boolean =>
   [FLUX_INSTANCE, DEPLOYMENT, STATEFUL_SET].some((kind) => isKind(id, kind)) ||

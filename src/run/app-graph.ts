@@ -46,6 +46,8 @@ export interface GraphOptions {
   readonly assumedIn: (cluster: string) => Catalog;
   /** Apps are only outlined until something needs them rendered. */
   readonly isLazy: boolean;
+  /** Whether the apps that this one declares can be left unknown for now. */
+  mayPassOver(node: AppNode, job: RenderJob): boolean;
   /** For the work tree's graph. */
   readonly base?: AppGraph;
   readonly isUntrusted?: boolean;
@@ -230,7 +232,9 @@ export class AppGraph {
   #isNeeded(node: AppNode, sought: readonly Query[]): boolean {
     const job = jobOf(node);
     if (!job || this.#wanted.has(node.app.name) || registrationOf(node.app.deployer).hasChildren) return true;
-    return (node.app.follow !== undefined && mayDeclare(job)) || sought.some(({ id }) => mayRender(job, id));
+    const isFollowed =
+      node.app.follow !== undefined && mayDeclare(job) && !this.options.mayPassOver(node, job);
+    return isFollowed || sought.some(({ id }) => mayRender(job, id));
   }
 
   /** Finds where the app goes, and what its render would read. */

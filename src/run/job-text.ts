@@ -1,6 +1,6 @@
 // What an app can hold, as far as the text of its job tells. That spares rendering the apps which cannot matter.
 import type { RenderJob } from '../deployers/deployer.ts';
-import { DECLARING_KINDS, mayDeclareApps } from '../deployers/registry.ts';
+import { DECLARING_KINDS, mayDeclareApps, mayDeclareDirectories } from '../deployers/registry.ts';
 import { oncePer } from '../model/collections.ts';
 import { decodeText } from '../model/encoding.ts';
 import { isKind, type ObjectId } from '../model/identity.ts';
@@ -55,6 +55,10 @@ export function mayRender(job: RenderJob, id: ObjectId): boolean {
 const partMayDeclare = oncePer((part: Part) => mayDeclareApps(decodeText(part)));
 
 export const mayDeclare = (job: RenderJob): boolean => partsOf(job).some(partMayDeclare);
+
+/** Whether an app that it declares could read a file of this repository. */
+export const mayLeadToFiles = (job: RenderJob, hasCharts: boolean): boolean =>
+  partsOf(job).some((part) => mayDeclareDirectories(decodeText(part), hasCharts));
 
 const declarationsInPart = oncePer(
   (part: Part) =>

@@ -1,7 +1,7 @@
 // Renders a run's apps: all of them, or with a base those that the branch touches and what they need.
 import type { App, RenderedApp, RenderJob } from '../deployers/deployer.ts';
 import { NO_PROGRESS, type Progress } from '../environments/environment.ts';
-import { groupBy, remember } from '../model/collections.ts';
+import { groupBy, oncePer, remember, unique } from '../model/collections.ts';
 import { Unrendered, UserError } from '../model/errors.ts';
 import type { Notice } from '../model/finding.ts';
 import type { Manifest } from '../model/object.ts';
@@ -13,6 +13,7 @@ import type { Revision, Revisions } from '../sources/revision.ts';
 import { AppGraph, type AppNode, type GraphOptions, jobOf, type RenderClusters } from './app-graph.ts';
 import { type Catalog, catalogOf } from './catalog.ts';
 import type { Clusters } from './clusters.ts';
+import { mayLeadToFiles } from './job-text.ts';
 import { type Neighbourhood, neighbourhoodOf } from './neighbours.ts';
 import type { RenderTarget } from './resolve-context.ts';
 import { type RunSources, sourcesOf } from './sources.ts';
@@ -38,6 +39,8 @@ export interface Run<C extends RenderClusters = Clusters> {
   readonly appsAtBase?: readonly App[];
   /** The names of those that the base's config does not have. */
   readonly addedApps?: readonly string[];
+  /** Set if the repository is known to have no chart at either revision. */
+  readonly hasNoCharts?: boolean;
   /** The report lists the apps even if there is only one, whose fault is then not the run's. */
   readonly listsApps?: boolean;
 }
@@ -74,15 +77,37 @@ function withoutGonePaths(app: App, branch: Revision, base: Revision): App {
       };
 }
 
+/**
+ * A fleet has many clusters, and a branch touches few. In the others, an app that can only declare releases of published
+ * charts is not rendered: the branch reaches those only through an app that it touches, whose cluster is then in `touched`.
+ */
+function passingOver(
+  { apps, only, allApps, sources, hasNoCharts }: Run<RenderClusters>,
+  touched: ReadonlySet<string>,
+): GraphOptions['mayPassOver'] {
+  const isFleet = unique(apps.map(({ destination }) => destination.context)).length > 1;
+  // A --source can make a directory of this repository stand for a published chart.
+  const applies =
+    isFleet &&
+    sources.base &&
+    !allApps &&
+    only.length === 0 &&
+    sources.branch.mappings.every(({ checkout }) => checkout === sources.branch.own.revision);
+  const leadsToFiles = oncePer((job: RenderJob) => mayLeadToFiles(job, !hasNoCharts));
+  return (node, job) =>
+    Boolean(applies) && node.parent !== undefined && !touched.has(node.cluster) && !leadsToFiles(job);
+}
+
 async function openGraphs(
   run: Run<RenderClusters>,
+  touchedClusters: ReadonlySet<string>,
   onProgress: GraphOptions['onProgress'],
   isLazy = run.only.length > 0 || run.sources.base !== undefined,
 ): Promise<Pick<RenderedRun, 'branch' | 'comparison'>> {
   const { apps, clusters, sources } = run;
   const catalogs = new Map<string, Catalog>();
   const assumedIn = (key: string): Catalog => remember(catalogs, key, () => catalogOf(run.assumedIn(key)));
-  const common = { clusters, assumedIn, onProgress, isLazy };
+  const common = { clusters, assumedIn, onProgress, isLazy, mayPassOver: passingOver(run, touchedClusters) };
   const trusted = new Set(run.trustedContexts);
   const checkCluster = (key: string): void => {
     if (sources.base && !clusters.isGiven(key) && !trusted.has(key))
@@ -125,6 +150,7 @@ export const findApps = (run: Run<RenderClusters>, progress: Progress): Promise<
   progress('Rendering', async (report) => {
     const { branch } = await openGraphs(
       run,
+      new Set(),
       (done, total, name) => report(done, total, `apps, ${name}`),
       true,
     );
@@ -133,7 +159,8 @@ export const findApps = (run: Run<RenderClusters>, progress: Progress): Promise<
 
 export const renderRun = (run: Run<RenderClusters>, progress: Progress): Promise<RenderedRun> =>
   progress('Rendering', async (report) => {
-    const { branch, comparison } = await openGraphs(run, (done, total, name) =>
+    const touchedClusters = new Set<string>();
+    const { branch, comparison } = await openGraphs(run, touchedClusters, (done, total, name) =>
       report(done, total, `apps, ${name}`),
     );
     const base = comparison?.base;
@@ -152,6 +179,10 @@ export const renderRun = (run: Run<RenderClusters>, progress: Progress): Promise
     const others = (): AppNode[] => select().filter(({ app }) => !touched.has(app.name));
     const add = async (names: readonly string[]): Promise<boolean> => {
       for (const name of names) touched.add(name);
+      for (const node of names.flatMap((name) =>
+        [branch, base].flatMap((graph) => graph?.nodes.get(name) ?? []),
+      ))
+        touchedClusters.add(node.cluster).add(node.hub);
       for (const name of run.allApps ? select().map(({ app }) => app.name) : names) inScope.add(name);
       await Promise.all([branch.render(inScope), base?.render(inScope)]);
       return names.length > 0;

@@ -36,6 +36,7 @@ export interface DiscoveredApp extends Pick<Root, 'path' | 'tool'> {
 
 export interface Discovery {
   readonly apps: readonly DiscoveredApp[];
+  readonly hasCharts: boolean;
   /** What was found, and then each guess. */
   readonly notices: readonly Notice[];
 }
@@ -201,5 +202,5 @@ export function discover(files: Tree, filesAtBase: Tree | undefined, remotes: re
       `The branch removes ${enumerate(gone.map(({ oldest }) => oldest.root.path))}. A cluster that syncs from there stops doing so, and nothing in it is deleted.`,
     ),
   ];
-  return { apps, notices };
+  return { apps, notices, hasCharts: [branch, base].some((layout) => layout && layout.charts.length > 0) };
 }
