@@ -6,6 +6,7 @@ import { expect, it } from 'vitest';
 import { ROOT } from '../support/process.ts';
 
 const PAGES = [
+  'CHANGELOG.md',
   'README.md',
   ...readdirSync(join(ROOT, 'docs'))
     .filter((name) => name.endsWith('.md'))
