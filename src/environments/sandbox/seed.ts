@@ -22,6 +22,7 @@ import { createDefaultAccount, createEmpty } from '../control-plane/installer.ts
 import { manifestsAndHooks, type SandboxContents, type SandboxPackage } from './contents.ts';
 
 const WAIT_MS = 30_000;
+const GITOPS_GROUP = /\.toolkit\.fluxcd\.io$|^argoproj\.io$/;
 
 /**
  * Creates the namespaces that the packages take for granted, each with its `default` ServiceAccount. A namespace that
@@ -45,7 +46,16 @@ export async function createNamespaces(
   ];
   const filled = deployed.filter((each) => manifestsAndHooks(each.package).length > 0);
   const brought = new Set(branch.flatMap(declared));
+  // The first app is given to a GitOps tool that runs already, although a later app often declares the tool's namespace.
+  const ofTools = branch.slice(0, 1).flatMap((first) =>
+    first.package.manifests
+      .map(({ object }) => idOf(object))
+      .filter(({ group }) => GITOPS_GROUP.test(group))
+      .map(({ namespace }) => namespace || first.package.namespace)
+      .filter((name) => !declared(first).includes(name)),
+  );
   const names = unique([
+    ...ofTools,
     'default',
     ...filled.flatMap(used),
     ...filled.flatMap(declared),
