@@ -24,6 +24,9 @@ export interface RendererRun {
 /** The renderers are Go programs that live for a moment, and would spend a third of it collecting garbage. */
 const LESS_COLLECTING = { GOGC: '1000', GOMEMLIMIT: '500MiB' };
 
+/** A branch's template can loop for ever. */
+const TIME_LIMIT_MS = 600_000;
+
 /** Runs a renderer, and gives what it prints. */
 export async function renderWith({
   commands,
@@ -45,6 +48,7 @@ export async function renderWith({
       runProgram(path, args, {
         cwd,
         env: { ...LESS_COLLECTING, ...process.env, ...env },
+        timeLimitMs: TIME_LIMIT_MS,
         onOutput: (bytes) => budget.spendBytes(bytes, what),
       }),
     );
