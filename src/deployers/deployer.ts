@@ -19,7 +19,7 @@ import type { Input } from '../renderers/input.ts';
 import type { ProgramSettings } from '../renderers/program-settings.ts';
 import { Variant } from '../renderers/variants.ts';
 import type { SourceAccess } from '../sources/access.ts';
-import type { GitRevision } from '../sources/git-remote.ts';
+import type { GitRevision } from '../sources/git.ts';
 import type { Files } from '../sources/tree.ts';
 
 /** An input, a deployer and a destination. It is plain data, made from the flags, the config or a declaration. */

@@ -8,7 +8,8 @@ import { scratchDirectory } from '../system/cleanup.ts';
 import { leadsOut, leavesRepository, realPath } from '../system/repository.ts';
 import { mappingOf, notAvailable, type SourceAccess } from './access.ts';
 import { directoryTree, fetchedTree } from './directory.ts';
-import { fetchCommit, type GitRevision, type Submodule, submoduleUrl } from './git-remote.ts';
+import { fetchCommit, type Submodule, submoduleUrl } from './git-remote.ts';
+import type { GitRevision } from './git.ts';
 import { type Checkout, cleanCommitOf } from './revision.ts';
 import { canonicalUrl } from './url.ts';
 

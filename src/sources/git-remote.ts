@@ -11,11 +11,8 @@ import { LimitExceeded } from '../system/program.ts';
 import type { SourceAccess } from './access.ts';
 import type { CacheEntry } from './cache.ts';
 import { fetchCached, type FetchContext } from './fetch.ts';
-import { commitOf, exportTree, git, mustGit } from './git.ts';
+import { commitOf, exportTree, git, type GitRevision, mustGit } from './git.ts';
 import { highestMatch } from './versions.ts';
-
-/** A branch, tag, ref or commit; or the highest tag in a range. */
-export type GitRevision = { readonly name: string } | { readonly range: string };
 
 export interface Submodule {
   readonly path: string;

@@ -72,3 +72,6 @@ export async function exportTree(
   }
   scratch.remove();
 }
+
+/** A branch, tag, ref or commit; or the highest tag in a range. */
+export type GitRevision = { readonly name: string } | { readonly range: string };

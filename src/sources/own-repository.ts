@@ -3,8 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { lazily, remember, unique } from '../model/collections.ts';
-import type { GitRevision } from './git-remote.ts';
-import { git } from './git.ts';
+import { git, type GitRevision } from './git.ts';
 import type { BaseRevision, Checkout, Revision, WorkTree } from './revision.ts';
 import { highestMatch } from './versions.ts';
 

@@ -18,7 +18,7 @@ import { documentsIn } from '../../renderers/kustomize/paths.ts';
 import type { ProgramSettings } from '../../renderers/program-settings.ts';
 import { mappingOf, type SourceAccess } from '../../sources/access.ts';
 import { checkoutOf, isOwnRepository } from '../../sources/checkouts.ts';
-import type { GitRevision } from '../../sources/git-remote.ts';
+import type { GitRevision } from '../../sources/git.ts';
 import { artifactInRegistry } from '../../sources/registry.ts';
 import type { Checkout } from '../../sources/revision.ts';
 import { fromTop, NO_FILES, subtree, type Tree } from '../../sources/tree.ts';

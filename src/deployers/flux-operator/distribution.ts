@@ -5,8 +5,8 @@ import { at, textAt } from '../../model/json.ts';
 import { DEPLOYMENT } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { highestMatch } from '../../sources/versions.ts';
-import type { ControllerName } from '../flux/controllers.ts';
 import { isMultitenant } from './instance.ts';
+import type { ControllerName } from './kinds.ts';
 import { withInstancePatches } from './patches.ts';
 
 /** The last release of each Flux 2.x that is known here, as its kustomize-controller and its helm-controller. */

@@ -6,3 +6,5 @@ export const OPERATOR_PREFIX = `${GROUP}/`;
 export const FLUX_INSTANCE = { group: GROUP, kind: 'FluxInstance' };
 export const RESOURCE_SET = { group: GROUP, kind: 'ResourceSet' };
 export const INPUT_PROVIDER = { group: GROUP, kind: 'ResourceSetInputProvider' };
+
+export type ControllerName = 'kustomize-controller' | 'helm-controller';

@@ -6,7 +6,7 @@ import { DEPLOYMENT } from '../../model/kinds.ts';
 import { foundValue } from '../../model/lookup.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { ObjectFinder } from '../deployer.ts';
-import { FLUX_INSTANCE } from '../flux-operator/kinds.ts';
+import { type ControllerName, FLUX_INSTANCE } from '../flux-operator/kinds.ts';
 
 export interface Controller {
   isAtLeast(major: number, minor: number, patch?: number): boolean;
@@ -17,8 +17,10 @@ export interface Controller {
   gate(name: string): boolean | undefined;
 }
 
-const IN_FLUX_2_8 = { 'kustomize-controller': '1.8.5', 'helm-controller': '1.5.5' };
-export type ControllerName = keyof typeof IN_FLUX_2_8;
+const IN_FLUX_2_8: Readonly<Record<ControllerName, string>> = {
+  'kustomize-controller': '1.8.5',
+  'helm-controller': '1.5.5',
+};
 
 const containerOf = (name: ControllerName, deployment: KubeObject | undefined): Json | undefined =>
   listAt(deployment, 'spec', 'template', 'spec', 'containers').find((each) =>

@@ -7,7 +7,7 @@ import { foundValue } from '../../model/lookup.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { mappingOf, notAvailable, type SourceAccess } from '../../sources/access.ts';
 import { checkoutOf, isOwnRepository } from '../../sources/checkouts.ts';
-import type { GitRevision } from '../../sources/git-remote.ts';
+import type { GitRevision } from '../../sources/git.ts';
 import { artifactInRegistry, type OciReference } from '../../sources/registry.ts';
 import type { Checkout } from '../../sources/revision.ts';
 import { fromTop, type Tree } from '../../sources/tree.ts';

@@ -27,7 +27,6 @@ import type { App, Deployer, Overrides, Packager, Rendered, RenderJob, ResolveCo
 import { isKptPackage, KPT_FILES } from '../kpt/files.ts';
 import { withResourceGroup } from '../kpt/kpt.ts';
 import { placeInRepository, renderPaths, resolvePaths } from '../plain-input.ts';
-import { mayDeclareApps } from '../registry.ts';
 import { chooseInventory, findTemplate, type Templated } from './template.ts';
 
 function withConfigMap(
@@ -71,6 +70,8 @@ function withNoInventory(manifests: readonly Manifest[], app: App, namespace: st
   return { assumeInventory, readInventory: (cluster) => assumeInventory(undefined, cluster) };
 }
 
+const GITOPS_API = /(?:fluxcd|fluxcd\.controlplane|argoproj)\.io\/v\d/;
+
 /** A followed directory with apps or kustomizations in it is read as the GitOps tools read one: whole, and with those built. */
 async function followedDirectory(app: App, context: ResolveContext): Promise<RenderJob | undefined> {
   const [{ follow, input }, { sources }] = [app, context];
@@ -84,7 +85,7 @@ async function followedDirectory(app: App, context: ResolveContext): Promise<Ren
   ).some(
     (file) =>
       KUSTOMIZATION_NAMES.includes(posix.basename(file)) ||
-      mayDeclareApps(decodeText(location.tree.read(file))),
+      GITOPS_API.test(decodeText(location.tree.read(file))),
   );
   if (!isForGitOps) return resolvePaths({ ...app, input: { ...input, recursive: true } }, context, KPT_FILES);
   const { gatherDirectory } = await import('../flux/build.ts');
