@@ -111,7 +111,7 @@ export const NOTICE_MEANINGS: Readonly<Record<NoticeCode, string>> = {
   'release-stays': 'A release has left the helmfile or its `condition` is false, so it stays in the cluster',
   'helm-values': "No values were given, so the release's are used",
   'helm-crds': "Helm does not upgrade the chart's `crds/`",
-  'helm-hooks': "Helm's hooks are named, and not planned",
+  'helm-hooks': "A chart's hooks are checked, and only Helm would run them",
   'argo-hooks': "Only in reports of 0.1.0: Argo CD's hooks are named, and not planned",
   'manual-sync': 'The Application has no automated sync, so this is the plan of its next one',
   'repeated-object': 'An Application renders an object more than once, and the last one counts',
