@@ -107,11 +107,13 @@ describe.skipIf(!executablePath)('-o html', () => {
       await context.close();
       expect(troubles).toEqual([]);
     });
+    const started = performance.now();
     await page.goto(url + hash);
     const eventually = (read) => expect.poll(read, { timeout: 10_000 });
     return {
       page,
       html,
+      loadMs: performance.now() - started,
       rows: () => page.locator('.row .name').allTextContents(),
       row: (name) => page.locator('nav').getByTitle(name),
       chips: () => page.locator('.chip').allTextContents(),
@@ -306,10 +308,11 @@ describe.skipIf(!executablePath)('-o html', () => {
   });
 
   it('draws only what is in view of 10,000 objects', async () => {
-    const { page, rows, heading, press } = await open(
+    const { page, rows, heading, press, loadMs } = await open(
       planOf(range(10_000, (n) => imageUpdate(`d${n}`, `app:${n}`))),
     );
-
+    // The other tests and the acceptance cases share the cores.
+    expect(loadMs).toBeLessThan(30_000);
     expect(await page.locator('*').count()).toBeLessThan(2000);
     await press('j', 'End');
     await heading().toBe('update Deployment shop/d9999');
