@@ -1,9 +1,11 @@
 // What the Flux and Argo CD objects in a file say about this repository's directories, as far as their text tells.
 import { APPLICATION, APPLICATION_SET } from '../../deployers/argo-cd/kinds.ts';
+import { fluxInstanceInValues, fluxInstancesAmong } from '../../deployers/flux-operator/instance.ts';
 import { unique } from '../../model/collections.ts';
-import { isKind, keyOf, splitApiVersion } from '../../model/identity.ts';
+import { asManifest, isKind, keyOf, splitApiVersion } from '../../model/identity.ts';
 import { at, type JsonObject, listAt, recordAt, textAt } from '../../model/json.ts';
 import { FLUX_KUSTOMIZATION } from '../../model/kinds.ts';
+import { isKubeObject } from '../../model/object.ts';
 import { fromTop } from '../../sources/tree.ts';
 import { canonicalUrl } from '../../sources/url.ts';
 
@@ -74,30 +76,18 @@ export function declaredPathsIn(objects: readonly JsonObject[]): DeclaredPath[] 
 
 /** The directory that a FluxInstance syncs. The instance may be only the values of its chart. */
 export function syncedPathsIn(objects: readonly JsonObject[]): DeclaredPath[] {
-  return objects.flatMap((object): DeclaredPath[] => {
-    const spec =
-      object.kind === 'FluxInstance'
-        ? object.spec
-        : (at(object, 'spec', 'values', 'instance') ?? object.instance);
-    const [url, path] = [textAt(spec, 'sync', 'url'), textAt(spec, 'sync', 'path')];
-    if (url === undefined || path === undefined) return [];
-    const source = keyOf({
-      group: 'source.toolkit.fluxcd.io',
-      kind: textAt(spec, 'sync', 'kind') ?? 'GitRepository',
-      namespace: FLUX_NAMESPACE,
-      name: textAt(spec, 'sync', 'name') ?? FLUX_NAMESPACE,
-    });
-    return [
-      {
-        tool: 'flux',
-        name: `Kustomization/${FLUX_NAMESPACE}`,
-        source,
-        url,
-        path: fromTop(path),
-        isRecursive: true,
-      },
-    ];
-  });
+  const installations = [
+    ...fluxInstancesAmong(objects.filter(isKubeObject).map(asManifest)),
+    ...objects.flatMap((values) => fluxInstanceInValues(values, { file: 'values.yaml', line: 1 }) ?? []),
+  ];
+  return installations.flatMap(({ sync }) =>
+    sync
+      ? declaredPathsIn([sync.kustomization.object]).map((each) => ({
+          ...each,
+          url: textAt(sync.source.object, 'spec', 'url'),
+        }))
+      : [],
+  );
 }
 
 const PATH_VALUE = /\b(?:\w*(?:path|dir|directory|root)|chart|value)["']?:[ \t]+["']?([\w.*/@-]+)/gi;

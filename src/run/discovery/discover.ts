@@ -30,8 +30,6 @@ export interface DiscoveredApp extends Pick<Root, 'path' | 'tool'> {
   readonly inputAtBase: RootInput;
   /** The sources that are taken for this repository, although no remote says so. */
   readonly ownSources: readonly OwnSource[];
-  /** The file that points a GitOps tool at it. */
-  readonly syncedBy?: string;
 }
 
 export interface Discovery {
@@ -145,7 +143,13 @@ export function discover(files: Tree, filesAtBase: Tree | undefined, remotes: re
     environment: partsOfRoot(each.newest.root).at(-1) ?? '',
     claims: kept.length > 1 ? claimsOf(each.newest.root, each.newest.layout) : [],
   }));
-  const clusters = intoClusters(claimants);
+  // A chart's text does not tell the names of its objects, and it is often another way to install the same manifests.
+  const isLoneChart = ({ newest: { root } }: (typeof claimants)[number]): boolean =>
+    root.form === 'chart' && !root.tool;
+  const clusters = [
+    ...intoClusters(claimants.filter((each) => !isLoneChart(each))),
+    ...intoClusters(claimants.filter(isLoneChart)),
+  ];
   const own = new Set(remotes.map(canonicalUrl));
   const apps = clusters.flatMap((members) =>
     members.map(({ newest, oldest, name }): DiscoveredApp => {
@@ -160,7 +164,6 @@ export function discover(files: Tree, filesAtBase: Tree | undefined, remotes: re
         input: inputOfRoot(newest.root, branch),
         inputAtBase: inputOfRoot(oldest.root, base ?? branch),
         ownSources: isKnown ? [] : fitting,
-        syncedBy: newest.root.syncedBy?.file,
       };
     }),
   );

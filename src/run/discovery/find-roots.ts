@@ -65,7 +65,7 @@ function syncedRoots(layout: Layout): Root[] {
   const ofInstances = [...manifests, ...others]
     .filter((file) => /\bsync"?:/.test(read(file)) && /FluxInstance|\binstance"?:/.test(read(file)))
     .flatMap((file) =>
-      syncedPathsIn(mapsIn(tree, file))
+      (unlessFaulty(() => syncedPathsIn(mapsIn(tree, file))) ?? [])
         .filter(exists)
         .map((each) => ({ ...each, file })),
     );

@@ -136,7 +136,7 @@ describe('the roots', () => {
     [
       'overlays, a chart and manifests',
       { ...OVERLAYS, ...chart('tools'), 'jobs/a.json': JSON.stringify(configMap('a')) },
-      ['apps/prod in prod', 'jobs in prod', 'tools in prod', 'apps/staging in staging'],
+      ['apps/prod in prod', 'jobs in prod', 'apps/staging in staging', 'tools in tools'],
     ],
     [
       'overlays in namespaces of their own',
