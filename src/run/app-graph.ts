@@ -1,28 +1,22 @@
 // The apps of one revision: those that are given, and those that their objects declare, to any depth.
 // An app can read what another renders, such as a ConfigMap of variables. So each one's questions are noted, and it is
 // resolved again if the answers turn out to be others.
-import {
-  type App,
-  declarationOf,
-  type Placement,
-  type RenderedApp,
-  type RenderJob,
-} from '../deployers/deployer.ts';
+import { type App, declarationOf, type RenderedApp, type RenderJob } from '../deployers/deployer.ts';
 import { impliedBy, registrationOf } from '../deployers/registry.ts';
 import { groupBy, indexBy } from '../model/collections.ts';
 import { digestOf } from '../model/digest.ts';
 import { orUserError, UserError } from '../model/errors.ts';
 import { idOf, keyOf } from '../model/identity.ts';
 import { isEqual } from '../model/json.ts';
-import type { KubeObject, Manifest } from '../model/object.ts';
+import type { KubeObject } from '../model/object.ts';
 import { isEmptyInput } from '../renderers/input-paths.ts';
 import type { SourceAccess } from '../sources/access.ts';
+import { type AppNode, childNode, depthOf, jobOf, objectsOfApp, renderedOf } from './app-node.ts';
 import { answerTo, type Catalog, catalogOf, isSameAnswer, placed, type Query, recording } from './catalog.ts';
 import type { Clusters } from './clusters.ts';
 import { mayDeclare, mayRender } from './job-text.ts';
 import {
   type AppRendering,
-  type Outline,
   outlineApp,
   placeApp,
   refuseTooManyApps,
@@ -54,44 +48,6 @@ export interface GraphOptions {
   /** Throws if an app of this revision may not use that cluster. */
   checkCluster(key: string, isDeclared: boolean): void;
   onProgress(done: number, total: number, name: string): void;
-}
-
-export interface AppNode {
-  app: App;
-  parent: AppNode | undefined;
-  /** The app of the command line or the config that it was followed from, and that one's place among the others. */
-  readonly given: App;
-  readonly rank: number;
-  /** The keys of the cluster that it deploys to, and of the one that has its declaration. */
-  cluster: string;
-  readonly hub: string;
-  /** Undefined until the app has been placed, and for one that no object declares. */
-  placement?: Placement;
-  queries: Map<string, Query>;
-  passes: number;
-  /** Null where the run has no use for one. */
-  outline?: Outline | UserError | null;
-  rendered?: RenderedApp | UserError;
-  /** Its objects, with their namespaces. */
-  manifests: readonly Manifest[];
-  /** What controllers make of those, such as a FluxInstance's Kustomization. */
-  implied?: readonly Manifest[];
-}
-
-const objectsOf = ({ manifests, implied = [] }: AppNode): readonly Manifest[] =>
-  manifests.length > 0 ? [...manifests, ...implied] : [];
-
-export const renderedOf = (node: AppNode | undefined): RenderedApp | undefined =>
-  node?.rendered instanceof UserError ? undefined : node?.rendered;
-
-export const jobOf = (node: AppNode | undefined): RenderJob | undefined =>
-  node?.outline instanceof UserError ? undefined : node?.outline?.job;
-
-const depthOf = ({ parent }: AppNode): number => (parent ? depthOf(parent) + 1 : 0);
-
-export function childNode(app: App, parent: AppNode): AppNode {
-  const { given, rank, cluster } = parent;
-  return { app, parent, given, rank, hub: cluster, cluster, queries: new Map(), passes: 0, manifests: [] };
 }
 
 export class AppGraph {
@@ -200,7 +156,7 @@ export class AppGraph {
       const nodes = [...this.nodes.values()];
       const byCluster = groupBy(nodes, ({ cluster }) => cluster);
       this.#catalogs = new Map(
-        [...byCluster].map(([key, apps]) => [key, catalogOf(apps.flatMap(objectsOf))]),
+        [...byCluster].map(([key, apps]) => [key, catalogOf(apps.flatMap(objectsOfApp))]),
       );
       const unread = nodes.filter((node) => node.outline === undefined || this.#isStale(node));
       if (unread.length > 0) {
@@ -319,7 +275,7 @@ export class AppGraph {
         keepOrAdd(childNode(child, parent));
       }
     for (const parent of found.values())
-      for (const declaration of parent.app.follow ? objectsOf(parent) : []) {
+      for (const declaration of parent.app.follow ? objectsOfApp(parent) : []) {
         const app = declaredApp(declaration, parent.app);
         const namesake = app && found.get(app.name);
         const name =

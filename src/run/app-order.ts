@@ -2,7 +2,7 @@
 import { remember } from '../model/collections.ts';
 import { keyOf, type ObjectId } from '../model/identity.ts';
 import { order } from '../plan/order.ts';
-import type { AppNode } from './app-graph.ts';
+import type { AppNode } from './app-node.ts';
 import { appNameOf } from './roots.ts';
 
 export interface AppOrder {

@@ -12,7 +12,7 @@ import { buffersIn } from '../renderers/digest.ts';
 import { isManifestName } from '../renderers/files/find.ts';
 import { type BaseRevision, originOf } from '../sources/revision.ts';
 import { isUnder } from '../sources/tree.ts';
-import { type AppNode, jobOf, renderedOf } from './app-graph.ts';
+import { type AppNode, jobOf, renderedOf } from './app-node.ts';
 import { filesReadBy, programDirectoriesOf } from './job-text.ts';
 import type { RenderedRun } from './render-run.ts';
 import { type AppResult, faultMessage } from './results.ts';

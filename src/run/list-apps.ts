@@ -5,7 +5,8 @@ import type { Progress } from '../environments/environment.ts';
 import { groupBy } from '../model/collections.ts';
 import { withoutCredentials } from '../model/words.ts';
 import type { Revision } from '../sources/revision.ts';
-import type { AppNode, RenderClusters } from './app-graph.ts';
+import type { RenderClusters } from './app-graph.ts';
+import type { AppNode } from './app-node.ts';
 import { findApps, type Run } from './render-run.ts';
 import { directoriesOf, obstacleOf } from './touched.ts';
 

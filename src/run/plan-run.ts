@@ -8,7 +8,7 @@ import { ABSENT, foundValue } from '../model/lookup.ts';
 import type { Plan } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
 import { withKindsOf } from '../report/config/kind-spellings.ts';
-import { type AppNode, renderedOf } from './app-graph.ts';
+import { type AppNode, renderedOf } from './app-node.ts';
 import { type AppOrder, orderApps } from './app-order.ts';
 import { type BaseRequest, planAgainstBase } from './causes.ts';
 import { coverageOf } from './coverage.ts';

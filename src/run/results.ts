@@ -8,7 +8,7 @@ import { finding, type Finding, type Notice, noticeIf } from '../model/finding.t
 import { describeId, idOf, keyOf, splitApiVersion } from '../model/identity.ts';
 import type { AppOutcome, ClusterInfo, Plan } from '../model/plan.ts';
 import { count, enumerate } from '../model/words.ts';
-import { type AppNode, renderedOf } from './app-graph.ts';
+import { type AppNode, renderedOf } from './app-node.ts';
 import type { AppOrder } from './app-order.ts';
 import type { PlannedApps } from './plan-cluster.ts';
 import type { RenderedRun } from './render-run.ts';

@@ -5,7 +5,7 @@ import type { Manifest } from '../../model/object.ts';
 import { printable, withoutLogCommands } from '../../report/formats/text.ts';
 import { formatYaml } from '../../report/formats/yaml.ts';
 import { type MaskOptions, maskPair } from '../../report/masking.ts';
-import { renderedOf } from '../../run/app-graph.ts';
+import { renderedOf } from '../../run/app-node.ts';
 import { renderRun } from '../../run/render-run.ts';
 import { EXIT } from '../exit-codes.ts';
 import { type RunFlags, runWithoutCluster } from '../run.ts';
