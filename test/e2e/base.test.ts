@@ -101,7 +101,9 @@ it('explains what stands in its way', async () => {
   expect(await failure(['-f', 'a.yaml', '--base=HEAD', '--out=x'])).toMatch(/^2 .*--out cannot/);
   expect(await failure(['apply', '-f', 'a.yaml', '--base=HEAD'])).toMatch(/^2 .*unknown option/);
   expect(await failure(['-k', 'k'])).toMatch(/^2 .*could not render k:.*gone.yaml/s);
-  expect(await failure(['--chart', 'k'], { env: { PATH: '' } })).toMatch(/^2 .*needs helm on PATH/);
+  expect(await failure(['--chart', 'k'], { env: { PATH: '', XDG_CACHE_HOME: tempDir() } })).toMatch(
+    /^2 .*needs helm on PATH/,
+  );
 });
 
 it('validates a package on an empty sandbox', async () => {
