@@ -69,6 +69,7 @@ const PHRASES = [
   'unclosed action',
   'unterminated quoted string',
   'undefined variable',
+  'not defined',
   "values don't meet the specifications of the schema",
   'does not match pattern',
   'missing propert(?:y|ies)',

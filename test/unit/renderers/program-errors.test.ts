@@ -11,8 +11,8 @@ const known = {
 
 it.each([
   ["- at '': additional properties 'pasword' not allowed", ['additional properties', '"pasword"']],
-  ['template "shop.name" not defined', ['template "shop.name"']],
-  ['template "hunter" not defined', []],
+  ['template "shop.name" not defined', ['template "shop.name"', 'not defined']],
+  ['template "hunter" not defined', ['not defined']],
   [
     "considering field 'spec/initContainers[]/image': expected sequence or mapping node",
     ['"spec/initContainers"', 'expected sequence or mapping node'],
