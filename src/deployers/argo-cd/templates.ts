@@ -17,17 +17,13 @@ import {
   textsAt,
 } from '../../model/json.ts';
 import { parseDocuments } from '../../model/yaml/documents.ts';
-import { oncePerDigest } from '../../renderers/digest.ts';
-import type { ChartInput } from '../../renderers/helm/chart.ts';
-import { runHelm } from '../../renderers/helm/helm.ts';
+import { evaluateAsChart } from '../../renderers/helm/go-templates.ts';
 import { HELPERS, rewriteTemplate, type TemplateOptions } from './go-template.ts';
 
 export interface Templater {
   readonly isGo: boolean;
   text(template: string, row: JsonObject): Promise<string>;
 }
-
-const runTemplates = oncePerDigest((input: ChartInput) => runHelm(['template'], input));
 
 /** One run of Helm evaluates them all. In base64, `<no value>` gets past Helm, which would erase it. */
 async function evaluate(
@@ -58,21 +54,7 @@ results:
 - {{ index $work.rows (int (index . 1)) | deepCopy | include (index . 0) | b64enc | quote }}
 {{- end }}`,
   };
-  const chart = {
-    name: "the set's templates",
-    files: new Map(Object.entries(files).map(([path, text]) => [path, Buffer.from(text)])),
-    isLocal: false,
-  };
-  const output = await orUserError(
-    runTemplates({
-      type: 'chart',
-      chart,
-      release: 'set',
-      namespace: 'default',
-      values: { files: [] },
-      flags: [],
-    }),
-  );
+  const output = await orUserError(evaluateAsChart(files));
   if (output instanceof UserError) {
     const isMissingKey = options.isStrict && output.withSecrets?.includes('pluck');
     const key = /pluck "(\w+)"/.exec(output.withSecrets ?? '')?.[1];

@@ -8,10 +8,8 @@ import { type Json, type JsonObject, listAt, recordAt, textAt, textsAt } from '.
 import { InputBudget } from '../../model/limits.ts';
 import { annotationOf, type KubeObject, type Manifest } from '../../model/object.ts';
 import { parseDocuments } from '../../model/yaml/documents.ts';
-import { oncePerDigest } from '../../renderers/digest.ts';
 import { parseManifests } from '../../renderers/files/load.ts';
-import type { ChartInput } from '../../renderers/helm/chart.ts';
-import { runHelm } from '../../renderers/helm/helm.ts';
+import { evaluateAsChart } from '../../renderers/helm/go-templates.ts';
 import { OPERATOR_PREFIX } from './kinds.ts';
 import { inHelmSyntax } from './template-syntax.ts';
 
@@ -36,8 +34,6 @@ function asciiHelper(text: string): string {
   return `{{- define "ascii" }}{{ .${steps.join('')} }}{{ end }}`;
 }
 
-const runTemplates = oncePerDigest((input: ChartInput) => runHelm(['template'], input));
-
 /** For each template, its text for each row. In base64 that gets past Helm, which would erase `<no value>` and parse it. */
 async function evaluate(templates: readonly string[], rows: readonly Json[]): Promise<string[][]> {
   if (templates.length === 0 || rows.length === 0) return templates.map(() => []);
@@ -58,21 +54,7 @@ results:
 {{- end }}
 {{- end }}`,
   };
-  const chart = {
-    name: "the set's templates",
-    files: new Map(Object.entries(files).map(([path, text]) => [path, Buffer.from(text)])),
-    isLocal: false,
-  };
-  const output = await orUserError(
-    runTemplates({
-      type: 'chart',
-      chart,
-      release: 'set',
-      namespace: 'default',
-      values: { files: [] },
-      flags: [],
-    }),
-  );
+  const output = await orUserError(evaluateAsChart(files));
   if (output instanceof UserError) throw explained(output);
   return listAt(parseDocuments(output, 'the output of helm')[0]?.value, 'results').map((texts) =>
     textsAt(texts).map((text) => Buffer.from(text, 'base64').toString()),
