@@ -71,6 +71,10 @@ export function liveClusters(
   };
 }
 
+/** Where no kubeconfig tells which clusters are the same, each context and each destination is one of its own. */
+export const keyWithoutKubeconfig: Clusters['keyOf'] = ({ context, cluster }, hub) =>
+  cluster ? `${hub} → ${cluster.server ?? cluster.name}` : (context ?? hub ?? '');
+
 /**
  * Each context or destination gets a sandbox of its own. `openerOf` gives the same function for the contexts whose
  * clusters are described alike. The sandbox of the context `startsAtOnce` starts now.
@@ -89,10 +93,9 @@ export function sandboxClusters(
       .first.cluster()
       .catch(() => undefined);
   return {
-    keyOf({ context, cluster }, hub) {
-      if (!cluster) return context ?? hub ?? '';
-      const key = `${hub} → ${cluster.server ?? cluster.name}`;
-      contexts.set(key, contexts.get(hub ?? '') ?? hub ?? '');
+    keyOf(destination, hub) {
+      const key = keyWithoutKubeconfig(destination, hub);
+      if (destination.cluster) contexts.set(key, contexts.get(hub ?? '') ?? hub ?? '');
       return key;
     },
     environment: (key) =>

@@ -4,16 +4,17 @@ import { posix } from 'node:path';
 import type { Progress } from '../environments/environment.ts';
 import { groupBy } from '../model/collections.ts';
 import { withoutCredentials } from '../model/words.ts';
+import type { ListedApp } from '../report/formats/app-tree.ts';
 import type { Revision } from '../sources/revision.ts';
 import type { RenderClusters } from './app-graph.ts';
 import type { AppNode } from './app-node.ts';
+import { keyWithoutKubeconfig } from './clusters.ts';
 import { findApps, type Run } from './render-run.ts';
 import { directoriesOf, obstacleOf } from './touched.ts';
 
 /** Each context or destination is a cluster of its own, about which nothing is known. */
 export const NO_CLUSTERS: RenderClusters = {
-  keyOf: ({ context, cluster }, hub) =>
-    cluster ? `${hub} → ${cluster.server ?? cluster.name}` : (context ?? hub ?? ''),
+  keyOf: keyWithoutKubeconfig,
   environment: () => ({
     existing: undefined,
     namespace: async () => 'default',
@@ -21,17 +22,6 @@ export const NO_CLUSTERS: RenderClusters = {
   }),
   isGiven: () => true,
 };
-
-export interface ListedApp {
-  readonly name: string;
-  readonly parent: string | null;
-  readonly deployer: string;
-  /** Its directory, from the top of this repository. */
-  readonly path: string | null;
-  readonly cluster: string | null;
-  /** Why the apps that it may declare are not known. */
-  readonly message?: string;
-}
 
 function pathOf(node: AppNode, { root, files }: Revision): string | null {
   const { path } = directoriesOf(node, root).find(({ isSecret }) => !isSecret) ?? {};

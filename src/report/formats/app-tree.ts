@@ -2,20 +2,22 @@
 import { groupBy, indexBy } from '../../model/collections.ts';
 import { printable, withoutLogCommands } from './text.ts';
 
-export interface AppRow {
+export interface ListedApp {
   readonly name: string;
   readonly parent: string | null;
   readonly deployer: string;
+  /** Its directory, from the top of this repository. */
   readonly path: string | null;
   readonly cluster: string | null;
+  /** Why the apps that it may declare are not known. */
   readonly message?: string;
 }
 
 /** `apps` has each app before those that it declares. A cluster is named where it differs from the parent's. */
-export function formatAppTree(apps: readonly AppRow[]): string {
+export function formatAppTree(apps: readonly ListedApp[]): string {
   const byName = indexBy(apps, ({ name }) => name);
   const children = groupBy(apps, ({ parent }) => (parent !== null && byName.has(parent) ? parent : ''));
-  const rowsUnder = (parent: AppRow | undefined, indent: string): string[][] =>
+  const rowsUnder = (parent: ListedApp | undefined, indent: string): string[][] =>
     (children.get(parent?.name ?? '') ?? []).flatMap((app, index, { length }) => {
       const [twig, trunk] = !parent ? ['', ''] : index === length - 1 ? ['└─ ', '   '] : ['├─ ', '│  '];
       const cluster = app.cluster !== null && app.cluster !== parent?.cluster ? `cluster ${app.cluster}` : '';
