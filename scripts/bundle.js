@@ -1,3 +1,6 @@
+import { createHash } from 'node:crypto';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build as bundle } from 'esbuild';
 
@@ -46,14 +49,27 @@ const page = {
   },
 };
 
+/** package.json counts, since it pins the libraries. */
+const sourceDigest = () =>
+  readdirSync(join(root, 'src'), { recursive: true })
+    .filter((file) => file.endsWith('.ts'))
+    .sort()
+    .map((file) => join('src', file))
+    .concat('package.json')
+    .reduce((hash, file) => hash.update(readFileSync(join(root, file))), createHash('sha256'))
+    .digest('hex');
+
 export const bundleOptions = {
   absWorkingDir: root,
   bundle: true,
   platform: 'node',
   target: 'node20.19',
   logLevel: 'warning',
-  // write-file-atomic seeds its temporary names with its own file's name, which a bundle does not have.
-  define: { __filename: '"kubeplan"' },
+  define: {
+    // write-file-atomic seeds its temporary names with its own file's name, which a bundle does not have.
+    __filename: '"kubeplan"',
+    SOURCE_DIGEST: JSON.stringify(sourceDigest()),
+  },
   plugins: [slimKubeConfig, page],
 };
 

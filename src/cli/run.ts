@@ -6,6 +6,7 @@ import { type JsonObject, textAt } from '../model/json.ts';
 import type { Manifest } from '../model/object.ts';
 import { enumerate, withoutCredentials } from '../model/words.ts';
 import { isLike } from '../objects/diff/field-rules.ts';
+import { useRenderCache } from '../renderers/cache.ts';
 import { CONFIG_NAME } from '../renderers/files/find.ts';
 import { loadFiles } from '../renderers/files/gather.ts';
 import { existsAt, isUrl, pathsOf } from '../renderers/input-paths.ts';
@@ -132,6 +133,8 @@ async function appsOf(
   }
 > {
   const { revisions, config, atBase, incomplete, file, discovered } = await openConfig(asked);
+  // Every branch reads what is kept, so a fork's run adds nothing to it.
+  useRenderCache({ isReadOnly: asked.fromFork === true });
   const given = file === CONFIG_NAME ? asked : { ...asked, config: file };
   const { workTree, base } = revisions;
   const flags = checkedFlags(flagsWith(given, config));

@@ -14,6 +14,7 @@ import type { KubeObject, Manifest, Source } from '../model/object.ts';
 import type { Selector } from '../model/selector.ts';
 import { asSentence } from '../model/words.ts';
 import type { PackageSource } from '../plan/package-source.ts';
+import type { CacheUse } from '../renderers/cache.ts';
 import type { InputPaths } from '../renderers/input-paths.ts';
 import type { Input } from '../renderers/input.ts';
 import type { ProgramSettings } from '../renderers/program-settings.ts';
@@ -134,7 +135,7 @@ export interface RenderJob {
   readonly members?: readonly ObjectId[];
 }
 
-export interface RenderContext {
+export interface RenderContext extends CacheUse {
   readonly variant: Variant;
   /** Where the app is declared. */
   readonly source: Source;

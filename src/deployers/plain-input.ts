@@ -4,6 +4,7 @@ import { sep } from 'node:path';
 import { noticeIf } from '../model/finding.ts';
 import { describeId, idOf } from '../model/identity.ts';
 import { enumerate } from '../model/words.ts';
+import type { CacheUse } from '../renderers/cache.ts';
 import type { FileList } from '../renderers/files/find.ts';
 import { gatherFiles } from '../renderers/files/gather.ts';
 import type { FilesInput } from '../renderers/files/load.ts';
@@ -56,10 +57,10 @@ async function resolveCommand(words: readonly string[], app: App, revision: Revi
 }
 
 /** A chart's hooks are checked, though only Helm runs them. */
-export async function renderPaths({ inputs }: RenderJob): Promise<Rendered> {
+export async function renderPaths({ inputs }: RenderJob, use: CacheUse): Promise<Rendered> {
   const rendered = await Promise.all(
     inputs.map(async (input) => {
-      const manifests = await render(input);
+      const manifests = await render(input, use);
       return input.type === 'chart' ? manifests.map(withHelmPhases) : manifests;
     }),
   );

@@ -26,6 +26,8 @@ export interface Registration {
   readonly deletesMovedApps?: boolean;
   /** Its render gives `children`, so it is rendered even if it is not planned. */
   readonly hasChildren?: boolean;
+  /** Its jobs are worked out by the repository's own code. */
+  readonly runsCode?: boolean;
   /** The types of --inventory that it keeps. */
   readonly inventories?: readonly string[];
   /** The advice where kubeplan cannot keep such an inventory up to date itself. */
@@ -71,9 +73,14 @@ const DEPLOYERS: Readonly<Record<string, Registration>> = {
     inventories: ['helm'],
     deployWith: 'Use helm upgrade, or helm uninstall.',
   },
-  helmfile: { load: async () => (await import('./helmfile/helmfile.ts')).helmfile, hasChildren: true },
+  helmfile: {
+    load: async () => (await import('./helmfile/helmfile.ts')).helmfile,
+    hasChildren: true,
+    runsCode: true,
+  },
   'helmfile-release': {
     load: async () => (await import('./helmfile/release.ts')).helmfileRelease,
+    runsCode: true,
     rendersLast: true,
   },
 };

@@ -44,7 +44,7 @@ export function buffersIn(data: unknown, found = new Set<Buffer>()): Set<Buffer>
 }
 
 /** A watch renders for as long as it runs. */
-const MOST_KEPT = 20_000;
+export const MOST_KEPT = 20_000;
 
 /** A function that does its work once for equal inputs, whichever app or revision asks. */
 export function oncePerDigest<I extends object, R>(work: (input: I) => Promise<R>): (input: I) => Promise<R> {

@@ -27,6 +27,10 @@ const LESS_COLLECTING = { GOGC: '1000', GOMEMLIMIT: '500MiB' };
 /** A branch's template can loop for ever. */
 const TIME_LIMIT_MS = 600_000;
 
+/** What the first of these programs that is installed says of its version. A version manager's shim can stand for any. */
+export const versionPrintedBy = (commands: RendererRun['commands'], what: string): Promise<string> =>
+  renderWith({ commands, what, known: () => ({ file: () => undefined, isCode: () => false }) });
+
 /** Runs a renderer, and gives what it prints. */
 export async function renderWith({
   commands,

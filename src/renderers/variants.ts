@@ -15,6 +15,8 @@ export class Variant {
   readonly unknownBecause = new Set<string>();
   readonly secretValues = new Set<string>();
   readonly needs = { other: false, decoy: false, secrecy: false };
+  /** It has read an object with values that another render made up. */
+  hasReadRandom = false;
   readonly #decoys = new Map<string, Buffer>();
 
   constructor(readonly name: 'actual' | 'other' | 'decoy') {}
@@ -55,6 +57,7 @@ export class Variant {
   /** An object that another render has made, and that may hold such values in turn. */
   read({ object, variants = {}, unverifiedReason, hiddenFields }: Manifest): KubeObject {
     if (variants.other && unverifiedReason) this.unknownBecause.add(unverifiedReason);
+    else if (variants.other) this.hasReadRandom = true;
     this.needs.other ||= variants.other !== undefined;
     this.needs.secrecy ||= variants.other !== undefined && hiddenFields !== undefined;
     this.needs.decoy ||= variants.decoy !== undefined;

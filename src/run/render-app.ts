@@ -133,6 +133,16 @@ function ignoredIn({ inputs, ignored = new Map<string, Buffer>() }: RenderJob): 
   ].filter((manifest) => !isToolConfig(manifest));
 }
 
+/**
+ * Whether the job is free of what no cache may hold. A live cluster can have a hand in a declaration, and tells a chart
+ * what it serves. A program that the command line names may have fetched secrets.
+ */
+export const mayKeepRender = (app: App, job: RenderJob, variant: Variant, isLive: boolean): boolean =>
+  !variant.needs.decoy &&
+  !variant.hasReadRandom &&
+  !registrationOf(app.deployer).runsCode &&
+  !(isLive && (app.declaration || job.inputs.some(({ type }) => type === 'chart')));
+
 export const renderApp = (app: App, around: AppRendering): Promise<RenderedApp> =>
   attempt(app, around, async ({ deployer, context, guard }, hiddenBy) => {
     const source = app.declaration?.source ?? { file: app.name, line: 1 };
@@ -148,6 +158,7 @@ export const renderApp = (app: App, around: AppRendering): Promise<RenderedApp> 
         variant,
         source,
         cluster: around.destination.target.cluster,
+        mayKeep: mayKeepRender(app, job, variant, around.destination.target.existing !== undefined),
       });
       return { job, output, manifests: output.manifests, members: job.members };
     }, app.overrides.showSecrets === true);

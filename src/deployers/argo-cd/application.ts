@@ -152,7 +152,9 @@ export const argoCd: Deployer<ApplicationJob, SyncedManifests> = {
   async render({ inputs, application, settings, isRemoved }, context) {
     const [ignoredIn, ...rendered] = await Promise.all([
       ignoredDifferences(application, settings),
-      ...inputs.map((input) => (input.type === 'chart' ? renderArgoChart(input, context) : render(input))),
+      ...inputs.map((input) =>
+        input.type === 'chart' ? renderArgoChart(input, context) : render(input, context),
+      ),
     ]);
     if (isRemoved) return { manifests: [], notices: settings.notices, ignoredIn };
     const { manifests, notices } = syncedAmong(rendered.flat(), {

@@ -142,11 +142,11 @@ export async function chartInput(source: OpenSource, context: SourceContext): Pr
 
 export async function renderArgoChart(
   input: ChartInput,
-  { variant, source }: RenderContext,
+  { variant, source, mayKeep }: RenderContext,
 ): Promise<Manifest[]> {
   if (await makesUpValues(input)) variant.expectRandom();
   const unverifiedReasonOf = callersAmong(await textsOfChart(input.chart.files), [TIME]);
-  return (await renderChart(input)).map((manifest) => ({
+  return (await renderChart(input, { mayKeep })).map((manifest) => ({
     ...manifest,
     source: input.chart.isLocal ? manifest.source : source,
     unverifiedReason: unverifiedReasonOf(manifest.template ?? ''),

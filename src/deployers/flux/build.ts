@@ -19,6 +19,7 @@ import {
 } from '../../model/object.ts';
 import { enumerate } from '../../model/words.ts';
 import { isCoreSecret } from '../../objects/secrets/secret-values.ts';
+import { UNKEPT } from '../../renderers/cache.ts';
 import { CONFIG_NAME } from '../../renderers/files/find.ts';
 import { parseManifests } from '../../renderers/files/load.ts';
 import type { Input } from '../../renderers/input.ts';
@@ -36,7 +37,7 @@ import type { SourceAccess } from '../../sources/access.ts';
 import { remoteBases } from '../../sources/remote-bases.ts';
 import type { Location } from '../../sources/revision.ts';
 import { pathInTree, type Tree } from '../../sources/tree.ts';
-import type { Rendered } from '../deployer.ts';
+import type { RenderContext, Rendered } from '../deployer.ts';
 import { renderPaths } from '../plain-input.ts';
 import { artifactOf } from './artifact.ts';
 import { type Controller, controllerFrom } from './controllers.ts';
@@ -93,12 +94,14 @@ export async function gatherBuild(
 }
 
 async function withResources(build: KustomizationInput, resources: readonly Input[]): Promise<BuiltObject[]> {
-  const manifests = (await renderPaths({ inputs: resources })).manifests.filter(({ phases }) => !phases);
+  const manifests = (await renderPaths({ inputs: resources }, UNKEPT)).manifests.filter(
+    ({ phases }) => !phases,
+  );
   if (manifests.length === 0) return [];
   const text = manifests.map(({ object }) => stringifyJson(object)).join('\n---\n');
   const files = new Map([...build.files, [posix.join(build.directory, RESOURCES_FILE), Buffer.from(text)]]);
   const sourceOf = originTracer(manifests.map(({ object, source }) => ({ ...idOf(object), source })));
-  return (await buildKustomization({ ...build, files })).map(({ text, manifest }) => ({
+  return (await buildKustomization({ ...build, files }, UNKEPT)).map(({ text, manifest }) => ({
     text,
     manifest: { ...manifest, source: sourceOf(manifest.object) ?? manifest.source },
   }));
@@ -153,11 +156,11 @@ export const withCommonMetadata = (object: KubeObject, spec: JsonObject): KubeOb
 
 export async function renderKustomization(
   { kustomization, build, resources, variables, isStrict }: KustomizationJob,
-  variant: Variant,
+  { variant, mayKeep }: RenderContext,
 ): Promise<Rendered> {
   const spec = recordAt(kustomization, 'spec');
   const input = spec.decryption ? withDecryptedFiles(build, variant) : build;
-  const built = await (resources ? withResources(input, resources) : buildKustomization(input));
+  const built = await (resources ? withResources(input, resources) : buildKustomization(input, { mayKeep }));
 
   const decrypted = built.map(({ text, manifest: { object, source } }) => {
     const decrypts = spec.decryption !== undefined && !isDisabled(object, 'decrypt');

@@ -149,8 +149,8 @@ export const flux: Deployer<FluxJob> = {
     return { ...given, ...job, build, resources: given?.inputs, inputs: [build, ...(given?.inputs ?? [])] };
   },
 
-  render: async ({ build, ...job }, { variant }) =>
-    build ? renderKustomization({ ...job, build }, variant) : { manifests: [], notices: [] },
+  render: async ({ build, ...job }, context) =>
+    build ? renderKustomization({ ...job, build }, context) : { manifests: [], notices: [] },
 
   packager(
     app,

@@ -5,6 +5,7 @@ import { describeId, idOf } from '../../model/identity.ts';
 import { stringifyJson } from '../../model/json-text.ts';
 import { type JsonObject, listAt, recordAt, textAt } from '../../model/json.ts';
 import { annotationOf, type KubeObject, type Manifest, withMarks, withoutMarks } from '../../model/object.ts';
+import { UNKEPT } from '../../renderers/cache.ts';
 import { buildKustomization } from '../../renderers/kustomize/build.ts';
 import { withCommonMetadata } from './build.ts';
 import type { Controller } from './controllers.ts';
@@ -34,7 +35,9 @@ async function kustomized(
       `${name}: a post-renderer's patch may have only "patch" and "target". Remove the other keys.`,
     );
   const names = new Map(['.', ...files.keys()].map((path) => [path, `the post-renderer of ${name}`]));
-  return (await buildKustomization({ type: 'kustomization', files, directory: '.', flags: [], names }))
+  return (
+    await buildKustomization({ type: 'kustomization', files, directory: '.', flags: [], names }, UNKEPT)
+  )
     .map(({ manifest }) => ({
       manifest,
       place: Number(annotationOf(manifest.object, PLACE) ?? manifests.length),

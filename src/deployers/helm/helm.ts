@@ -105,7 +105,10 @@ export const helm: Deployer<HelmJob, HelmOutput> = {
   },
 
   async render({ inputs, release, notices }, context) {
-    const given = await renderAll(inputs.filter((input) => input !== release?.input));
+    const given = await renderAll(
+      inputs.filter((input) => input !== release?.input),
+      context,
+    );
     const fromChart = release ? await renderRelease(release, context) : NOTHING_RENDERED;
     return {
       ...fromChart,

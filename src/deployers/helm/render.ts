@@ -24,6 +24,7 @@ import { count } from '../../model/words.ts';
 import { secretSpots } from '../../objects/secrets/mask.ts';
 import { WITHHELD } from '../../objects/secrets/secrecy.ts';
 import type { InventorySource, Package } from '../../plan/rules.ts';
+import type { CacheUse } from '../../renderers/cache.ts';
 import { parseManifests } from '../../renderers/files/load.ts';
 import { captureManifests } from '../../renderers/helm/capture.ts';
 import { apiVersionsNamedIn, textsOfChart } from '../../renderers/helm/chart-texts.ts';
@@ -70,7 +71,7 @@ export const isFromCrds = ({ template = '' }: Pick<Manifest, 'template'>): boole
   /^(?:charts\/[^/]+\/)*crds\//.test(template);
 
 /** Which subcharts are enabled is Helm's to say. The chart's own `crds/` need no render. */
-async function crdsOf(input: ChartInput): Promise<Manifest[]> {
+async function crdsOf(input: ChartInput, use: CacheUse): Promise<Manifest[]> {
   const { chart } = input;
   const files = [...(await textsOfChart(chart.files))].filter(
     ([template]) => isFromCrds({ template }) && /\.(?:ya?ml|json)$/.test(template),
@@ -79,7 +80,7 @@ async function crdsOf(input: ChartInput): Promise<Manifest[]> {
     files.some(([path]) => path.startsWith('charts/')) ||
     (files.length > 0 && chart.files.has('.helmignore'))
   )
-    return (await renderChart({ ...input, flags: ['--include-crds'] })).filter(isFromCrds);
+    return (await renderChart({ ...input, flags: ['--include-crds'] }, use)).filter(isFromCrds);
   return files.flatMap(([template, text]) =>
     parseManifests(text, `${chart.name}/${template}`).map((manifest) => ({ ...manifest, template })),
   );
@@ -162,7 +163,7 @@ async function askHelm(
   job: ReleaseJob,
   hasRecord: boolean,
   ownKinds: readonly Resource[],
-  { variant, cluster }: RenderContext,
+  { variant, cluster, mayKeep }: RenderContext,
 ): Promise<HelmAnswer> {
   const { input, storageNamespace, isUpgrade } = job;
   const { version = '', apiVersions = [] } = input.capabilities ?? {};
@@ -176,7 +177,7 @@ async function askHelm(
   if (!cluster || (!hasRecord && !(asksForRemoved && (await canDryRun())))) {
     const flags = [...input.flags, ...(isUpgrade ? ['--is-upgrade'] : [])];
     const capabilities = { version, apiVersions: [...apiVersions, ...apiVersionsOf(ownKinds)] };
-    return { manifests: await renderChart({ ...input, flags, capabilities }), reads: [] };
+    return { manifests: await renderChart({ ...input, flags, capabilities }, { mayKeep }), reads: [] };
   }
   const options = {
     cluster: await cluster(),
@@ -200,7 +201,7 @@ export async function renderRelease(job: ReleaseJob, context: RenderContext): Pr
   const [{ input }, { variant }] = [job, context];
   if (await makesUpValues(input)) variant.expectRandom();
   const hasRecord = job.record === 'readable' && (await canDryRun());
-  const crds = job.installsCrds ? await crdsOf(input) : [];
+  const crds = job.installsCrds ? await crdsOf(input, context) : [];
   const ownKinds = resourcesDefinedBy(crds.map(({ object }) => object));
   const { manifests, refusal, reads } = await askHelm(job, hasRecord, ownKinds, context);
 

@@ -121,7 +121,11 @@ export const helmfile: Deployer<HelmfileJob> = {
     };
   },
 
-  render: async ({ inputs, children }) => ({ manifests: await renderAll(inputs), notices: [], children }),
+  render: async ({ inputs, children }, context) => ({
+    manifests: await renderAll(inputs, context),
+    notices: [],
+    children,
+  }),
 
   packager(app) {
     const empty = async ({ namespace }: Cluster): Promise<Package> => ({

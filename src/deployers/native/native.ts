@@ -96,8 +96,8 @@ export const native: Deployer<RenderJob, Rendered & Templated> = {
   resolve: async (app, context) =>
     (await followedDirectory(app, context)) ?? resolvePaths(app, context, KPT_FILES),
 
-  async render(job) {
-    const { manifests, notices } = await renderPaths(job);
+  async render(job, context) {
+    const { manifests, notices } = await renderPaths(job, context);
     const ignored = manifests.filter(({ object }) => isLocalConfig(object));
     return { ...findTemplate(manifests.filter(({ object }) => !isLocalConfig(object))), ignored, notices };
   },

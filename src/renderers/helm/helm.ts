@@ -6,21 +6,17 @@ import { type Files, writeTree } from '../../sources/tree.ts';
 import { scratchDirectory } from '../../system/cleanup.ts';
 import { oncePerDigest } from '../digest.ts';
 import type { KnownText } from '../program-errors.ts';
-import { renderWith } from '../program.ts';
+import { cached } from '../cache.ts';
+import { renderWith, versionPrintedBy } from '../program.ts';
 import { textsOfChart } from './chart-texts.ts';
 import { type ChartInput, valueTexts } from './chart.ts';
 import { chartManifests } from './output.ts';
-import { callsRandom, chartCallsRandom } from './template-calls.ts';
+import { callsClock, callsRandom, chartCallsClock, chartCallsRandom } from './template-calls.ts';
 
-const NO_TEXT: KnownText = { file: () => undefined, isCode: () => false };
+const printedVersion = lazily(() => versionPrintedBy([['helm', 'version', '--short']], 'a chart'));
 
 export const helmVersion = lazily(async (): Promise<{ major: number; minor: number }> => {
-  const text = await renderWith({
-    commands: [['helm', 'version', '--short']],
-    what: 'a chart',
-    known: () => NO_TEXT,
-  });
-  const [, major, minor] = /v(\d+)\.(\d+)/.exec(text) ?? [];
+  const [, major, minor] = /v(\d+)\.(\d+)/.exec(await printedVersion()) ?? [];
   return { major: Number(major), minor: Number(minor) };
 });
 
@@ -91,8 +87,7 @@ export async function runHelm(
   }).finally(scratch.remove);
 }
 
-/** As `helm template` does: with hooks, and with `crds/` if the flags ask for them. */
-export const renderChart = oncePerDigest(async (input: ChartInput): Promise<Manifest[]> => {
+async function template(input: ChartInput): Promise<Manifest[]> {
   const { version, apiVersions = [] } = input.capabilities ?? {};
   const command = [
     'template',
@@ -100,6 +95,17 @@ export const renderChart = oncePerDigest(async (input: ChartInput): Promise<Mani
     ...(apiVersions.length > 0 ? [`--api-versions=${apiVersions.join()}`] : []),
   ];
   return chartManifests(await runHelm(command, input), input.chart);
+}
+
+/** As `helm template` does: with hooks, and with `crds/` if the flags ask for them. */
+export const renderChart = cached<ChartInput, Manifest>({
+  version: printedVersion,
+  render: template,
+  objectOf: ({ object }) => object,
+  isRepeatable: async (input) =>
+    !(await makesUpValues(input)) &&
+    !chartCallsClock(await textsOfChart(input.chart.files)) &&
+    !callsClock(valueTexts(input.values)),
 });
 
 /** Whether the chart, or a template among its values, makes up values of its own. */

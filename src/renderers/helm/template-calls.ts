@@ -23,14 +23,27 @@ export const VALUES: Call = {
 const RANDOM =
   /(?<![\w.$])(?:rand(?:Alpha|AlphaNum|Ascii|Numeric|Bytes|Int)|uuidv4|shuffle|gen(?:CA|PrivateKey|SelfSignedCert|SignedCert)\w*|htpasswd|bcrypt|encryptAES)\b/;
 
+/** The functions for dates take the time for a value that is no date, and go by the machine's time zone. */
+const CLOCK =
+  /(?<![\w.$"])(?:now|ago|date|date_in_zone|durationRound|(?:html|to|mustTo)Date|\w*[dD]ateInZone)\b/;
+
 const actionsIn = (text: string): string[] =>
   [...text.matchAll(/\{\{-?\s*(\/\*.*?\*\/\s*-?|.*?)\}\}/gs)].map(([, action = '']) => action);
 
 /** Values count too, since `tpl` can run them. */
-export const callsRandom = (texts: Iterable<string>): boolean =>
-  [...texts].some((text) => RANDOM.test(text) && actionsIn(text).some((action) => RANDOM.test(action)));
+const calling =
+  (functions: RegExp) =>
+  (texts: Iterable<string>): boolean =>
+    [...texts].some(
+      (text) =>
+        functions.test(text) &&
+        actionsIn(text).some((action) => !action.startsWith('/*') && functions.test(action)),
+    );
+
+export const [callsRandom, callsClock] = [calling(RANDOM), calling(CLOCK)];
 
 export const chartCallsRandom = oncePer((files: ChartTexts) => callsRandom(files.values()));
+export const chartCallsClock = oncePer((files: ChartTexts) => callsClock(files.values()));
 
 /** A subchart's directory need not have the name that Helm prints, so subcharts' templates are told apart by file alone. */
 const nameOf = (path: string): string => path.replace(/^charts\/.*?\/(?=templates\/)/, 'charts/');

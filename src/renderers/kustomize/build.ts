@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 
-import { groupBy } from '../../model/collections.ts';
+import { groupBy, lazily } from '../../model/collections.ts';
 import { decodeText } from '../../model/encoding.ts';
 import { UserError } from '../../model/errors.ts';
 import { idOf } from '../../model/identity.ts';
@@ -14,11 +14,12 @@ import { type Files, filesTree, pathFrom, pathInTree, type Tree, writeTree } fro
 import { scratchDirectory } from '../../system/cleanup.ts';
 import { requireProgram } from '../../system/install.ts';
 import { realPath } from '../../system/repository.ts';
+import { cached } from '../cache.ts';
 import { oncePerDigest } from '../digest.ts';
 import { parseManifests } from '../files/load.ts';
 import { manifestsOf } from '../files/objects.ts';
 import type { KnownText } from '../program-errors.ts';
-import { renderWith } from '../program.ts';
+import { renderWith, versionPrintedBy } from '../program.ts';
 import { type UnavailableInput, unrendered } from '../unavailable.ts';
 import { documentsIn, KUSTOMIZATION_NAMES, kustomizationFileIn } from './paths.ts';
 
@@ -96,6 +97,16 @@ function isEmptyKustomization({ files, directory }: KustomizationInput): boolean
     resources: [],
   });
 }
+
+const printedVersion = lazily(() =>
+  versionPrintedBy(
+    [
+      ['kustomize', 'version'],
+      ['kubectl', 'version', '--client'],
+    ],
+    'a kustomization',
+  ),
+);
 
 /** What `kustomize build` prints. */
 export const runKustomize = oncePerDigest(async (input: KustomizationInput): Promise<string> => {
@@ -180,7 +191,7 @@ export interface BuiltObject {
   readonly manifest: Manifest;
 }
 
-export const buildKustomization = oncePerDigest(async (input: KustomizationInput): Promise<BuiltObject[]> => {
+async function build(input: KustomizationInput): Promise<BuiltObject[]> {
   const { files, links, directory } = input;
   const output = await runKustomize(input);
   const tree = filesTree(files, (path) => nameIn(input, path), links);
@@ -194,4 +205,12 @@ export const buildKustomization = oncePerDigest(async (input: KustomizationInput
         ({ object }) => ({ text, manifest: { object, source: sourceOf(object) ?? fallback } }),
       ),
     );
+}
+
+export const buildKustomization = cached<KustomizationInput, BuiltObject>({
+  version: printedVersion,
+  render: build,
+  objectOf: ({ manifest }) => manifest.object,
+  // A chart that kustomize inflates may make up values, and depends on helm's version too.
+  isRepeatable: ({ charts = [] }) => charts.length === 0,
 });
