@@ -4,7 +4,7 @@ import { dirname, join, posix } from 'node:path';
 
 import { groupBy, lazily } from '../../model/collections.ts';
 import { decodeText } from '../../model/encoding.ts';
-import { UserError } from '../../model/errors.ts';
+import { orUserError, UserError } from '../../model/errors.ts';
 import { idOf } from '../../model/identity.ts';
 import { tryParseJson } from '../../model/json-text.ts';
 import { isEqual, type Json, listAt, recordAt, textAt, textsAt, without } from '../../model/json.ts';
@@ -22,6 +22,7 @@ import type { KnownText } from '../program-errors.ts';
 import { renderWith, versionPrintedBy } from '../program.ts';
 import { type UnavailableInput, unrendered } from '../unavailable.ts';
 import { documentsIn, KUSTOMIZATION_NAMES, kustomizationFileIn } from './paths.ts';
+import { withoutUnusedSchemas } from './schemas.ts';
 
 export interface InflatedChart {
   /** Where it is named, as the user knows that. */
@@ -117,7 +118,11 @@ export const runKustomize = oncePerDigest(async (input: KustomizationInput): Pro
   const scratch = scratchDirectory('kubeplan-build-');
   const root = realPath(scratch.path);
   try {
-    writeCopy(root, input);
+    // An older kustomize also needs the schemas to tell which kinds have a namespace.
+    const isRecent = /(?:^|Kustomize Version: )v(?:[5-9]|\d\d)\./.test(
+      String(await orUserError(printedVersion())),
+    );
+    writeCopy(root, isRecent ? { ...input, files: withoutUnusedSchemas(input) } : input);
     const place = join(root, directory);
     return await renderWith({
       commands: [
