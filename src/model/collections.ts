@@ -39,6 +39,9 @@ export function lazily<V>(make: () => V): () => V {
 
 /** The cached value for `key`, made on first use. */
 export function remember<K, V>(cache: Map<K, V>, key: K, make: () => V): V {
-  if (!cache.has(key)) cache.set(key, make());
-  return cache.get(key) as V;
+  const known = cache.get(key);
+  if (known !== undefined || cache.has(key)) return known as V;
+  const made = make();
+  cache.set(key, made);
+  return made;
 }

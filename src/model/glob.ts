@@ -25,8 +25,10 @@ function tokensOf(pattern: string, separator: string): (Token | undefined)[] {
 
 /** `*` and `?` do not match the `separator`; pass '' to let them match anything. A malformed pattern matches nothing. */
 export function globMatcher(pattern: string, separator = '/'): (text: string) => boolean {
-  const tokens = tokensOf(pattern, separator);
+  if (!/[*?[\\]/.test(pattern)) return (text) => text === pattern;
+  const [tokens, plainEnd] = [tokensOf(pattern, separator), pattern.split(/[*?[\]\\]/).at(-1) ?? ''];
   return (text) => {
+    if (!text.endsWith(plainEnd)) return false;
     const chars = [...text];
     // For each length, whether the tokens so far match the text's start of that length.
     let reached = [true, ...chars.map(() => false)];
