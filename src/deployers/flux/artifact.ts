@@ -69,8 +69,9 @@ const rulesFrom = (text: string): IgnoreRule[] =>
 
 /** No link is followed, not even one among a path's parents. */
 function withoutLinks(tree: Tree): Tree {
+  const linked = new Map<string, boolean>([['.', false]]);
   const isLinked = (path: string): boolean =>
-    path !== '.' && (isLinked(posix.dirname(path)) || tree.isLink(path));
+    remember(linked, path, () => isLinked(posix.dirname(path)) || tree.isLink(path));
   return {
     ...tree,
     typeOf: (path) => (isLinked(path) ? undefined : tree.typeOf(path)),
