@@ -36,6 +36,7 @@ import { isStandInText, Variant } from '../../renderers/variants.ts';
 import type { SourceAccess } from '../../sources/access.ts';
 import { remoteBases } from '../../sources/remote-bases.ts';
 import type { Location } from '../../sources/revision.ts';
+import { WhileFilesStay } from '../../sources/same-files.ts';
 import { pathInTree, type Tree } from '../../sources/tree.ts';
 import type { RenderContext, Rendered } from '../deployer.ts';
 import { renderPaths } from '../plain-input.ts';
@@ -62,15 +63,16 @@ const RESOURCES_FILE = 'kubeplan-input.yaml';
 const isDisabled = (object: KubeObject, step: string): boolean =>
   [labelOf(object, FLUX_PREFIX + step), annotationOf(object, FLUX_PREFIX + step)].includes('disabled');
 
-/** All that the build reads from the artifact. */
-export async function gatherBuild(
+interface BuildSettings {
+  readonly spec: JsonObject;
+  readonly controller: Controller;
+  readonly hasResources?: boolean;
+}
+
+async function gather(
   location: Location,
-  {
-    spec,
-    controller,
-    hasResources,
-  }: { readonly spec: JsonObject; readonly controller: Controller; readonly hasResources?: boolean },
-  sources: SourceAccess,
+  { spec, controller, hasResources }: BuildSettings,
+  fetch: GatherOptions['fetch'],
 ): Promise<KustomizationInput> {
   const { tree, path: directory } = location;
   if (!hasResources && tree.typeOf(directory) !== 'directory')
@@ -79,18 +81,38 @@ export async function gatherBuild(
     );
   const own = hasResources ? { resources: [RESOURCES_FILE] } : kustomizationAt(tree, directory);
   const exists = (path: string): boolean => tree.typeOf(pathInTree(directory, path) ?? '.') !== undefined;
-  const fetch: GatherOptions['fetch'] = (mention) => {
-    if (controller.flag('no-remote-bases') !== 'true') return remoteBases(sources)(mention);
-    throw new UserError(
-      `${describeMention(mention)} is remote, and the controller runs with --no-remote-bases. Keep a copy in the repository.`,
-    );
-  };
   const flags = ['--load-restrictor=LoadRestrictionsNone'];
   return gatherKustomization(location, {
     flags,
     edited: withSpecMerged(own, spec, controller, exists),
     fetch,
   });
+}
+
+const gathered = new WhileFilesStay<KustomizationInput>();
+
+/** All that the build reads from the artifact. */
+export function gatherBuild(
+  { tree, path }: Location,
+  settings: BuildSettings,
+  sources: SourceAccess,
+): Promise<KustomizationInput> {
+  const { spec, controller, hasResources } = settings;
+  let hasRemoteBases = false;
+  const fetch: GatherOptions['fetch'] = (mention) => {
+    hasRemoteBases = true;
+    if (controller.flag('no-remote-bases') !== 'true') return remoteBases(sources)(mention);
+    throw new UserError(
+      `${describeMention(mention)} is remote, and the controller runs with --no-remote-bases. Keep a copy in the repository.`,
+    );
+  };
+  return gathered.resultOf(
+    stringifyJson([path, hasResources, spec, spec.images && controller.version]),
+    tree,
+    (noted) => gather({ tree: noted, path }, settings, fetch),
+    // What may be fetched differs between the base and a branch.
+    () => !hasRemoteBases,
+  );
 }
 
 async function withResources(build: KustomizationInput, resources: readonly Input[]): Promise<BuiltObject[]> {

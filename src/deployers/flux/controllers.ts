@@ -1,4 +1,5 @@
 // Where Flux's versions differ. A FluxInstance or the controllers' own Deployments tell which one runs; without them, it is Flux 2.8.
+import { oncePer, remember } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
 import { describeId, idOf, named, type ObjectId } from '../../model/identity.ts';
 import { type Json, listAt, textAt, textsAt } from '../../model/json.ts';
@@ -9,6 +10,7 @@ import type { ObjectFinder } from '../deployer.ts';
 import { type ControllerName, FLUX_INSTANCE } from '../flux-operator/kinds.ts';
 
 export interface Controller {
+  readonly version: readonly number[];
   isAtLeast(major: number, minor: number, patch?: number): boolean;
   /** The value of a flag such as `default-service-account`; "true" for a switch. */
   flag(name: string): string | undefined;
@@ -43,6 +45,7 @@ export function controllerFrom(name: ControllerName, deployment: KubeObject | un
       .map((gate) => [gate.split('=')[0]?.trim(), gate.endsWith('=true')]),
   );
   return {
+    version,
     isAtLeast: (...[major, minor, patch = 0]) =>
       ([major, minor, patch].map((part, index) => (version[index] ?? 0) - part).find(Boolean) ?? 0) >= 0,
     flag: (flag) => values(flag).at(-1),
@@ -50,6 +53,9 @@ export function controllerFrom(name: ControllerName, deployment: KubeObject | un
     gate: (gate) => gates.get(gate),
   };
 }
+
+/** Every app asks, and an instance's patches take a while to apply. */
+const installedBy = oncePer<KubeObject, Map<string, Promise<Controller>>>(() => new Map());
 
 export async function findController(
   name: ControllerName,
@@ -60,8 +66,11 @@ export async function findController(
   const namespace = instance?.metadata.namespace ?? 'flux-system';
   const deployment = foundValue(await find(named(DEPLOYMENT, namespace, name)))?.object;
   if (!instance || (instance.metadata.uid && deployment)) return controllerFrom(name, deployment);
-  const { deploymentFor } = await import('../flux-operator/distribution.ts');
-  return controllerFrom(name, deploymentFor(name, instance, versionOf(containerOf(name, deployment))));
+  const running = versionOf(containerOf(name, deployment));
+  return remember(installedBy(instance), `${name} ${running}`, async () => {
+    const { deploymentFor } = await import('../flux-operator/distribution.ts');
+    return controllerFrom(name, deploymentFor(name, instance, running));
+  });
 }
 
 /** With --no-cross-namespace-refs, a controller deploys nothing from a source in another namespace. */
