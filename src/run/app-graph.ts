@@ -3,7 +3,7 @@
 // resolved again if the answers turn out to be others.
 import { type App, declarationOf, type RenderedApp, type RenderJob } from '../deployers/deployer.ts';
 import { impliedBy, registrationOf } from '../deployers/registry.ts';
-import { groupBy, indexBy } from '../model/collections.ts';
+import { groupBy, indexBy, oncePer } from '../model/collections.ts';
 import { digestOf } from '../model/digest.ts';
 import { orUserError, UserError } from '../model/errors.ts';
 import { idOf, keyOf } from '../model/identity.ts';
@@ -82,6 +82,18 @@ export class AppGraph {
     );
     await this.render([]);
     if (!this.options.base && this.#adoptImpliedRoots()) await this.render([]);
+  }
+
+  /** Takes over the apps of a revision that is the same in all that they have read. */
+  copy(other: AppGraph): void {
+    const copyOf = oncePer((node: AppNode): AppNode => ({
+      ...node,
+      parent: node.parent && copyOf(node.parent),
+      queries: new Map(node.queries),
+    }));
+    this.#roots = other.#roots.map(copyOf);
+    this.nodes = new Map([...other.nodes].map(([name, node]) => [name, copyOf(node)]));
+    this.#catalogs = other.#catalogs;
   }
 
   /** A FluxInstance can lie many apps below the directory that it deploys, so that is known only once they are rendered. */

@@ -8,6 +8,7 @@ import type { Manifest } from '../model/object.ts';
 import type { Incomplete } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
 import { isLike } from '../objects/diff/field-rules.ts';
+import { digestOfData } from '../renderers/digest.ts';
 import { existsAt, isEmptyInput, pathsOf, withPaths } from '../renderers/input-paths.ts';
 import type { Revision, Revisions } from '../sources/revision.ts';
 import { AppGraph, type GraphOptions, type RenderClusters } from './app-graph.ts';
@@ -136,13 +137,14 @@ async function openGraphs(
   if (!base || !revision) return branch.addRoots(apps).then(() => ({ branch, comparison: undefined }));
 
   // The base goes first, since it decides which clusters the branch may name. What both render alike is rendered once.
-  await base.addRoots(
-    (run.appsAtBase ?? apps).map((app) => ({
-      ...app,
-      input: withPaths(app.input, (path) => existsAt(revision, path)),
-    })),
-  );
-  await branch.addRoots(apps.map((app) => withoutGonePaths(app, sources.branch.own.revision, revision)));
+  const before = (run.appsAtBase ?? apps).map((app) => ({
+    ...app,
+    input: withPaths(app.input, (path) => existsAt(revision, path)),
+  }));
+  await base.addRoots(before);
+  const after = apps.map((app) => withoutGonePaths(app, sources.branch.own.revision, revision));
+  if (digestOfData(before) === digestOfData(after) && revision.isSoFarLikeWorkTree()) branch.copy(base);
+  else await branch.addRoots(after);
   return { branch, comparison: { branch, base, revision } };
 }
 

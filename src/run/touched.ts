@@ -159,7 +159,9 @@ export async function touchedAmong(
   const readers = lazily(() => readersOf([...branch.nodes.values(), ...base.nodes.values()]));
   const isTouched = async (node: AppNode): Promise<boolean> => {
     const before = base.nodes.get(node.app.name);
-    if (!before || digestOfApp(node, bySpec) !== digestOfApp(before, bySpec)) return true;
+    if (!before) return true;
+    const isCopy = node.outline && node.outline === before.outline;
+    if (!isCopy && digestOfApp(node, bySpec) !== digestOfApp(before, bySpec)) return true;
     const left = before.parent?.app.name === node.parent?.app.name ? undefined : before.parent;
     if (left && registrationOf(left.app.deployer).deletesMovedApps) return true;
     const isOpaque = node.outline instanceof UserError || node.outline?.obstacle !== undefined;

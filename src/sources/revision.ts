@@ -19,6 +19,7 @@ import {
 } from './directory.ts';
 import { type CommitFiles, commitStore, readCommit, readIndex } from './git-files.ts';
 import { commitOf, git, isShallow } from './git.ts';
+import { watched } from './same-files.ts';
 import { type FileStore, isUnder, pathFrom, type Tree, treeOf } from './tree.ts';
 
 /** A repository's files at one revision. */
@@ -60,6 +61,8 @@ export interface BaseRevision extends Revision {
   readonly changed: readonly string[];
   /** The submodules among those that cannot be read at both revisions. */
   readonly unreadSubmodules: readonly string[];
+  /** Whether all that has been looked at in this revision is the same in the work tree. */
+  isSoFarLikeWorkTree(): boolean;
 }
 
 /** The file of this repository that some content was read from. */
@@ -193,7 +196,8 @@ export async function openRevisions({
     return { files, store: commitStore(files, { root, scratch, workTree: whole }) };
   };
   const before = sha ? await storeAt(sha) : undefined;
-  const baseFiles = before && treeOf(withOrigins(before.store), show, true);
+  const baseStore = before && watched(before.store);
+  const baseFiles = baseStore && treeOf(withOrigins(baseStore), show, true);
 
   const mayUnignore = before?.files.exported
     .concat(before.files.added)
@@ -255,7 +259,7 @@ export async function openRevisions({
         commit: async () => commit,
       })),
   };
-  if (!ref || !sha || !before || !baseFiles) return { workTree };
+  if (!ref || !sha || !before || !baseStore || !baseFiles) return { workTree };
   const { exported, added, movedSubmodules } = before.files;
   const changed = [
     ...exported.filter((path) => !isSameFile(path, before.store, store)),
@@ -263,10 +267,12 @@ export async function openRevisions({
     ...movedSubmodules.map(({ path }) => path),
   ];
   const unreadSubmodules = movedSubmodules.filter(({ isReadable }) => !isReadable).map(({ path }) => path);
+  let hasToldCommit = false;
   return {
     workTree,
     base: {
-      ...revisionOf(baseFiles, async () => sha),
+      ...revisionOf(baseFiles, async () => ((hasToldCommit = true), sha)),
+      isSoFarLikeWorkTree: () => !hasToldCommit && baseStore.isSoFarLike(store),
       ref,
       sha,
       changed: changed.sort(compareText),

@@ -1,6 +1,8 @@
 // An app is resolved several times, at two revisions that have nearly all their files in common. What is worked out from
 // a tree alone holds for any tree that gives the same answers, and asking again is much cheaper than working it out.
-import type { Tree } from './tree.ts';
+import { isDeepStrictEqual } from 'node:util';
+
+import type { FileStore, Tree } from './tree.ts';
 
 const QUESTIONS = ['typeOf', 'realPath', 'isLink', 'isIgnored', 'list', 'read', 'show'] as const;
 
@@ -64,4 +66,32 @@ export class WhileFilesStay<R> {
     if (isKept()) this.#known.set(key, { tree, answers, result });
     return result;
   }
+}
+
+/** The store, and a test of whether another would have given the same answers to all that this one was asked. */
+export function watched(store: FileStore): FileStore & { isSoFarLike(other: FileStore): boolean } {
+  const [entries, lists, contents] = [new Set<string>(), new Set<string>(), new Set<string>()];
+  const namesIn = (each: FileStore, directory: string): string => each.list(directory).toSorted().join('/');
+  return {
+    entryAt: (path) => (entries.add(path), store.entryAt(path)),
+    list: (directory) => (lists.add(directory), store.list(directory)),
+    read: (file) => (contents.add(file), store.read(file)),
+    placeOf: (file) => (contents.add(file), store.placeOf?.(file)),
+    isSoFarLike(other) {
+      const isSameEntry = (path: string): boolean =>
+        isDeepStrictEqual(store.entryAt(path), other.entryAt(path));
+      const isSameContent = (file: string): boolean =>
+        store.placeOf?.(file) === other.placeOf?.(file) || store.read(file).equals(other.read(file));
+      try {
+        return (
+          [...entries].every(isSameEntry) &&
+          [...contents].every(isSameContent) &&
+          [...lists].every((directory) => namesIn(store, directory) === namesIn(other, directory))
+        );
+      } catch {
+        // Whoever reads that file next will report it.
+        return false;
+      }
+    },
+  };
 }
