@@ -21,6 +21,12 @@ import { type KubeObject, withMetadata } from '../../model/object.ts';
 import { parseSelector, type Selector, selects } from '../../model/selector.ts';
 import { parseDocuments } from '../../model/yaml/documents.ts';
 
+/** A name, or a choice of names, is the usual pattern. The library for any other takes 50 ms to load and warm up. */
+function matches(pattern: string, value: string): boolean {
+  const [, bracketed, names = bracketed] = /^(?:\(([\w|-]+)\)|([\w|-]+))$/.exec(pattern) ?? [];
+  return names ? names.split('|').includes(value) : RE2JS.matches(pattern, value);
+}
+
 /** The fields of a target are regular expressions for the whole value. */
 function isTarget(target: Json, object: KubeObject): boolean {
   const values = { ...idOf(object), ...splitApiVersion(object.apiVersion) };
@@ -28,7 +34,7 @@ function isTarget(target: Json, object: KubeObject): boolean {
   return (
     Object.entries(values).every(([key, value]) => {
       const pattern = textAt(target, key);
-      return !pattern || RE2JS.matches(pattern, value);
+      return !pattern || matches(pattern, value);
     }) &&
     selects(selectorIn('labelSelector'), object) &&
     selects(selectorIn('annotationSelector'), { metadata: { labels: object.metadata.annotations } })

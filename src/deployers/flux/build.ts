@@ -2,7 +2,7 @@
 // Follows `build` in internal/controller/kustomization_controller.go of kustomize-controller 1.8.5.
 import { posix } from 'node:path';
 
-import { indexBy } from '../../model/collections.ts';
+import { indexBy, oncePer, remember } from '../../model/collections.ts';
 import { UserError } from '../../model/errors.ts';
 import { finding, type Finding } from '../../model/finding.ts';
 import { describeId, idOf, keyOf } from '../../model/identity.ts';
@@ -176,6 +176,9 @@ export const withCommonMetadata = (object: KubeObject, spec: JsonObject): KubeOb
     .filter((map) => !isEmpty(recordAt(spec, 'commonMetadata', map)))
     .reduce((marked, map) => withMarks(marked, map, recordAt(spec, 'commonMetadata', map)), object);
 
+/** What a built object has become, by its text. Both revisions, and each pass over an app, mostly substitute alike. */
+const substitutionsOf = oncePer<KubeObject, Map<string, KubeObject>>(() => new Map());
+
 export async function renderKustomization(
   { kustomization, build, resources, variables, isStrict }: KustomizationJob,
   { variant, mayKeep }: RenderContext,
@@ -196,7 +199,11 @@ export async function renderKustomization(
       const parsed =
         current === text
           ? object
-          : (parseManifests(current, `${source.file} (after substitution)`)[0]?.object ?? object);
+          : remember(
+              substitutionsOf(object),
+              current,
+              () => parseManifests(current, `${source.file} (after substitution)`)[0]?.object ?? object,
+            );
       const bare = hasSops ? (without(parsed, 'sops') as KubeObject) : parsed;
       return decrypts ? withDecryptedData(bare, variant) : bare;
     };

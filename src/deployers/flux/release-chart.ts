@@ -1,13 +1,12 @@
 // The chart of a HelmRelease, as source-controller packages it.
 // Follows internal/helm/chart/builder_local.go and builder_remote.go of source-controller 1.8.5, and
 // `mutateChartWithSourceRevision` of helm-controller 1.5.5.
-import { decodeText } from '../../model/encoding.ts';
 import { UserError } from '../../model/errors.ts';
 import { describeId, idOf, type ObjectId } from '../../model/identity.ts';
 import { stringifyJson } from '../../model/json-text.ts';
 import { at, type JsonObject, mergeDeep, recordAt, textAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { parseDocuments } from '../../model/yaml/documents.ts';
+import { documentsOf } from '../../model/yaml/documents.ts';
 import { digestOfData } from '../../renderers/digest.ts';
 import type { Chart } from '../../renderers/helm/chart.ts';
 import { checkedChart, localChart, publishedChart } from '../../renderers/helm/gather.ts';
@@ -121,8 +120,8 @@ async function sourceChartOf(
 
 /** The content of `valuesFiles`, which take the place of the chart's own values. */
 function valuesFilesOf({ chart, artifact, spec }: SourceChart): Files {
-  const tree = artifact ?? filesTree(chart.files, String);
   const found = valuesFilesIn(spec).flatMap((path) => {
+    const tree = artifact ?? filesTree(chart.files, String);
     if (tree.typeOf(fromTop(path)) === 'file') return [[path, tree.read(fromTop(path))] as const];
     // An outline lacks the files of a published chart.
     if (spec?.ignoreMissingValuesFiles === true || chart.files.size === 0) return [];
@@ -158,7 +157,7 @@ export async function packageChart(
   const source = await sourceChartOf(release, app, context, controller);
   const { chart, revision, artifact, spec } = source;
   const yamlIn = (content: Buffer, name: string): JsonObject =>
-    recordAt(parseDocuments(decodeText(content), name)[0]?.value);
+    recordAt(documentsOf(content, name)[0]?.value);
   const written = chart.files.get('Chart.yaml') ?? Buffer.alloc(0);
   const metadata = yamlIn(written, `${chart.name}/Chart.yaml`);
   const commit = (await revision?.())?.slice(0, 12);

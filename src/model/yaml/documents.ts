@@ -1,4 +1,6 @@
 // Cuts a file into documents the way kubectl does: JSON values while they last, then YAML split at "---" lines.
+import { oncePer } from '../collections.ts';
+import { decodeText } from '../encoding.ts';
 import { UserError } from '../errors.ts';
 import { tryParseJson } from '../json-text.ts';
 import { at, isList, type Json } from '../json.ts';
@@ -107,3 +109,9 @@ export function parseDocuments(text: string, file: string, budget = new InputBud
   }
   return documents;
 }
+
+const parsed = oncePer<Uint8Array, { documents?: Document[] }>(() => ({}));
+
+/** A file is parsed once, however many apps and revisions have it. */
+export const documentsOf = (content: Uint8Array, file: string): Document[] =>
+  (parsed(content).documents ??= parseDocuments(decodeText(content), file));

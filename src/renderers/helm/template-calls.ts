@@ -1,5 +1,5 @@
 // Finds which of a chart's templates call the functions whose results a render cannot be sure of.
-import { oncePer } from '../../model/collections.ts';
+import { oncePer, remember } from '../../model/collections.ts';
 import type { ChartTexts } from './chart-texts.ts';
 
 export interface Call {
@@ -73,11 +73,15 @@ const unitsIn = oncePer((files: ChartTexts) =>
   [...files].filter(([path]) => path.includes('templates/')).flatMap(([path, text]) => unitsOf(path, text)),
 );
 
+type ReasonOf = (path: string) => string | undefined;
+
+const knownCallers = oncePer<ChartTexts, Map<string, ReasonOf>>(() => new Map());
+
 /** Gives, for a template's path, why it is not sure: it makes one of the `calls`, itself or through what it includes. */
-export function callersAmong(
-  files: ChartTexts,
-  calls: readonly Call[],
-): (path: string) => string | undefined {
+export const callersAmong = (files: ChartTexts, calls: readonly Call[]): ReasonOf =>
+  remember(knownCallers(files), calls.map(({ effect }) => effect).join(), () => findCallers(files, calls));
+
+function findCallers(files: ChartTexts, calls: readonly Call[]): ReasonOf {
   const units = unitsIn(files);
   const effects = new Map<string, string>();
   for (const { name, code } of units) {

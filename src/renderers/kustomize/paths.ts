@@ -2,11 +2,9 @@
 // Follows api/types/kustomization.go of kustomize 5.8.
 import { posix } from 'node:path';
 
-import { oncePer } from '../../model/collections.ts';
-import { decodeText } from '../../model/encoding.ts';
 import { entriesOf, isList, isRecord, type Json, mapValues, recordAt } from '../../model/json.ts';
 import { shorten } from '../../model/words.ts';
-import { type Document, parseDocuments } from '../../model/yaml/documents.ts';
+import { type Document, documentsOf } from '../../model/yaml/documents.ts';
 import type { Tree } from '../../sources/tree.ts';
 
 export const KUSTOMIZATION_NAMES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
@@ -135,8 +133,5 @@ export const describeMention = ({ file, entry }: Pick<Mention, 'file' | 'entry'>
 export const kustomizationFileIn = (tree: Tree, directory: string): string | undefined =>
   KUSTOMIZATION_NAMES.map((name) => posix.join(directory, name)).find((path) => tree.typeOf(path) === 'file');
 
-const parsed = oncePer<Buffer, { documents?: Document[] }>(() => ({}));
-
-/** A file is parsed once, however many apps and revisions have it. */
 export const documentsIn = (tree: Tree, path: string): Document[] =>
-  (parsed(tree.read(path)).documents ??= parseDocuments(decodeText(tree.read(path)), tree.show(path)));
+  documentsOf(tree.read(path), tree.show(path));
