@@ -129,6 +129,10 @@ export const configuresTool = (id: ObjectId): boolean =>
   [FLUX_INSTANCE, DEPLOYMENT, STATEFUL_SET].some((kind) => isKind(id, kind)) ||
   (isKind(id, CONFIG_MAP) && id.name.startsWith('argocd-cm'));
 
+/** Whether no prefix or template has a part in the name, so that any text which renders to the object spells it out. */
+export const hasFixedName = (id: ObjectId): boolean =>
+  isKind(id, DEPLOYMENT) && /^(?:kustomize|helm)-controller$/.test(id.name);
+
 export const INVENTORY_TYPES = ALL.flatMap(([, { inventories = [] }]) => inventories);
 
 export const keeperOf = (inventory: Pick<InventoryName, 'type'> | undefined): string =>

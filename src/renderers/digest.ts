@@ -1,5 +1,5 @@
 // Looks through plain data that holds files: for its digest, and for the files in it.
-import { oncePer, remember } from '../model/collections.ts';
+import { oncePer, remember, unique } from '../model/collections.ts';
 import { digestOf } from '../model/digest.ts';
 
 const isContainer = (value: unknown): value is object =>
@@ -36,12 +36,13 @@ function spelled(value: unknown): string {
 /** Equal for equal data. It is remembered for each part, so the data must not change afterwards. */
 export const digestOfData = (data: object): string => digestOfContainer(data);
 
+const buffersInContainer = oncePer((container: object): readonly Buffer[] =>
+  unique(membersOf(container).flatMap(([, value]) => buffersIn(value))),
+);
+
 /** Every file's content in it, at any depth. */
-export function buffersIn(data: unknown, found = new Set<Buffer>()): Set<Buffer> {
-  if (Buffer.isBuffer(data)) found.add(data);
-  else if (isContainer(data)) for (const [, value] of membersOf(data)) buffersIn(value, found);
-  return found;
-}
+export const buffersIn = (data: unknown): readonly Buffer[] =>
+  Buffer.isBuffer(data) ? [data] : isContainer(data) ? buffersInContainer(data) : [];
 
 /** A watch renders for as long as it runs. */
 export const MOST_KEPT = 20_000;

@@ -127,8 +127,7 @@ async function changesElsewhere(
 /** Why no app reads a file that lies in this one's directory. */
 function whyUnread(file: string, node: AppNode): string | undefined {
   const job = jobOf(node);
-  if ([...buffersIn(job?.ignored)].some((content) => originOf(content)?.path === file))
-    return 'it is ignored';
+  if (buffersIn(job?.ignored).some((content) => originOf(content)?.path === file)) return 'it is ignored';
   if (job?.leftOut?.some((name) => resolve(name).endsWith(sep + file))) return '-R was not given';
   const isBuilt = job?.inputs.some(({ type }) => type === 'kustomization');
   return isBuilt && isManifestName(posix.basename(file)) ? 'no kustomization lists it' : undefined;

@@ -1,19 +1,38 @@
 // What an app can hold, as far as the text of its job tells. That spares rendering the apps which cannot matter.
 import type { RenderJob } from '../deployers/deployer.ts';
-import { DECLARING_KINDS, mayDeclareApps, mayDeclareDirectories } from '../deployers/registry.ts';
-import { oncePer } from '../model/collections.ts';
+import { FLUX_INSTANCE } from '../deployers/flux-operator/kinds.ts';
+import {
+  DECLARING_KINDS,
+  hasFixedName,
+  mayDeclareApps,
+  mayDeclareDirectories,
+} from '../deployers/registry.ts';
+import { oncePer, remember } from '../model/collections.ts';
 import { decodeText } from '../model/encoding.ts';
 import { isKind, type ObjectId } from '../model/identity.ts';
 import { stringifyJson } from '../model/json-text.ts';
 import { CRD } from '../model/kinds.ts';
 import { buffersIn } from '../renderers/digest.ts';
 import { type FileOrigin, originOf } from '../sources/revision.ts';
+import type { Files } from '../sources/tree.ts';
 
 /** A file, or a job's other values. Its text is searched once, however many apps have it. */
 type Part = Buffer;
 
+/** A chart's schemas and notes name all kinds of objects, and become none. */
+const isAboutChart = (path: string): boolean =>
+  !path.includes('templates/') && /\.schema\.json$|(?:^|\/)schemas\/.*\.json$|\.md(?:\.gotmpl)?$/.test(path);
+
+const partsOfChart = oncePer((files: Files): Part[] =>
+  [...files].filter(([path]) => !isAboutChart(path)).map(([, content]) => content),
+);
+
 const partsOf = oncePer((job: RenderJob): Part[] => [
-  ...buffersIn(job.inputs),
+  ...job.inputs.flatMap((input) =>
+    input.type === 'chart'
+      ? [...partsOfChart(input.chart.files), ...buffersIn(input.values)]
+      : buffersIn(input),
+  ),
   ...(job.values === undefined ? [] : [Buffer.from(stringifyJson(job.values))]),
 ]);
 
@@ -40,11 +59,20 @@ const kindsOf = oncePer(
 
 const kindsOfJob = oncePer((job: RenderJob) => new Set(partsOf(job).flatMap((part) => [...kindsOf(part)])));
 
+const spellings = oncePer<Part, Map<string, boolean>>(() => new Map());
+const spells = (part: Part, text: string): boolean =>
+  remember(spellings(part), text, () => part.includes(text));
+
+/** Whether it may tell how Flux is set up, which each of Flux's apps asks. */
+export const mayInstallFlux = (job: RenderJob): boolean =>
+  partsOf(job).some((part) => spells(part, FLUX_INSTANCE.kind) || spells(part, 'flux-instance'));
+
 /** Whether an app that has not been rendered could have this object, or for an id with no name any of its kind. */
 export function mayRender(job: RenderJob, id: ObjectId): boolean {
   const kinds = kindsOfJob(job);
   const hasKind =
     kinds.has(id.kind) || kinds.has(`${id.kind}Generator`) || (kinds.has('*') && mentions(job, id.kind));
+  if (hasKind && hasFixedName(id)) return partsOf(job).some((part) => spells(part, id.name));
   // A CRD is sought by its group, and a generated name ends in a hash.
   return (
     hasKind &&
@@ -79,5 +107,5 @@ export const programDirectoriesOf = (job: RenderJob | undefined): string[] => [
 
 /** The files of this repository that were read for it. */
 export const filesReadBy = oncePer((job: RenderJob): FileOrigin[] =>
-  [...buffersIn([job.inputs, job.consulted])].flatMap((content) => originOf(content) ?? []),
+  buffersIn([job.inputs, job.consulted]).flatMap((content) => originOf(content) ?? []),
 );
