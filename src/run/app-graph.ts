@@ -11,10 +11,11 @@ import { isEqual } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { isEmptyInput } from '../renderers/input-paths.ts';
 import type { SourceAccess } from '../sources/access.ts';
+import { nextTurn } from '../system/turns.ts';
 import { type AppNode, childNode, depthOf, jobOf, objectsOfApp, renderedOf } from './app-node.ts';
-import { answerTo, type Catalog, catalogOf, isSameAnswer, placed, type Query, recording } from './catalog.ts';
+import { answerTo, type Catalog, catalogOf, isSameAnswer, placed, recording } from './catalog.ts';
 import type { Clusters } from './clusters.ts';
-import { mayDeclare, mayRender } from './job-text.ts';
+import { mayDeclare, mayInstallFlux, mayRender } from './job-text.ts';
 import {
   type AppRendering,
   outlineApp,
@@ -172,7 +173,7 @@ export class AppGraph {
       );
       const unread = nodes.filter((node) => node.outline === undefined || this.#isStale(node));
       if (unread.length > 0) {
-        await Promise.all(unread.map((node) => this.outline(node)));
+        await Promise.all(unread.map((node) => nextTurn().then(() => this.outline(node))));
         continue;
       }
       const open = nodes
@@ -182,12 +183,18 @@ export class AppGraph {
         indexBy(open, ({ cluster, id }) => `${cluster} ${keyOf(id)}`).values(),
         ({ cluster }) => cluster,
       );
-      const due = nodes.filter(
-        (node) => !node.rendered && this.#isNeeded(node, sought.get(node.cluster) ?? []),
-      );
-      const early = due.filter(({ app }) => !registrationOf(app.deployer).rendersLast);
+      const isSought = (node: AppNode, job: RenderJob): boolean =>
+        sought.get(node.cluster)?.some(({ id }) => mayRender(job, id)) === true;
+      const due = nodes.filter((node) => !node.rendered && this.#isNeeded(node, isSought));
       if (due.length === 0) return;
-      await Promise.all((early.length > 0 ? early : due).map((node) => this.#render(node)));
+      // What others read goes first, or they would be rendered twice.
+      const early = due.filter(({ app }) => !registrationOf(app.deployer).rendersLast);
+      const first = early.filter((node) => {
+        const job = jobOf(node);
+        return job && (mayInstallFlux(job) || isSought(node, job));
+      });
+      const batch = [first, early].find(({ length }) => length > 0) ?? due;
+      await Promise.all(batch.map((node) => nextTurn().then(() => this.#render(node))));
     }
   }
 
@@ -197,12 +204,12 @@ export class AppGraph {
     );
   }
 
-  #isNeeded(node: AppNode, sought: readonly Query[]): boolean {
+  #isNeeded(node: AppNode, isSought: (node: AppNode, job: RenderJob) => boolean): boolean {
     const job = jobOf(node);
     if (!job || this.#wanted.has(node.app.name) || registrationOf(node.app.deployer).hasChildren) return true;
     const isFollowed =
       node.app.follow !== undefined && mayDeclare(job) && !this.options.mayPassOver(node, job);
-    return isFollowed || sought.some(({ id }) => mayRender(job, id));
+    return isFollowed || isSought(node, job);
   }
 
   /** Finds where the app goes, and what its render would read. */
