@@ -8,7 +8,7 @@ import { indexBy, unique } from '../model/collections.ts';
 import { kindDefinedBy } from '../model/crd.ts';
 import { idOf, isKind, keyOf, named, type ObjectId } from '../model/identity.ts';
 import { isEqual } from '../model/json.ts';
-import { CRD, isBuiltInGroup, LIMIT_RANGE, NAMESPACE, QUOTA } from '../model/kinds.ts';
+import { CRD, isBuiltInGroup, LIMIT_RANGE, NAMESPACE, POD, QUOTA } from '../model/kinds.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
 import { podTemplateOf } from '../model/workloads.ts';
 import { newReferences, referencesOf } from '../objects/references/references.ts';
@@ -22,6 +22,8 @@ export interface Neighbourhood {
   readonly apps: readonly string[];
   mayMatter(job: RenderJob): boolean;
   matters(manifest: Manifest): boolean;
+  /** Whether a touched app has, or had, an object of this kind and name. */
+  isShared(manifest: Manifest): boolean;
 }
 
 /** A manifest of an untouched app need not have its namespace yet, so that is left out. */
@@ -47,12 +49,16 @@ export function neighbourhoodOf(
     (id) => !old.has(keyOf(id)) || !fresh.has(keyOf(id)) || !podTemplateOf(fresh.get(keyOf(id))),
   );
 
+  // What such an object needed at the base as well is taken to be there. Looking for it would render most apps. A bare Pod is
+  // admitted only with what it needs.
+  const changedKeys = new Set(changed.map(keyOf));
+  const isServedAlready = (id: ObjectId): boolean =>
+    hasController(id) || (!changedKeys.has(keyOf(id)) && !isKind(id, POD));
   const needed = [...all.values()].flatMap((object) => {
     const id = idOf(object);
     return [
       ...(id.namespace ? [named(NAMESPACE, '', id.namespace)] : []),
-      // What a workload needed at the base as well is taken to be there. Looking for it would render most apps.
-      ...newReferences(hasController(id) ? old.get(keyOf(id)) : undefined, object).map(
+      ...newReferences(isServedAlready(id) ? old.get(keyOf(id)) : undefined, object).map(
         (reference) => reference.id,
       ),
     ];
@@ -89,7 +95,9 @@ export function neighbourhoodOf(
       : [];
   });
   const affectedNamespaces = new Set(affected);
+  const ownKeys = new Set([...all.values()].map((object) => looseKey(idOf(object))));
   return {
+    isShared: ({ object }) => ownKeys.has(looseKey(idOf(object))),
     mayMatter: (job) =>
       sought.some((id) => mayRender(job, id)) ||
       [...affectedNamespaces].some((name) => mentions(job, name)) ||

@@ -93,7 +93,14 @@ function requestFor(
 ): BaseRequest {
   const { branch, comparison, inScope, neighbourhoods } = rendered;
   const neighbourhood = neighbourhoods.get(key);
-  const neighbours = (neighbourhood?.apps ?? []).flatMap((name) => renderedOf(branch.nodes.get(name)) ?? []);
+  // In a live cluster, an inventory can list any object that another app has now.
+  const isLive = run.clusters.environment(key).existing !== undefined;
+  const neighbours = (neighbourhood?.apps ?? [])
+    .flatMap((name) => renderedOf(branch.nodes.get(name)) ?? [])
+    .filter(
+      ({ manifests }) =>
+        isLive || manifests.some((each) => neighbourhood?.isShared(each) || neighbourhood?.matters(each)),
+    );
   return {
     apps: apps.map((each) => each.rendered),
     bases: [...(comparison?.base.nodes.values() ?? [])]
