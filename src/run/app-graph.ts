@@ -85,7 +85,7 @@ export class AppGraph {
     if (!this.options.base && this.#adoptImpliedRoots()) await this.render([]);
   }
 
-  /** Takes over the apps of a revision that is the same in all that they have read. */
+  /** Starts from the apps of another revision. Their objects answer the questions of the first apps to be resolved. */
   copy(other: AppGraph): void {
     const copyOf = oncePer((node: AppNode): AppNode => ({
       ...node,
@@ -95,6 +95,14 @@ export class AppGraph {
     this.#roots = other.#roots.map(copyOf);
     this.nodes = new Map([...other.nodes].map(([name, node]) => [name, copyOf(node)]));
     this.#catalogs = other.#catalogs;
+  }
+
+  /** Resolves each app again, after the one that declares it. */
+  async refresh(): Promise<void> {
+    // A root that was refused before its first pass stays so.
+    for (const node of this.nodes.values())
+      if (node.passes > 0) Object.assign(node, unresolved(), { passes: 0 });
+    await this.render([]);
   }
 
   /** A FluxInstance can lie many apps below the directory that it deploys, so that is known only once they are rendered. */
@@ -171,7 +179,13 @@ export class AppGraph {
       this.#catalogs = new Map(
         [...byCluster].map(([key, apps]) => [key, catalogOf(apps.flatMap(objectsOfApp))]),
       );
-      const unread = nodes.filter((node) => node.outline === undefined || this.#isStale(node));
+      // An app whose parent is about to be rendered again may change or go.
+      const isUnsettled = oncePer(
+        (node: AppNode): boolean => (!node.rendered && node.manifests.length > 0) || isWaiting(node),
+      );
+      const isWaiting = ({ parent }: AppNode): boolean => parent !== undefined && isUnsettled(parent);
+      const ready = nodes.filter((node) => !isWaiting(node));
+      const unread = ready.filter((node) => node.outline === undefined || this.#isStale(node));
       if (unread.length > 0) {
         await Promise.all(unread.map((node) => nextTurn().then(() => this.outline(node))));
         continue;
@@ -185,7 +199,7 @@ export class AppGraph {
       );
       const isSought = (node: AppNode, job: RenderJob): boolean =>
         sought.get(node.cluster)?.some(({ id }) => mayRender(job, id)) === true;
-      const due = nodes.filter((node) => !node.rendered && this.#isNeeded(node, isSought));
+      const due = ready.filter((node) => !node.rendered && this.#isNeeded(node, isSought));
       if (due.length === 0) return;
       // What others read goes first, or they would be rendered twice.
       const early = due.filter(({ app }) => !registrationOf(app.deployer).rendersLast);
@@ -206,7 +220,13 @@ export class AppGraph {
 
   #isNeeded(node: AppNode, isSought: (node: AppNode, job: RenderJob) => boolean): boolean {
     const job = jobOf(node);
-    if (!job || this.#wanted.has(node.app.name) || registrationOf(node.app.deployer).hasChildren) return true;
+    if (
+      !job ||
+      node.manifests.length > 0 ||
+      this.#wanted.has(node.app.name) ||
+      registrationOf(node.app.deployer).hasChildren
+    )
+      return true;
     const isFollowed =
       node.app.follow !== undefined && mayDeclare(job) && !this.options.mayPassOver(node, job);
     return isFollowed || isSought(node, job);
@@ -286,7 +306,7 @@ export class AppGraph {
       const own = root.app.isRoot
         ? this.catalogIn(root.hub).get(idOf(declarationOf(root.app).object))
         : undefined;
-      keepOrAdd(own ? { ...root, app: { ...root.app, declaration: own } } : current);
+      keepOrAdd(own ? { ...root, ...unresolved(), app: { ...root.app, declaration: own } } : current);
     }
     for (const parent of [...found.values()])
       for (const child of renderedOf(parent)?.children ?? []) {
@@ -321,5 +341,11 @@ export class AppGraph {
     this.nodes = found;
   }
 }
+
+const unresolved = (): Pick<AppNode, 'outline' | 'rendered' | 'queries'> => ({
+  outline: undefined,
+  rendered: undefined,
+  queries: new Map(),
+});
 
 const NO_OBJECTS = catalogOf([]);

@@ -143,8 +143,10 @@ async function openGraphs(
   }));
   await base.addRoots(before);
   const after = apps.map((app) => withoutGonePaths(app, sources.branch.own.revision, revision));
-  if (digestOfData(before) === digestOfData(after) && revision.isSoFarLikeWorkTree()) branch.copy(base);
-  else await branch.addRoots(after);
+  if (digestOfData(before) === digestOfData(after)) {
+    branch.copy(base);
+    if (!revision.isSoFarLikeWorkTree()) await branch.refresh();
+  } else await branch.addRoots(after);
   return { branch, comparison: { branch, base, revision } };
 }
 
