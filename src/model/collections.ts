@@ -26,8 +26,11 @@ export function groupByEach<T>(items: Iterable<T>, keysOf: (item: T) => readonly
 export function oncePer<K extends object, V>(make: (key: K) => V): (key: K) => V {
   const cache = new WeakMap<K, V>();
   return (key) => {
-    if (!cache.has(key)) cache.set(key, make(key));
-    return cache.get(key) as V;
+    const known = cache.get(key);
+    if (known !== undefined || cache.has(key)) return known as V;
+    const made = make(key);
+    cache.set(key, made);
+    return made;
   };
 }
 

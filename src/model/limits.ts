@@ -1,6 +1,6 @@
 import { UserError } from './errors.ts';
 
-const MAX_INPUT_BYTES = 256 * 2 ** 20;
+export const MAX_INPUT_BYTES = 256 * 2 ** 20;
 export const MAX_DEPTH = 100;
 const MAX_ALIASED_VALUES = 1_000_000;
 

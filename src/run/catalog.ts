@@ -1,5 +1,5 @@
 // The objects that a run's apps render, so that one app can read another's.
-import { groupByEach, indexBy, remember } from '../model/collections.ts';
+import { groupByEach, indexBy, oncePer, remember } from '../model/collections.ts';
 import { kindDefinedBy } from '../model/crd.ts';
 import { type GroupKind, idOf, isKind, keyOf, kindKey, named, type ObjectId } from '../model/identity.ts';
 import { isEqual } from '../model/json.ts';
@@ -24,13 +24,16 @@ export const placed = (manifest: Manifest, namespace: string): Manifest =>
     ? manifest
     : { ...manifest, object: withMetadata(manifest.object, { namespace }) };
 
+/** A run makes its catalogs anew after each round of renders. */
+const placesOf = oncePer((object: KubeObject) => {
+  const id = idOf(object);
+  return { key: keyOf(id), shelves: [`${kindKey(id)} `, `${kindKey(id)} ${shelfOf(object, id)}`] };
+});
+
 /** Of two manifests of one object, the first counts. */
 export function catalogOf(manifests: readonly Manifest[]): Catalog {
-  const byKey = indexBy(manifests.toReversed(), ({ object }) => keyOf(idOf(object)));
-  const shelves = groupByEach([...byKey.values()].toReversed(), ({ object }) => {
-    const id = idOf(object);
-    return [`${kindKey(id)} `, `${kindKey(id)} ${shelfOf(object, id)}`];
-  });
+  const byKey = indexBy(manifests.toReversed(), ({ object }) => placesOf(object).key);
+  const shelves = groupByEach([...byKey.values()].toReversed(), ({ object }) => placesOf(object).shelves);
   return {
     get: (id) => byKey.get(keyOf(id)),
     list: (kind, namespace) => shelves.get(`${kindKey(kind)} ${namespace}`) ?? [],

@@ -19,19 +19,20 @@ import type { Files } from '../sources/tree.ts';
 /** A file, or a job's other values. Its text is searched once, however many apps have it. */
 type Part = Buffer;
 
+const NEWLINE = Buffer.from('\n');
+
 /** A chart's schemas and notes name all kinds of objects, and become none. */
 const isAboutChart = (path: string): boolean =>
   !path.includes('templates/') && /\.schema\.json$|(?:^|\/)schemas\/.*\.json$|\.md(?:\.gotmpl)?$/.test(path);
 
-const partsOfChart = oncePer((files: Files): Part[] =>
-  [...files].filter(([path]) => !isAboutChart(path)).map(([, content]) => content),
+/** One part, since many releases can share a chart of hundreds of files. */
+const textOfChart = oncePer((files: Files): Part =>
+  Buffer.concat([...files].flatMap(([path, content]) => (isAboutChart(path) ? [] : [content, NEWLINE]))),
 );
 
 const partsOf = oncePer((job: RenderJob): Part[] => [
   ...job.inputs.flatMap((input) =>
-    input.type === 'chart'
-      ? [...partsOfChart(input.chart.files), ...buffersIn(input.values)]
-      : buffersIn(input),
+    input.type === 'chart' ? [textOfChart(input.chart.files), ...buffersIn(input.values)] : buffersIn(input),
   ),
   ...(job.values === undefined ? [] : [Buffer.from(stringifyJson(job.values))]),
 ]);

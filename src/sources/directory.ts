@@ -3,7 +3,7 @@ import { lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from 'no
 import { basename, isAbsolute, join, posix, relative, sep } from 'node:path';
 
 import { remember } from '../model/collections.ts';
-import { InputBudget } from '../model/limits.ts';
+import { InputBudget, MAX_INPUT_BYTES } from '../model/limits.ts';
 import { withoutCredentials } from '../model/words.ts';
 import { isWithin, realPath } from '../system/repository.ts';
 import { type FileStore, type StoredEntry, type Tree, treeOf } from './tree.ts';
@@ -29,7 +29,8 @@ export function entryOnDisk(place: string, root: string): StoredEntry | undefine
 }
 
 export function readWithinLimit(place: string): Buffer {
-  new InputBudget().spendBytes(statSync(place).size, relative('.', place));
+  const { size } = statSync(place);
+  if (size > MAX_INPUT_BYTES) new InputBudget().spendBytes(size, relative('.', place));
   return readFileSync(place);
 }
 
@@ -60,10 +61,10 @@ export const pathBelow = (root: string, place: string): string =>
   relative(root, place).replaceAll(sep, '/') || '.';
 
 /** Paths of this machine are shown from the current directory. */
-export const shownFromHere =
-  (root: string) =>
-  (path: string): string =>
-    relative('.', join(root, path)) || '.';
+export function shownFromHere(root: string): Tree['show'] {
+  const isHere = relative('.', root) === '' && sep === '/';
+  return (path) => (isHere ? path : relative('.', join(root, path)) || '.');
+}
 
 /** Without `show`, it is a directory that the user knows by its path. */
 export function directoryTree(given: string, show?: Tree['show'], options?: DirectoryOptions): Tree {

@@ -45,6 +45,10 @@ export function pathInTree(directory: string, entry: string): string | undefined
   return path.split('/')[0] === '..' || path.includes('\0') ? undefined : path || '.';
 }
 
+/** As `posix.join` for a path of the tree and a name in it. That takes its time to normalise, and is called for every file. */
+export const pathOfEntry = (directory: string, name: string): string =>
+  /^\.{0,2}$/.test(name) ? posix.join(directory, name) : directory === '.' ? name : `${directory}/${name}`;
+
 /** For a path that a deployer takes from the top of a source, and that `..` cannot leave. */
 export const fromTop = (path: string): string => posix.join('/', path).replace(/^\/|\/$/g, '') || '.';
 
@@ -74,7 +78,7 @@ export function treeOf(store: FileStore, show: Tree['show'], isLocal: boolean): 
   };
   const entryIn = (parent: Resolved, path: string): StoredEntry | undefined =>
     parent.type === 'directory'
-      ? attempt(path, () => store.entryAt(posix.join(parent.path, posix.basename(path))))
+      ? attempt(path, () => store.entryAt(pathOfEntry(parent.path, posix.basename(path))))
       : parent.type === 'ignored'
         ? { type: 'ignored' }
         : undefined;
@@ -84,7 +88,7 @@ export function treeOf(store: FileStore, show: Tree['show'], isLocal: boolean): 
       const parent = follow(posix.dirname(path), hops);
       const entry = entryIn(parent, path);
       if (entry?.type !== 'link')
-        return { path: posix.join(parent.path, posix.basename(path)), type: entry?.type };
+        return { path: pathOfEntry(parent.path, posix.basename(path)), type: entry?.type };
       if (hops > MOST_LINKS) throw new UserError(`cannot read ${show(path)}: its symbolic links form a loop`);
       const { target: written } = entry;
       const target = written?.startsWith('/')
@@ -146,8 +150,8 @@ export function* filesInTree(
     throw new UserError(
       `${tree.show(path)} is over ${DEEPEST} directories deep. Check for a link that forms a circle.`,
     );
-  for (const name of tree.list(path))
-    if (!isSkipped(posix.join(path, name))) yield* filesInTree(tree, posix.join(path, name), isSkipped);
+  for (const entry of tree.list(path).map((name) => pathOfEntry(path, name)))
+    if (!isSkipped(entry)) yield* filesInTree(tree, entry, isSkipped);
 }
 
 /** Files by their path. */

@@ -7,7 +7,15 @@ import { stringifyJson } from '../../model/json-text.ts';
 import { type Json, type JsonObject, mapLeaves } from '../../model/json.ts';
 import { type Document, parseDocuments } from '../../model/yaml/documents.ts';
 import type { Location } from '../../sources/revision.ts';
-import { type Files, ignoredByGit, pathFrom, pathInTree, readFiles, type Tree } from '../../sources/tree.ts';
+import {
+  type Files,
+  ignoredByGit,
+  pathFrom,
+  pathInTree,
+  pathOfEntry,
+  readFiles,
+  type Tree,
+} from '../../sources/tree.ts';
 import { leadsOut } from '../../system/repository.ts';
 import { unavailable, type UnavailableInput } from '../unavailable.ts';
 import { type InflatedChart, type KustomizationInput, runKustomize } from './build.ts';
@@ -73,7 +81,7 @@ class Gatherer {
   }
 
   #placeOf({ tree, prefix }: Mount, path: string): string {
-    const place = posix.join(prefix, path);
+    const place = prefix === '.' ? path : posix.join(prefix, path);
     this.#names.set(place, tree.show(path));
     return place;
   }
@@ -81,7 +89,7 @@ class Gatherer {
   /** Takes the kustomization in a directory, and all that it names. */
   async enter(mount: Mount, directory: string, edited?: JsonObject): Promise<void> {
     const { tree } = mount;
-    const found = KUSTOMIZATION_NAMES.map((name) => posix.join(directory, name)).filter(
+    const found = KUSTOMIZATION_NAMES.map((name) => pathOfEntry(directory, name)).filter(
       (path) => tree.typeOf(path) === 'file',
     );
     const [file = edited && posix.join(directory, 'kustomization.yaml'), second] = found;

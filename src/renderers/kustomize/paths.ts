@@ -1,11 +1,10 @@
 // The files and directories that a kustomization names. kustomize has no flag that lists what it reads.
 // Follows api/types/kustomization.go of kustomize 5.8.
-import { posix } from 'node:path';
-
-import { entriesOf, isList, isRecord, type Json, mapValues, recordAt } from '../../model/json.ts';
+import { groupBy, oncePer } from '../../model/collections.ts';
+import { entriesOf, isList, isRecord, type Json, type JsonObject, mapValues } from '../../model/json.ts';
 import { shorten } from '../../model/words.ts';
 import { type Document, documentsOf } from '../../model/yaml/documents.ts';
-import type { Tree } from '../../sources/tree.ts';
+import { pathOfEntry, type Tree } from '../../sources/tree.ts';
 
 export const KUSTOMIZATION_NAMES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 
@@ -46,14 +45,22 @@ const PLUGIN_FILE_FIELDS = [
   'additionalvaluesfiles',
 ];
 
+const byFoldedKey = oncePer((record: JsonObject) =>
+  groupBy(entriesOf(record), ([key]) => key.normalize('NFKC').toLowerCase()),
+);
+
 /** kustomize reads keys as Go's JSON decoder does: in any case, and with Unicode's folding. */
 export function valuesAt(value: Json | undefined, field: string): Json[] {
   if (isList(value)) return value.flatMap((item) => valuesAt(item, field));
   if (field === '') return value === undefined || value === null ? [] : [value];
-  const [wanted, ...rest] = field.split('.');
-  return entriesOf(recordAt(value))
-    .filter(([key]) => key.normalize('NFKC').toLowerCase() === wanted)
-    .flatMap(([, item]) => valuesAt(item, rest.join('.')));
+  const [wanted = '', ...rest] = field.split('.');
+  return (
+    (isRecord(value) &&
+      byFoldedKey(value)
+        .get(wanted)
+        ?.flatMap(([, item]) => valuesAt(item, rest.join('.')))) ||
+    []
+  );
 }
 
 const entriesAt = (value: Json, fields: readonly string[]): string[] =>
@@ -131,7 +138,9 @@ export const describeMention = ({ file, entry }: Pick<Mention, 'file' | 'entry'>
   `${file}: the path "${shorten(entry.replace(/\/\/[^/]*@/, '//'), 200)}"`;
 
 export const kustomizationFileIn = (tree: Tree, directory: string): string | undefined =>
-  KUSTOMIZATION_NAMES.map((name) => posix.join(directory, name)).find((path) => tree.typeOf(path) === 'file');
+  KUSTOMIZATION_NAMES.map((name) => pathOfEntry(directory, name)).find(
+    (path) => tree.typeOf(path) === 'file',
+  );
 
 export const documentsIn = (tree: Tree, path: string): Document[] =>
   documentsOf(tree.read(path), tree.show(path));
