@@ -6,6 +6,7 @@ import { EXIT } from './exit-codes.ts';
 import { withPlainSwitches } from './parse-flags.ts';
 import { buildProgram } from './program.ts';
 import { note, print } from './terminal.ts';
+import { optimiseOnlyHotCode } from './v8-settings.ts';
 
 let showSecrets = false;
 
@@ -27,6 +28,7 @@ for (const stream of [process.stdout, process.stderr]) stream.on('error', () => 
 process.on('uncaughtException', (error) => process.exit(explain(error)));
 
 async function main(): Promise<number> {
+  optimiseOnlyHotCode();
   let code: number = EXIT.noPlan;
   const program = buildProgram((result) => (code = result));
   program.hook('preAction', (_, command) => void (showSecrets = command.opts().showSecrets === true));
