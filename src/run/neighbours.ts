@@ -13,6 +13,7 @@ import type { KubeObject, Manifest } from '../model/object.ts';
 import { podTemplateOf } from '../model/workloads.ts';
 import { newReferences, referencesOf } from '../objects/references/references.ts';
 import { ADMISSION_KINDS } from '../plan/checks/admission.ts';
+import type { Catalog } from './catalog.ts';
 import { mayRender, mentions } from './job-text.ts';
 
 const ADMISSION = [QUOTA, LIMIT_RANGE, ...ADMISSION_KINDS.filter(({ kind }) => kind.includes('Policy'))];
@@ -29,10 +30,11 @@ export interface Neighbourhood {
 /** A manifest of an untouched app need not have its namespace yet, so that is left out. */
 const looseKey = (id: ObjectId): string => keyOf({ ...id, namespace: '' });
 
-/** `before` and `after` are the objects of the touched apps. */
+/** `before` and `after` are the objects of the touched apps. `rendered` has those of all that are rendered already. */
 export function neighbourhoodOf(
   before: readonly Manifest[],
   after: readonly Manifest[],
+  rendered: Catalog,
 ): Omit<Neighbourhood, 'apps'> {
   const objectsOf = (manifests: readonly Manifest[]): Map<string, KubeObject> =>
     indexBy(
@@ -73,7 +75,7 @@ export function neighbourhoodOf(
     (group) => !isBuiltInGroup(group),
   );
   const sought = [
-    ...missing,
+    ...missing.filter((id) => !rendered.get(id)),
     ...changed,
     ...groups.map((group) => named(CRD, group, '')),
     ...ADMISSION.map((kind) => named(kind, '', '')),

@@ -231,6 +231,7 @@ export const renderRun = (run: Run<RenderClusters>, progress: Progress): Promise
       const neighbourhood = neighbourhoodOf(
         before.flatMap(({ manifests }) => manifests),
         after.flatMap(({ manifests }) => manifests),
+        branch.catalogIn(cluster),
       );
       const mayMatter = (job: RenderJob | undefined): boolean =>
         job !== undefined && neighbourhood.mayMatter(job);
