@@ -1,5 +1,5 @@
 // What must be undone however the process ends: on return, on a crash, and on Ctrl-C.
-import { existsSync, lstatSync, mkdtempSync, readdirSync, readlinkSync, rmSync } from 'node:fs';
+import { existsSync, lstatSync, mkdtempSync, readdirSync, readlinkSync, rm, rmSync } from 'node:fs';
 import { constants, hostname, tmpdir } from 'node:os';
 import { join } from 'node:path';
 
@@ -35,6 +35,8 @@ export function onExit(undo: () => void): () => void {
 export interface Scratch {
   readonly path: string;
   remove(): void;
+  /** A directory can take the disk a millisecond to free, which adds up for the copies of a hundred apps. */
+  removeInBackground(): void;
 }
 
 const removeDirectory = (path: string): void =>
@@ -83,7 +85,12 @@ export function scratchDirectory(prefix: string, parent = tmpdir()): Scratch {
   try {
     // Only letters and digits, as in kubectl's LIVE- and MERGED- directories, which scripts filter out of a diff.
     const path = mkdtempSync(join(parent, `${prefix}${process.pid.toString(36)}${processSpace()}`));
-    return { path, remove: onExit(() => removeDirectory(path)) };
+    const remove = onExit(() => removeDirectory(path));
+    return {
+      path,
+      remove,
+      removeInBackground: () => rm(path, { recursive: true, force: true }, (error) => error ?? remove()),
+    };
   } catch (cause) {
     throw new MachineError(
       `${fileError('write scratch files in', parent, cause).message}. Set TMPDIR to a directory with room that can be written.`,

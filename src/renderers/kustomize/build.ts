@@ -142,7 +142,7 @@ export const runKustomize = oncePerDigest(async (input: KustomizationInput): Pro
           ),
     });
   } finally {
-    scratch.remove();
+    scratch.removeInBackground();
   }
 });
 
