@@ -36,6 +36,18 @@ function spelled(value: unknown): string {
 /** Equal for equal data. It is remembered for each part, so the data must not change afterwards. */
 export const digestOfData = (data: object): string => digestOfContainer(data);
 
+/** Whether the digests would be equal. Two revisions share most of their data, which then need not be looked at. */
+export function isSameData(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (Buffer.isBuffer(a) && Buffer.isBuffer(b)) return a.equals(b);
+  if (!isContainer(a) || !isContainer(b) || Array.isArray(a) !== Array.isArray(b)) return false;
+  const [ours, theirs] = [membersOf(a), membersOf(b)];
+  return (
+    ours.length === theirs.length &&
+    ours.every(([key, value], index) => key === theirs[index]?.[0] && isSameData(value, theirs[index][1]))
+  );
+}
+
 const buffersInContainer = oncePer((container: object): readonly Buffer[] =>
   unique(membersOf(container).flatMap(([, value]) => buffersIn(value))),
 );

@@ -8,7 +8,7 @@ import type { Manifest } from '../model/object.ts';
 import type { Incomplete } from '../model/plan.ts';
 import { enumerate } from '../model/words.ts';
 import { isLike } from '../objects/diff/field-rules.ts';
-import { digestOfData } from '../renderers/digest.ts';
+import { isSameData } from '../renderers/digest.ts';
 import { existsAt, isEmptyInput, pathsOf, withPaths } from '../renderers/input-paths.ts';
 import type { Revision, Revisions } from '../sources/revision.ts';
 import { AppGraph, type GraphOptions, type RenderClusters } from './app-graph.ts';
@@ -143,7 +143,7 @@ async function openGraphs(
   }));
   await base.addRoots(before);
   const after = apps.map((app) => withoutGonePaths(app, sources.branch.own.revision, revision));
-  if (digestOfData(before) === digestOfData(after)) {
+  if (isSameData(before, after)) {
     branch.copy(base);
     if (!revision.isSoFarLikeWorkTree()) await branch.refresh();
   } else await branch.addRoots(after);

@@ -12,7 +12,7 @@ import { idOf, keyOf, type ObjectId } from '../model/identity.ts';
 import { isEqual, type Json } from '../model/json.ts';
 import { CRD } from '../model/kinds.ts';
 import { isKubeObject, type KubeObject, type Manifest, withMetadata } from '../model/object.ts';
-import { digestOfData } from '../renderers/digest.ts';
+import { digestOfData, isSameData } from '../renderers/digest.ts';
 import { isManifestName } from '../renderers/files/find.ts';
 import { looksLikeManifest } from '../renderers/files/load.ts';
 import { pathsOf } from '../renderers/input-paths.ts';
@@ -43,7 +43,7 @@ function withoutMarks(value: unknown): unknown {
 }
 
 /** All that decides an app's plan, but for the cluster's state. With `bySpec`, its declaration's labels and its tool's settings do not count. */
-function digestOfApp({ app, cluster, queries, outline }: AppNode, bySpec: boolean): string {
+function decidingDataOf({ app, cluster, queries, outline }: AppNode, bySpec: boolean): unknown[] {
   const { deployer, inventory, destination, overrides, declaration } = app;
   const counted = bySpec ? withoutMarks : (value: unknown): unknown => value;
   const content =
@@ -57,7 +57,7 @@ function digestOfApp({ app, cluster, queries, outline }: AppNode, bySpec: boolea
             .map(([, { answer }]) => answer.map(({ object }) => counted(object))),
         ]
       : counted(outline?.job);
-  return digestOfData([
+  return [
     cluster,
     deployer,
     inventory,
@@ -65,7 +65,7 @@ function digestOfApp({ app, cluster, queries, outline }: AppNode, bySpec: boolea
     { ...overrides, allowEmpty: undefined },
     counted(declaration?.object),
     content,
-  ]);
+  ];
 }
 
 /** Why the app is known not to render. */
@@ -159,9 +159,7 @@ export async function touchedAmong(
   const readers = lazily(() => readersOf([...branch.nodes.values(), ...base.nodes.values()]));
   const isTouched = async (node: AppNode): Promise<boolean> => {
     const before = base.nodes.get(node.app.name);
-    if (!before) return true;
-    const isCopy = node.outline && node.outline === before.outline;
-    if (!isCopy && digestOfApp(node, bySpec) !== digestOfApp(before, bySpec)) return true;
+    if (!before || !isSameData(decidingDataOf(node, bySpec), decidingDataOf(before, bySpec))) return true;
     const left = before.parent?.app.name === node.parent?.app.name ? undefined : before.parent;
     if (left && registrationOf(left.app.deployer).deletesMovedApps) return true;
     const isOpaque = node.outline instanceof UserError || node.outline?.obstacle !== undefined;
