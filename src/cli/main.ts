@@ -29,11 +29,12 @@ process.on('uncaughtException', (error) => process.exit(explain(error)));
 
 async function main(): Promise<number> {
   optimiseOnlyHotCode();
+  const args = process.argv.slice(2);
   let code: number = EXIT.noPlan;
-  const program = buildProgram((result) => (code = result));
+  const program = buildProgram(args, (result) => (code = result));
   program.hook('preAction', (_, command) => void (showSecrets = command.opts().showSecrets === true));
-  if (process.argv.length <= 2) program.help({ error: true });
-  await program.parseAsync(withPlainSwitches(program, process.argv.slice(2)), { from: 'user' });
+  if (args.length === 0) program.help({ error: true });
+  await program.parseAsync(withPlainSwitches(program, args), { from: 'user' });
   return code;
 }
 

@@ -53,8 +53,14 @@ Exit codes:
   3  an Error, or a manifest skipped for ownership        4  a gate tripped
   5  something that should have been planned was not`;
 
+/** All commands' flags take 6 ms to set up, so those that the arguments cannot lead to are left out. */
+function mayNeedFlagsOf(name: string, args: readonly string[]): boolean {
+  if (args.length === 0 || args.some((word) => /^(?:completion|help|--help|-h)$/.test(word))) return true;
+  return args.includes(name) || (name === 'plan' && !Object.hasOwn(COMMAND_FLAGS, args[0] ?? ''));
+}
+
 /** `finish` receives the exit code of the command that ran. */
-export function buildProgram(finish: (code: number) => void): Command {
+export function buildProgram(args: readonly string[], finish: (code: number) => void): Command {
   const program = new Command('kubeplan')
     .description('Shows what applying Kubernetes manifests will do, before it does.')
     .version(VERSION)
@@ -72,7 +78,7 @@ export function buildProgram(finish: (code: number) => void): Command {
   const command = (name: keyof typeof COMMAND_FLAGS, summary: string): Command =>
     addFlags(
       program.command(name, { isDefault: name === 'plan' }).description(summary),
-      COMMAND_FLAGS[name].map((group) => FLAGS[group]),
+      mayNeedFlagsOf(name, args) ? COMMAND_FLAGS[name].map((group) => FLAGS[group]) : [],
     );
 
   command('check', 'review this branch: find the apps, plan what it touches, and give the verdict')
