@@ -1,7 +1,5 @@
-import { setFlagsFromString } from 'node:v8';
-
-/** By then Node has loaded its own modules, whose code cache is refused once a flag has changed. */
-const AFTER_MS = 60;
+/** By then a small plan is over, and Node has loaded its own modules, whose code cache is refused once a flag has changed. */
+const AFTER_MS = 150;
 
 /**
  * Node 20 hands each function that has run for a moment to its optimising compiler. In a plan of a second or two that
@@ -9,5 +7,7 @@ const AFTER_MS = 60;
  */
 export function optimiseOnlyHotCode(): void {
   if (!process.versions.v8.startsWith('11.')) return;
-  setTimeout(() => setFlagsFromString('--interrupt-budget=1000000'), AFTER_MS).unref();
+  const raiseBudget = async (): Promise<void> =>
+    (await import('node:v8')).setFlagsFromString('--interrupt-budget=1000000');
+  setTimeout(() => void raiseBudget(), AFTER_MS).unref();
 }

@@ -9,18 +9,22 @@ import type { KubeObject } from '../model/object.ts';
 import { BUILD } from '../model/version.ts';
 import { isSecret, leavesOf, SECRET_FIELDS } from '../objects/secrets/secret-values.ts';
 import { cacheDirectory } from '../system/cache.ts';
-import { SealedStore } from '../system/sealed-store.ts';
 import { digestOfData, MOST_KEPT } from './digest.ts';
 
 export const RENDER_CACHE_LIMIT_BYTES = 256 * 2 ** 20;
 
 export const renderCacheDirectory = (): string => join(cacheDirectory(process.env), 'renders');
 
-let cache: { readonly store: SealedStore; readonly isReadOnly: boolean } | undefined;
+let cache: { readonly isReadOnly: boolean } | undefined;
+
+const openStore = lazily(async () => {
+  const { SealedStore } = await import('../system/sealed-store.ts');
+  return new SealedStore(renderCacheDirectory(), RENDER_CACHE_LIMIT_BYTES);
+});
 
 /** Until this is called, renders last only as long as the process. */
-export function useRenderCache({ isReadOnly }: { readonly isReadOnly: boolean }): void {
-  cache = { store: new SealedStore(renderCacheDirectory(), RENDER_CACHE_LIMIT_BYTES), isReadOnly };
+export function useRenderCache(settings: { readonly isReadOnly: boolean }): void {
+  cache = settings;
 }
 
 /** What the caller knows about an input, and a renderer cannot see in it. */
@@ -64,10 +68,11 @@ export function cached<I extends object, R>({
   const program = lazily(() => orUserError(version()));
 
   async function readOrRender(input: I, { mayKeep }: CacheUse): Promise<R[]> {
-    const named = cache && (await program());
-    if (!cache || !named || named instanceof UserError) return render(input);
+    if (!cache) return render(input);
+    const [named, store] = await Promise.all([program(), openStore()]);
+    if (named instanceof UserError) return render(input);
     const key = `${BUILD} ${digestOfData(input)} ${named}`;
-    const kept = cache.store.read(key) as R[] | undefined;
+    const kept = store.read(key) as R[] | undefined;
     if (kept) return kept;
     const rendered = await render(input);
     const isKept =
@@ -75,7 +80,7 @@ export function cached<I extends object, R>({
       !cache.isReadOnly &&
       !rendered.map(objectOf).some(holdsSecretValues) &&
       (await isRepeatable(input));
-    if (isKept) cache.store.write(key, rendered);
+    if (isKept) store.write(key, rendered);
     return rendered;
   }
 

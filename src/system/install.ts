@@ -8,7 +8,6 @@ import { remember } from '../model/collections.ts';
 import { MachineError, messageOf, UserError } from '../model/errors.ts';
 import { cacheDirectory, cacheScratch, moveIntoPlace } from './cache.ts';
 import { diskFault } from './disk.ts';
-import { download } from './download.ts';
 import { INSTALLABLE_PROGRAMS, type InstallableProgram, type ReleaseArchive } from './installable.ts';
 import { findProgram, pathOf, runProgram } from './program.ts';
 
@@ -59,7 +58,10 @@ async function fromConda(
 }
 
 async function downloadWithProgress(url: string): Promise<Buffer> {
-  const { default: progress } = await import('cli-progress');
+  const [{ default: progress }, { download }] = await Promise.all([
+    import('cli-progress'),
+    import('./download.ts'),
+  ]);
   // It draws only on a terminal.
   const bar = new progress.SingleBar({
     format: '[{bar}] {percentage}%',
@@ -74,6 +76,7 @@ async function downloadWithProgress(url: string): Promise<Buffer> {
 }
 
 async function publishedHash(url: string, checksums: string): Promise<string | undefined> {
+  const { download } = await import('./download.ts');
   const lines = (await download(checksums)).toString().split('\n');
   return lines
     .map((line) => line.trim().split(/\s+\*?/))

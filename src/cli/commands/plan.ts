@@ -7,7 +7,6 @@ import type { PlannedApp } from '../../run/plan-cluster.ts';
 import { planRun } from '../../run/plan-run.ts';
 import type { Run } from '../../run/render-run.ts';
 import { reportOptionsOf } from '../../run/report.ts';
-import { writePrivateFile } from '../../system/private-file.ts';
 import { exitCodeOf } from '../exit-codes.ts';
 import { flagName } from '../flag.ts';
 import { printReport } from '../output.ts';
@@ -54,9 +53,10 @@ async function save(
     throw new UserError(
       '--out saves a plan for kubeplan apply, which is server-side. Leave out --out, and use kubectl apply.',
     );
-  const [{ clusterUid }, { encodePlan }] = await Promise.all([
+  const [{ clusterUid }, { encodePlan }, { writePrivateFile }] = await Promise.all([
     import('../../apply/freshness.ts'),
     import('../../report/saved-plan.ts'),
+    import('../../system/private-file.ts'),
   ]);
   const { reader } = await clusters.environment(clusters.keyOf(app?.destination ?? {}, undefined)).cluster();
   writePrivateFile(

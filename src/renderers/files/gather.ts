@@ -9,7 +9,6 @@ import type { Manifest } from '../../model/object.ts';
 import { withoutCredentials } from '../../model/words.ts';
 import type { Location, Revision } from '../../sources/revision.ts';
 import type { Files } from '../../sources/tree.ts';
-import { download } from '../../system/download.ts';
 import { isWithin } from '../../system/repository.ts';
 import { type InputPaths, isUrl, locateInput, STDIN } from '../input-paths.ts';
 import { type FileList, findFiles } from './find.ts';
@@ -19,7 +18,7 @@ import { renderFiles } from './load.ts';
 const drained = new Map<string, Promise<Buffer>>();
 
 async function drain(path: string, name: string): Promise<Buffer> {
-  if (isUrl(path)) return download(path);
+  if (isUrl(path)) return (await import('../../system/download.ts')).download(path);
   return readStream(path === STDIN ? process.stdin : createReadStream(path), name, new InputBudget()).catch(
     (error: unknown) => Promise.reject(error instanceof UserError ? error : fileError('read', name, error)),
   );
