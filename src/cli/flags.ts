@@ -180,6 +180,10 @@ export const FLAGS = {
     output: { type: ['tree', 'json'], short: 'o', value: 'format', help: 'the format (default: tree)' },
     clusterDomain: { type: 'text', value: 'domain', help: "the cluster's DNS domain (default: cluster.local)" },
   }),
+  cache: group('Cache', {
+    programs: { type: 'switch', help: 'with clear, also remove the programs that kubeplan has installed' },
+    output: { type: ['table', 'json'], short: 'o', value: 'format', help: 'the format (default: table)' },
+  }),
   init: group('Inventory', {
     namespace: { type: 'text', short: 'n', value: 'name', help: "the inventory's namespace (default: the manifests', else the kubeconfig's)" },
     name: { type: 'text', value: 'name', help: "the inventory's name (default: a random one)" },

@@ -4,6 +4,7 @@ import { Argument, Command } from 'commander';
 import { VERSION } from '../model/version.ts';
 import type * as apply from './commands/apply.ts';
 import type * as apps from './commands/apps.ts';
+import type * as cache from './commands/cache.ts';
 import type * as check from './commands/check.ts';
 import type * as diff from './commands/diff.ts';
 import type * as init from './commands/init.ts';
@@ -40,6 +41,7 @@ export const COMMAND_FLAGS = {
   diff: ['files', 'manager', 'cluster', 'replica', 'diff'],
   rbac: [...ONE_APP, 'cluster', 'config', 'rbac'],
   inspect: ['cluster', 'inspect'],
+  cache: ['cache'],
   completion: [],
   init: ['init'],
 } satisfies Record<string, readonly GroupName[]>;
@@ -173,6 +175,13 @@ ${examples(
     .addHelpText('after', examples('kubeplan inspect statefulset/db -n shop'))
     .action(async (target: string, flags: inspect.Flags) =>
       finish(await (await import('./commands/inspect.ts')).run(target, flags)),
+    );
+
+  command('cache', 'show or clear what is kept between runs')
+    .addArgument(new Argument('[action]').choices(['show', 'clear']).default('show'))
+    .addHelpText('after', examples('kubeplan cache', 'kubeplan cache clear'))
+    .action(async (action: 'show' | 'clear', flags: cache.Flags) =>
+      finish(await (await import('./commands/cache.ts')).run(action, flags)),
     );
 
   command('completion', 'print a completion script')
