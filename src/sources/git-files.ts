@@ -19,6 +19,8 @@ export interface WorkTreeIndex {
   readonly ignored: readonly string[];
   /** The files that git would add. */
   readonly untracked: readonly string[];
+  /** With its links and submodules. */
+  readonly tracked: readonly string[];
   /** The commit that the index has for each submodule. */
   readonly submodules: ReadonlyMap<string, string>;
   /** Tracked files whose changes git was told not to look for, as by a sparse checkout. */
@@ -48,6 +50,7 @@ export async function readIndex(repository: string): Promise<WorkTreeIndex> {
     ignored: [...ignored.map((path) => path.replace(/\/$/, '')), ...inner.flat()],
     // A repository inside this one is listed as a directory, and is no part of it.
     untracked: untracked.filter((path) => !path.endsWith('/')),
+    tracked: tracked.map(({ path }) => path),
     submodules: new Map(submodules.map(({ path, object }) => [path, object])),
     unwatched: tracked.filter(({ tag }) => tag !== 'H').map(({ path }) => path),
   };

@@ -8,6 +8,7 @@ import { lazily, remember } from '../model/collections.ts';
 import { decodeText } from '../model/encoding.ts';
 import { UserError } from '../model/errors.ts';
 import { compareText } from '../model/identity.ts';
+import { refuseCommittedCache } from '../system/cache.ts';
 import { scratchDirectory } from '../system/cleanup.ts';
 import { isWithin, leavesRepository, realPath, repositoryOf } from '../system/repository.ts';
 import {
@@ -185,10 +186,9 @@ export async function openRevisions({
   const hasGit = existsSync(join(root, '.git'));
   const index = lazily(() => readIndex(root));
   const show = shownFromHere(root);
-  const [sha, { ignored = [], untracked = [], submodules = undefined } = {}] = await Promise.all([
-    ref && commitNamed(root, ref),
-    isConfined && hasGit ? index() : undefined,
-  ]);
+  const [sha, { ignored = [], untracked = [], tracked = [], submodules = undefined } = {}] =
+    await Promise.all([ref && commitNamed(root, ref), isConfined && hasGit ? index() : undefined]);
+  refuseCommittedCache(root, tracked);
   const whole = directoryStore(root, { onAccess, isIgnored: ignoredAmong(root, ignored) });
   const storeAt = async (commit: string): Promise<{ files: CommitFiles; store: FileStore }> => {
     const scratch = scratchDirectory('kubeplan-base-').path;

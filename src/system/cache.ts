@@ -1,12 +1,32 @@
 import { cpSync, existsSync, mkdirSync, renameSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative, resolve, sep } from 'node:path';
 
-import { codeOf, fileError, MachineError } from '../model/errors.ts';
+import { codeOf, fileError, MachineError, UserError } from '../model/errors.ts';
 import { type Scratch, scratchDirectory } from './cleanup.ts';
+import { isWithin, realPath } from './repository.ts';
 
 export const cacheDirectory = (env: NodeJS.ProcessEnv): string =>
   join(env.XDG_CACHE_HOME || join(env.HOME ?? homedir(), '.cache'), 'kubeplan');
+
+/**
+ * GitLab saves only caches that lie in the checkout. There a branch could commit renders, sources and programs of its own,
+ * or a link that leads to them. `tracked` are the paths that git tracks below `root`.
+ */
+export function refuseCommittedCache(root: string, tracked: readonly string[]): void {
+  const cache = resolve(cacheDirectory(process.env));
+  const places = [cache, `${cache}-private`]
+    .flatMap((place) => [place, realPath(place)])
+    .filter((place) => isWithin(root, place))
+    .map((place) => `${relative(root, place).replaceAll(sep, '/')}/`.toLowerCase());
+  const overlaps = (path: string): boolean =>
+    places.some((place) => place.startsWith(path) || path.startsWith(place));
+  const found = places.length > 0 && tracked.find((path) => overlaps(`${path.toLowerCase()}/`));
+  if (found)
+    throw new UserError(
+      `git tracks ${found}, where kubeplan has its cache. Remove it from the repository, or set XDG_CACHE_HOME to another directory.`,
+    );
+}
 
 /** A scratch directory in a part of the cache, so that what is made in it can be renamed into place. */
 export function cacheScratch(parent: string): Scratch {
