@@ -13,6 +13,7 @@ import { existsAt, isUrl, pathsOf } from '../renderers/input-paths.ts';
 import type { Config } from '../report/config/config.ts';
 import type { RenderClusters } from '../run/app-graph.ts';
 import { placed } from '../run/catalog.ts';
+import { seemsToChangeObjects } from '../run/idle-change.ts';
 import { NO_CLUSTERS } from '../run/list-apps.ts';
 import { renderAlone, type Run } from '../run/render-run.ts';
 import type { RenderTarget } from '../run/resolve-context.ts';
@@ -216,10 +217,6 @@ export async function runWithoutCluster(
   return { run: { ...run, clusters: NO_CLUSTERS, assumedIn }, flags, config };
 }
 
-/** Files that no deployer reads. A branch that changes only such needs no sandbox, so none is started ahead. */
-const isProse = (path: string): boolean =>
-  /^\.(?:github|gitlab|forgejo|gitea)\/|\.(?:md|png|jpe?g|svg|gif)$/i.test(path);
-
 export async function runOf(given: RunFlags): Promise<Settings<RunFlags> & { readonly run: Run }> {
   const { run, entries, revisions, flags, config } = await appsOf(given);
   const { workTree, base } = revisions;
@@ -236,7 +233,7 @@ export async function runOf(given: RunFlags): Promise<Settings<RunFlags> & { rea
   const clusters = await clustersOf(
     { ...flags, readOnly },
     {
-      startsAtOnce: isSeveral && !base?.changed.every(isProse),
+      startsAtOnce: isSeveral && (!base || run.allApps || seemsToChangeObjects(workTree, base)),
       entries: entries[0] === flags ? [] : entries,
       loadCrds,
     },

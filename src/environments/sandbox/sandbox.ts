@@ -10,6 +10,7 @@ import { isKind } from '../../model/identity.ts';
 import { CRD } from '../../model/kinds.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
 import type { PackageSource } from '../../plan/package-source.ts';
+import { runProgram } from '../../system/program.ts';
 import type { Binaries } from '../control-plane/binaries.ts';
 import { binaryCache } from '../control-plane/binary-cache.ts';
 import { installerFor } from '../control-plane/installer.ts';
@@ -83,6 +84,16 @@ export function sandboxEnvironment(options: SandboxOptions): Environment {
     return kept ?? keep(capabilitiesOf((await plane()).cluster));
   });
 
+  /** A run that plans nothing still names the version, and no server is started for that. */
+  async function version(): Promise<string> {
+    if (started) return (await builtIn()).version;
+    const binaries = await options.binaries();
+    const { kept, keep } = binaryCache<string>(binaries, 'version');
+    if (kept) return kept;
+    const printed = /v\d\S*/.exec((await runProgram(binaries.apiServer, ['--version'])).stdout.toString());
+    return printed ? keep(printed[0]) : (await builtIn()).version;
+  }
+
   async function fill(change: ClusterChange): Promise<Filling> {
     const around = change.neighbours.flatMap(({ rendered, matters }) =>
       rendered.manifests.filter((each) => matters(each)),
@@ -131,7 +142,7 @@ export function sandboxEnvironment(options: SandboxOptions): Environment {
   return {
     existing: undefined,
     cluster: async () => (await plane()).cluster,
-    info: async () => ({ context: 'sandbox', server: 'sandbox', version: (await builtIn()).version }),
+    info: async () => ({ context: 'sandbox', server: 'sandbox', version: await version() }),
     namespace: async () => 'default',
     async capabilities() {
       const { version, apiVersions } = await builtIn();
