@@ -9,7 +9,7 @@ const { Script } = require('node:vm');
 try {
   const filename = join(__dirname, '..', 'dist', 'main.cjs');
   const cachedData = existsSync(`${filename}.cache`) ? readFileSync(`${filename}.cache`) : undefined;
-  new Script(readFileSync(filename, 'utf8'), { filename, cachedData }).runInThisContext()(
+  new Script(readFileSync(filename, 'latin1'), { filename, cachedData }).runInThisContext()(
     createRequire(filename),
   );
 } catch (error) {

@@ -65,8 +65,12 @@ writeFileSync(
   noticesFor(builds.map(({ metafile }) => metafile)),
 );
 
-// Compiled eagerly, so that the cache holds every function. V8 accepts it only under the flags it was saved with.
+// ASCII is read three times as fast as UTF-8. esbuild leaves other characters only in regular expressions.
 const filename = join(root, 'dist', 'main.cjs');
+const escaped = (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
+writeFileSync(filename, readFileSync(filename, 'utf8').replace(/[\x80-\uffff]/g, escaped));
+
+// Compiled eagerly, so that the cache holds every function. V8 accepts it only under the flags it was saved with.
 setFlagsFromString('--no-lazy');
 const script = new Script(readFileSync(filename, 'utf8'), { filename });
 setFlagsFromString('--lazy');
