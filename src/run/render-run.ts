@@ -184,6 +184,7 @@ export const renderRun = (run: Run<RenderClusters>, progress: Progress): Promise
       [...branch.nodes.values()].filter((node) => isSelected(node, run.only) && !isRead(node));
     const others = (): AppNode[] => select().filter(({ app }) => !touched.has(app.name));
     const add = async (names: readonly string[]): Promise<boolean> => {
+      if (names.length === 0 && !run.allApps) return false;
       for (const name of names) touched.add(name);
       for (const node of names.flatMap((name) =>
         [branch, base].flatMap((graph) => graph?.nodes.get(name) ?? []),
