@@ -6,7 +6,7 @@ import type { Access } from './access.ts';
 import { DryRunner } from './changes.ts';
 import { discover, discoverVersion, FIRST_CONTACT_MS } from './discovery.ts';
 import type { Failure } from './failure.ts';
-import { Transport } from './http/transport.ts';
+import type { Transport } from './http/transport.ts';
 import { Mapper } from './mapper.ts';
 import { Reader } from './reader.ts';
 import { required } from './required.ts';

@@ -1,6 +1,6 @@
 import { type Access, type AccessOptions, resolveAccess } from './access.ts';
 import { type Cluster, openCluster } from './cluster.ts';
-import { Transport, type TransportOptions } from './http/transport.ts';
+import type { Transport, TransportOptions } from './http/transport.ts';
 
 export type ConnectOptions = AccessOptions & TransportOptions;
 
@@ -13,7 +13,7 @@ export interface Session {
 
 export async function connect(options: ConnectOptions): Promise<Session> {
   const access = resolveAccess(options, process.env);
-  const transport = new Transport(access, options);
+  const transport = new (await import('./http/transport.ts')).Transport(access, options);
   return { access, transport, cluster: await openCluster(access, transport) };
 }
 

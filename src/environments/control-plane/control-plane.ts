@@ -5,7 +5,6 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 import { resolveAccess } from '../../cluster/access.ts';
-import { Transport } from '../../cluster/http/transport.ts';
 import { UserError } from '../../model/errors.ts';
 import { scratchDirectory } from '../../system/cleanup.ts';
 import { refuseFullDisk } from '../../system/disk.ts';
@@ -47,6 +46,7 @@ export async function freePorts(): Promise<Ports> {
 
 async function isServing({ kubeconfig, certificate, readyPaths }: PlaneSettings): Promise<boolean> {
   if (!existsSync(certificate) || !existsSync(join(certificate, '..', 'apiserver.key'))) return false;
+  const { Transport } = await import('../../cluster/http/transport.ts');
   const transport = new Transport(resolveAccess({ kubeconfig }, {}));
   try {
     for (const path of readyPaths) {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
 import { type Result, succeeded } from '../../cluster/failure.ts';
-import { Transport } from '../../cluster/http/transport.ts';
+import type { Transport } from '../../cluster/http/transport.ts';
 import type { Address } from '../../cluster/paths.ts';
 import type { LiveRead } from '../../cluster/read-many.ts';
 import { type ListOptions, type Page, Reader } from '../../cluster/reader.ts';

@@ -1,7 +1,7 @@
 // What the real cluster has around the base's objects, from its controllers or its administrators.
 import { type Patch, Writer } from '../../cluster/changes.ts';
 import type { Session } from '../../cluster/connect.ts';
-import { Transport } from '../../cluster/http/transport.ts';
+import type { Transport } from '../../cluster/http/transport.ts';
 import type { Address } from '../../cluster/paths.ts';
 import { required } from '../../cluster/required.ts';
 import { groupBy, indexBy } from '../../model/collections.ts';
