@@ -11,9 +11,8 @@ import type { FilesInput } from '../renderers/files/load.ts';
 import { withHelmPhases } from '../renderers/helm/output.ts';
 import { locateInput } from '../renderers/input-paths.ts';
 import { type Input, render } from '../renderers/input.ts';
-import { directoryCheckout } from '../sources/checkouts.ts';
 import { pathBelow } from '../sources/directory.ts';
-import type { Checkout, Location, Revision } from '../sources/revision.ts';
+import { type Checkout, directoryCheckout, type Location, type Revision } from '../sources/revision.ts';
 import { realPath, repositoryOf } from '../system/repository.ts';
 import type { App, Rendered, RenderJob, ResolveContext } from './deployer.ts';
 

@@ -2,21 +2,16 @@
 import { cpSync } from 'node:fs';
 import { basename, join } from 'node:path';
 
-import { lazily, oncePer, remember } from '../model/collections.ts';
+import { oncePer, remember } from '../model/collections.ts';
 import { withoutCredentials } from '../model/words.ts';
 import { scratchDirectory } from '../system/cleanup.ts';
 import { leadsOut, leavesRepository, realPath } from '../system/repository.ts';
 import { mappingOf, notAvailable, type SourceAccess } from './access.ts';
-import { directoryTree, fetchedTree } from './directory.ts';
+import { fetchedTree } from './directory.ts';
 import { fetchCommit, type Submodule, submoduleUrl } from './git-remote.ts';
 import type { GitRevision } from './git.ts';
-import { type Checkout, cleanCommitOf } from './revision.ts';
+import type { Checkout } from './revision.ts';
 import { canonicalUrl } from './url.ts';
-
-export const directoryCheckout = (root: string): Checkout => ({
-  files: directoryTree(root),
-  commit: lazily(() => cleanCommitOf(root)),
-});
 
 export async function isOwnRepository(url: string, access: SourceAccess): Promise<boolean> {
   const mapped = mappingOf(access, url);

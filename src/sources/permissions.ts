@@ -3,7 +3,6 @@
 import { groupBy, lazily, remember } from '../model/collections.ts';
 import type { PrivateAddressRule } from '../system/addresses.ts';
 import { git } from './git.ts';
-import { addedRepositories } from './logins.ts';
 import { parseRemoteBase, type SourceAddress, sourceAddressOf } from './url.ts';
 
 export interface SourcePermissions {
@@ -78,7 +77,8 @@ async function addressesAtBase({ root, commit }: Base, host: string): Promise<So
   );
 }
 
-function addressesOnCommandLine(words: readonly string[]): SourceAddress[] {
+async function addressesOnCommandLine(words: readonly string[]): Promise<SourceAddress[]> {
+  const { addedRepositories } = await import('./logins.ts');
   const values = words.map((word) => word.replace(/^--[\w-]+=/, ''));
   // `--chart REPO/NAME` names the repository that the user has added to Helm.
   const added = addedRepositories().filter(({ name }) =>
@@ -108,7 +108,7 @@ export function permissionsOfBranch(
     more: SourceAddress[] = [],
   ): Promise<SourceAddress[]> =>
     [
-      ...given(),
+      ...(await given()),
       ...more,
       ...(base ? await remember(byHost, host, () => addressesAtBase(base, host)) : []),
     ].filter((named) => named.host === host && named.port === port);

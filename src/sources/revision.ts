@@ -281,6 +281,11 @@ export async function openRevisions({
   };
 }
 
+export const directoryCheckout = (root: string): Checkout => ({
+  files: directoryTree(root),
+  commit: lazily(() => cleanCommitOf(root)),
+});
+
 /** Undefined unless the directory is a repository with no changes. */
 export async function cleanCommitOf(root: string): Promise<string | undefined> {
   const status = existsSync(join(root, '.git'))
