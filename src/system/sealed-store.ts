@@ -1,10 +1,9 @@
 // A directory of values, each encrypted under the key that finds it. So a damaged file is noticed when it is read, and
 // whoever gets a copy of the directory, as a fork's CI job may, can open only the values whose keys it has anyway.
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
-import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
-import writeFileAtomic from 'write-file-atomic';
 
 import { digestOf } from '../model/digest.ts';
 
@@ -79,7 +78,8 @@ export class SealedStore {
         this.#roomBytes = margin;
       }
       this.#roomBytes -= sealed.length;
-      writeFileAtomic.sync(this.#pathOf(key), sealed, { mode: 0o600, fsync: false });
+      // A process that reads it meanwhile finds it damaged, and does the work itself.
+      writeFileSync(this.#pathOf(key), sealed, { mode: 0o600 });
     } catch {
       // The disk is full, or the directory is not ours.
     }
