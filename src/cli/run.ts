@@ -27,7 +27,7 @@ import type { CheckFlags, FollowFlags, OutputFlags, ReplicaFlags, ReviewFlags } 
 import { inputOf } from './input.ts';
 import { openConfig } from './run-config.ts';
 import { checkedFlags, flagsWith, namesInput, onlyEntry, type Settings } from './settings.ts';
-import { note } from './terminal.ts';
+import { note, withProgress } from './terminal.ts';
 
 export interface RunFlags
   extends PlanFlags, FollowFlags, ReviewFlags, ReplicaFlags, CheckFlags, Partial<OutputFlags> {
@@ -55,6 +55,7 @@ function sourceOptionsOf(
     ofForge: given.forgeTargetBranch || GITHUB_BASE_REF || CI_MERGE_REQUEST_TARGET_BRANCH_NAME || undefined,
     isUntrusted: given.untrusted === true,
     commandLine: process.argv.slice(2),
+    whileFetching: (fetch) => withProgress('Fetching sources', fetch),
   };
 }
 

@@ -1,6 +1,7 @@
 // Results go to stdout; progress and notes go to stderr.
 import { writeFileSync } from 'node:fs';
 import { Socket } from 'node:net';
+import { unique } from '../model/collections.ts';
 import { codeOf, fileError } from '../model/errors.ts';
 import { shorten } from '../model/words.ts';
 import { printable, withoutLogCommands } from '../report/formats/text.ts';
@@ -44,8 +45,8 @@ export function note(message: string): void {
   process.stderr.write(`${withoutLogCommands(message.split('\n').map(printable).join('\n'))}\n`);
 }
 
-/** Of those that run at once, the latest is shown. */
-const tasks: unknown[] = [];
+/** Those that run at once share a line, which the oldest draws. */
+const tasks: { status: string }[] = [];
 
 /** Shows how far a long task has come: in place on a terminal, and as an occasional line in a log. */
 export async function withProgress<T>(
@@ -54,21 +55,24 @@ export async function withProgress<T>(
 ): Promise<T> {
   const interactive = isInteractive(process.stderr);
   const startedAt = Date.now();
-  let status = `${label}…`;
+  const own = { status: `${label}…` };
   const show = (): void => {
-    if (tasks.at(-1) !== task) return;
+    if (tasks[0] !== own) return;
+    const status = unique(tasks.map((each) => each.status).toReversed()).join(' · ');
     if (!interactive) return note(status);
     if (Date.now() - startedAt < 500) return;
     process.stderr.write(CLEAR_LINE + shorten(printable(status), (process.stderr.columns || 80) - 1));
     statusShown = true;
   };
   const timer = setInterval(show, interactive ? 100 : 3000);
-  tasks.push(task);
+  tasks.push(own);
   try {
-    return await task((done, total, what = 'objects') => (status = `${label}: ${done} of ${total} ${what}`));
+    return await task(
+      (done, total, what = 'objects') => (own.status = `${label}: ${done} of ${total} ${what}`),
+    );
   } finally {
-    tasks.splice(tasks.indexOf(task), 1);
+    tasks.splice(tasks.indexOf(own), 1);
     clearInterval(timer);
-    clearStatus();
+    if (tasks.length === 0) clearStatus();
   }
 }

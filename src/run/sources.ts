@@ -39,7 +39,8 @@ export async function openRepository({ near, ...options }: RepositoryOptions): P
   return openRevisions({ ...options, root: root ?? realPath('.') });
 }
 
-export interface SourceOptions extends Partial<Pick<TargetOptions, 'given' | 'ofForge'>> {
+export interface SourceOptions
+  extends Partial<Pick<TargetOptions, 'given' | 'ofForge'>>, Pick<SourceAccess, 'whileFetching'> {
   readonly offline?: boolean;
   readonly mappings?: readonly { readonly url: string; readonly path: string }[];
   /** The work tree is a stranger's even if there is no base. */
@@ -58,7 +59,7 @@ function mappingIn(revision: Revision, { url, path }: { url: string; path: strin
 }
 
 export function sourcesOf({ workTree, base }: Revisions, options: SourceOptions = {}): RunSources {
-  const { offline = false, mappings = [], given = [], ofForge, commandLine = [] } = options;
+  const { offline = false, mappings = [], given = [], ofForge, commandLine = [], whileFetching } = options;
   const own = ownRepository(workTree, { given, ofForge, base });
   const isUntrusted = base !== undefined || options.isUntrusted === true;
   const permissions = isUntrusted
@@ -67,6 +68,7 @@ export function sourcesOf({ workTree, base }: Revisions, options: SourceOptions 
   const branch = {
     ...permissions,
     offline,
+    whileFetching,
     own,
     mappings: mappings.map((each) => mappingIn(workTree, each)),
   };
@@ -80,7 +82,7 @@ export function sourcesOf({ workTree, base }: Revisions, options: SourceOptions 
     isUntrusted,
     base: {
       revision: base,
-      sources: { ...TRUSTED, offline, own: { ...own, revision: base }, mappings: atBase },
+      sources: { ...TRUSTED, offline, whileFetching, own: { ...own, revision: base }, mappings: atBase },
     },
   };
 }

@@ -21,6 +21,8 @@ export interface SourceAccess extends SourcePermissions {
   /** Local directories that stand for URLs. */
   readonly mappings: readonly SourceMapping[];
   readonly own: OwnRepository;
+  /** Runs each fetch, so that the user can be told of it. It gets no URL, since that may hold a Secret's value. */
+  readonly whileFetching?: <T>(fetch: () => Promise<T>) => Promise<T>;
 }
 
 export const mappingOf = ({ mappings }: SourceAccess, url: string): SourceMapping | undefined =>

@@ -85,19 +85,19 @@ async function fetchOrReuse<Details>(
     const [directory, contacted] = [join(scratch.path, 'files'), new Set<string>()];
     let usedLogin = holdsLogin;
     mkdirSync(directory);
-    const details = await onNetwork(() =>
-      fetch({
-        directory,
-        mayLogIn,
-        isGuarded: access.mayReachPrivate !== undefined,
-        cached: cached?.details,
-        noteLogin: () => void (usedLogin = true),
-        async mayReachPrivate(target) {
-          contacted.add(target.origin);
-          return access.mayReachPrivate?.(target) ?? true;
-        },
-      }),
-    );
+    const context: FetchContext<Details> = {
+      directory,
+      mayLogIn,
+      isGuarded: access.mayReachPrivate !== undefined,
+      cached: cached?.details,
+      noteLogin: () => void (usedLogin = true),
+      async mayReachPrivate(target) {
+        contacted.add(target.origin);
+        return access.mayReachPrivate?.(target) ?? true;
+      },
+    };
+    const start = (): Promise<Details> => fetch(context);
+    const details = await onNetwork(() => access.whileFetching?.(start) ?? start());
     if (cached && details && details === cached.details) return cached;
     if (mayLogIn) forgetEntry(sourceCache(!usedLogin), request);
     return writeEntry(sourceCache(usedLogin), request, {
