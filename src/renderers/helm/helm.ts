@@ -10,8 +10,14 @@ import { cached } from '../cache.ts';
 import { renderWith, versionPrintedBy } from '../program.ts';
 import { textsOfChart } from './chart-texts.ts';
 import { type ChartInput, valueTexts } from './chart.ts';
-import { chartManifests } from './output.ts';
-import { callsClock, callsRandom, chartCallsClock, chartCallsRandom } from './template-calls.ts';
+import { chartManifests, inFixedOrder } from './output.ts';
+import {
+  callsClock,
+  callsRandom,
+  chartCallsClock,
+  chartCallsRandom,
+  chartListsKeys,
+} from './template-calls.ts';
 
 const printedVersion = lazily(() => versionPrintedBy([['helm', 'version', '--short']], 'a chart'));
 
@@ -94,7 +100,8 @@ async function template(input: ChartInput): Promise<Manifest[]> {
     ...(version ? [`--kube-version=${version}`] : []),
     ...(apiVersions.length > 0 ? [`--api-versions=${apiVersions.join()}`] : []),
   ];
-  return chartManifests(await runHelm(command, input), input.chart);
+  const manifests = chartManifests(await runHelm(command, input), input.chart);
+  return chartListsKeys(await textsOfChart(input.chart.files)) ? inFixedOrder(manifests) : manifests;
 }
 
 /** As `helm template` does: with hooks, and with `crds/` if the flags ask for them. */

@@ -2,9 +2,10 @@
 
 import { join } from 'node:path';
 
+import { groupBy } from '../../model/collections.ts';
 import { decodeText } from '../../model/encoding.ts';
 import { finding } from '../../model/finding.ts';
-import { idOf } from '../../model/identity.ts';
+import { compareText, idOf, keyOf } from '../../model/identity.ts';
 import { annotationOf, type KubeObject, type Manifest } from '../../model/object.ts';
 import { parseManifests } from '../files/load.ts';
 import type { Chart } from './chart.ts';
@@ -68,6 +69,14 @@ export const chartManifests = (text: string, chart: Chart): Manifest[] =>
         ? { ...manifest, findings: [...(manifest.findings ?? []), SCHEMA_SKIPPED] }
         : manifest,
     );
+
+/** `keys` gives a map's keys in an order that differs from run to run. So a template's objects of one kind are put by name. */
+export function inFixedOrder(manifests: readonly Manifest[]): Manifest[] {
+  const groupOf = ({ template, object }: Manifest): string => `${object.kind} ${template}`;
+  return [...groupBy(manifests, groupOf).values()].flatMap((group) =>
+    group.toSorted((a, b) => compareText(keyOf(idOf(a.object)), keyOf(idOf(b.object)))),
+  );
+}
 
 /** A hook gets its `phases`. Helm 3 still takes the name that tests had in Helm 2. */
 export function withHelmPhases(manifest: Manifest): Manifest {

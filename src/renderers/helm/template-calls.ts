@@ -43,6 +43,9 @@ const calling =
 export const [callsRandom, callsClock] = [calling(RANDOM), calling(CLOCK)];
 
 export const chartCallsRandom = oncePer((files: ChartTexts) => callsRandom(files.values()));
+export const chartListsKeys = oncePer((files: ChartTexts) =>
+  calling(/(?<![\w.$"])(?:keys|values) /)(files.values()),
+);
 export const chartCallsClock = oncePer((files: ChartTexts) => callsClock(files.values()));
 
 /** A subchart's directory need not have the name that Helm prints, so subcharts' templates are told apart by file alone. */
