@@ -32,13 +32,15 @@ interface StoredFile {
   readonly usedAt: number;
 }
 
+/** CI restores and saves the whole directory each time, so what is no longer used goes before the limit is reached. */
+const MOST_IDLE_MS = 14 * 24 * 3_600_000;
+
 /** The files to remove, the longest unused first, so that the rest fit. */
-export function beyondLimit<T extends Omit<StoredFile, 'path'>>(
-  files: readonly T[],
-  limitBytes: number,
-): T[] {
+function beyondLimit(files: readonly StoredFile[], limitBytes: number): StoredFile[] {
   let total = 0;
-  return files.toSorted((a, b) => b.usedAt - a.usedAt).filter(({ bytes }) => (total += bytes) > limitBytes);
+  return files
+    .toSorted((a, b) => b.usedAt - a.usedAt)
+    .filter(({ bytes, usedAt }) => (total += bytes) > limitBytes || Date.now() - usedAt > MOST_IDLE_MS);
 }
 
 /** Several processes can use one directory at once. If it cannot be read or written, that only costs time. */
