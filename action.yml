@@ -88,7 +88,7 @@ inputs:
     description: Tells apart the comments of several plans in one job. By default, the job and its matrix values.
     default: ${{ github.job }}
   cache:
-    description: Keep the build, the control plane and fetched sources between runs.
+    description: Keep the build, the control plane, fetched sources and renders between runs.
     default: 'true'
   token:
     description: The token to comment with.
@@ -150,6 +150,7 @@ runs:
         path: |
           ${{ steps.before.outputs.cache-path }}/*
           !${{ steps.before.outputs.cache-path }}/sources
+          !${{ steps.before.outputs.cache-path }}/renders
         key: ${{ steps.before.outputs.programs-prefix }}newest
         restore-keys: ${{ steps.before.outputs.programs-prefix }}
     - name: Restore the sources
@@ -160,6 +161,14 @@ runs:
         path: ${{ steps.before.outputs.cache-path }}/sources
         key: ${{ steps.before.outputs.sources-prefix }}newest
         restore-keys: ${{ steps.before.outputs.sources-prefix }}
+    - name: Restore the renders
+      id: renders
+      if: inputs.cache == 'true'
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ steps.before.outputs.cache-path }}/renders
+        key: ${{ steps.before.outputs.renders-prefix }}newest
+        restore-keys: ${{ steps.before.outputs.renders-prefix }}
     - name: Build kubeplan
       shell: bash
       run: test -f "$GITHUB_ACTION_PATH/dist/action.js" || node "$GITHUB_ACTION_PATH/scripts/setup.js"
@@ -247,6 +256,7 @@ runs:
         path: |
           ${{ steps.after.outputs.cache-path }}/*
           !${{ steps.after.outputs.cache-path }}/sources
+          !${{ steps.after.outputs.cache-path }}/renders
         key: ${{ steps.after.outputs.programs-key }}
     - name: Save the sources
       if: steps.after.outputs.sources-key != '' && steps.after.outputs.sources-key != steps.sources.outputs.cache-matched-key
@@ -254,6 +264,12 @@ runs:
       with:
         path: ${{ steps.after.outputs.cache-path }}/sources
         key: ${{ steps.after.outputs.sources-key }}
+    - name: Save the renders
+      if: steps.after.outputs.renders-key != '' && steps.after.outputs.renders-key != steps.renders.outputs.cache-matched-key
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ steps.after.outputs.cache-path }}/renders
+        key: ${{ steps.after.outputs.renders-key }}
     - name: Verdict
       shell: bash
       run: exit "$CODE"

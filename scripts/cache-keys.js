@@ -30,9 +30,11 @@ const keyOf = (prefix, files) =>
 const built = ['src', 'scripts', 'schemas', 'package.json', 'package-lock.json'].flatMap((name) =>
   filesIn(join(root, name)),
 );
-const sources = join(cache, 'sources');
+const [sources, renders] = [join(cache, 'sources'), join(cache, 'renders')];
 // The small files beside the programs are made again whenever a restore changes a program's time stamp.
-const programs = filesIn(cache).filter((file) => !file.startsWith(sources) && !file.endsWith('.json'));
+const programs = filesIn(cache).filter(
+  (file) => !file.startsWith(sources) && !file.startsWith(renders) && !file.endsWith('.json'),
+);
 const outputs = {
   'build-path': join(root, 'dist'),
   'build-key': `kubeplan-build-${platform}-${process.version}-${hashOf(built.flatMap((file) => [file.slice(root.length), readFileSync(file)]))}`,
@@ -42,5 +44,8 @@ const outputs = {
   // Caches under the prefix "kubeplan-sources-" may hold what was fetched with a login, so they are not restored.
   'sources-prefix': 'kubeplan-public-sources-',
   'sources-key': keyOf('kubeplan-public-sources-', filesIn(sources)),
+  // A fork's run adds no render, so it has nothing to save.
+  'renders-prefix': 'kubeplan-renders-',
+  'renders-key': keyOf('kubeplan-renders-', filesIn(renders)),
 };
 for (const [name, value] of Object.entries(outputs)) console.log(`${name}=${value}`);

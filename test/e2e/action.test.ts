@@ -200,6 +200,7 @@ it.skipIf(!findProgram('micromamba', pathOf(process.env)))(
     expect(store.keys).toEqual([
       expect.stringMatching(/^kubeplan-build-/),
       expect.stringMatching(/^kubeplan-programs-/),
+      expect.stringMatching(/^kubeplan-renders-/),
     ]);
   },
 );
