@@ -31,11 +31,14 @@ function isBuiltIn(value: Json): boolean {
 const embedsBuiltIn = (value: Json): boolean =>
   isRecord(value) && Object.values(value).some((member = null) => isBuiltIn(member) || embedsBuiltIn(member));
 
-/** A target's fields are regular expressions, so only plain names tell. */
+const matchesBuiltInGroup = (pattern: RegExp): boolean =>
+  pattern.test('extensions') || builtInKinds().some(({ group }) => pattern.test(group));
+
+/** A target's fields are regular expressions, so only plain names tell. Even there a dot stands for any character. */
 function isCustomTarget(target: Json): boolean {
   const [group, kind] = ['group', 'kind'].map((key) => textAt(target, key) ?? '') as [string, string];
   return group
-    ? /^[a-z\d.-]+$/.test(group) && !isBuiltInGroup(group)
+    ? /^[a-z\d.-]+$/.test(group) && !isBuiltInGroup(group) && !matchesBuiltInGroup(new RegExp(`^${group}$`))
     : /^\w+$/.test(kind) && !builtInNames().has(kind);
 }
 
