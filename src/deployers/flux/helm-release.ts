@@ -5,7 +5,7 @@ import { orUserError, Unrendered, UserError } from '../../model/errors.ts';
 import { noticeIf } from '../../model/finding.ts';
 import { idOf, isKind } from '../../model/identity.ts';
 import { stringifyJson } from '../../model/json-text.ts';
-import { at, isEqual, listAt, mergeDeep, numberAt, textAt } from '../../model/json.ts';
+import { at, isEqual, type JsonObject, listAt, mergeDeep, numberAt, textAt } from '../../model/json.ts';
 import { CRD, NAMESPACE } from '../../model/kinds.ts';
 import { foundValue } from '../../model/lookup.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
@@ -128,6 +128,8 @@ function impliedNamespace({ object, source }: Manifest): Manifest[] {
 interface WantedRelease {
   /** The HelmRelease, as this variant has it. */
   readonly object: KubeObject;
+  /** That of its HelmChart, so that an edit there touches it. */
+  readonly chartSpec: JsonObject | undefined;
   readonly job: ReleaseJob;
   readonly record: ReleaseRecord;
   /** Why a whole document of values is missing. */
@@ -226,9 +228,10 @@ async function resolveWanted(
     installsCrds: true,
     record: recordState,
   };
-  const shaping = [names, spec ?? null, at(release, 'spec', 'postRenderers') ?? null];
+  const shaping = [names, at(release, 'spec', 'postRenderers') ?? null];
   const wanted = {
     object: release,
+    chartSpec: spec,
     job,
     record,
     gap,
