@@ -270,9 +270,15 @@ export class AppGraph {
       node.implied = await impliedBy(node.manifests);
       return rendered;
     };
+    this.#reportProgress(app);
     node.rendered = await orUserError(render());
     if (node.rendered instanceof UserError) node.manifests = [];
-    this.options.onProgress(Math.min(++this.#renders, this.nodes.size), this.nodes.size, app.name);
+    this.#renders++;
+    this.#reportProgress(app);
+  }
+
+  #reportProgress({ name }: App): void {
+    this.options.onProgress(Math.min(this.#renders, this.nodes.size), this.nodes.size, name);
   }
 
   #renders = 0;
