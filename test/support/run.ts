@@ -42,13 +42,13 @@ export async function repositoryWith(files, changes = {}) {
   return root;
 }
 
-/** A run that follows the file apps.yaml. */
-export async function runIn(root, { base = 'main', ...more } = {}) {
+/** A run that follows the file or directory `input`. */
+export async function runIn(root, { base = 'main', input = 'apps.yaml', ...more } = {}) {
   const revisions = await openRevisions({ root, isConfined: true, base: base || undefined });
   const app = {
     name: 'main',
     deployer: 'native',
-    input: { files: [join(root, 'apps.yaml')], recursive: false },
+    input: { files: [join(root, input)], recursive: false },
     destination: {},
     intent: 'apply',
     overrides: { allowEmpty: true },

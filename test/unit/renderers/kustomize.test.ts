@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { UNKEPT } from '../../../src/renderers/cache.ts';
 import { buildKustomization } from '../../../src/renderers/kustomize/build.ts';
 import { gatherKustomization } from '../../../src/renderers/kustomize/gather.ts';
 import { withHelmCharts } from '../../../src/renderers/kustomize/helm-charts.ts';
@@ -47,7 +48,10 @@ async function namesBuiltFrom(kustomization, more = {}) {
   };
   const fetch = async ({ entry }) => ({ tree: remote, path: entry.split('/').at(-1) });
   const gathered = await gatherKustomization({ tree, path: 'app' }, { flags: [], fetch });
-  const built = await buildKustomization(await withHelmCharts(gathered, tree, { sources, isOutline: false }));
+  const built = await buildKustomization(
+    await withHelmCharts(gathered, tree, { sources, isOutline: false }),
+    UNKEPT,
+  );
   return built.map(({ manifest }) => manifest.object.metadata.name).join(' ');
 }
 
