@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import type { Resource } from '../../src/model/identity.ts';
 import type { JsonObject } from '../../src/model/json.ts';
 import { toYaml } from '../../src/report/formats/yaml.ts';
-import { atMost, compare, plan, plane, repositoryOf, write } from './harness.ts';
+import { atMost, cold, compare, plan, plane, repositoryOf, write } from './harness.ts';
 import type { CommandLine } from './measure.ts';
 import { itemOf, KINDS } from './workload.ts';
 
@@ -36,6 +36,11 @@ const templateOf = (kind: Resource): string =>
     .replaceAll('NAME', '{{ $.Release.Name }}-{{ . }}')
     .replace('app:1', 'app:{{ $.Values.tag }}')}{{- end }}`;
 
+export const chartFiles = (): Record<string, string> => ({
+  'chart/Chart.yaml': '{apiVersion: v2, name: app, version: 1.0.0}',
+  ...Object.fromEntries(KINDS.map((kind) => [`chart/templates/${kind.plural}.yaml`, templateOf(kind)])),
+});
+
 /** `helm template` for each app, on all cores. */
 const floorOf = (argumentsFile: string): CommandLine => [
   'sh',
@@ -46,9 +51,8 @@ const floorOf = (argumentsFile: string): CommandLine => [
 
 export async function argoRepository(): Promise<void> {
   const root = await repositoryOf('argo-cd', {
-    'chart/Chart.yaml': '{apiVersion: v2, name: app, version: 1.0.0}',
+    ...chartFiles(),
     ...Object.fromEntries([
-      ...KINDS.map((kind) => [`chart/templates/${kind.plural}.yaml`, templateOf(kind)] as const),
       ...NAMES.map((name) => [`cluster/${name}.yaml`, toYaml(applicationOf(name))] as const),
       ...NAMES.map((name) => [`values/${name}.yaml`, 'tag: 1'] as const),
     ]),
@@ -65,8 +69,8 @@ export async function argoRepository(): Promise<void> {
   const took = await compare(
     `${APPS} Argo CD apps`,
     {
-      'kubeplan, all': plan(...follow),
-      'kubeplan, one app changed': plan(...follow, '--base=HEAD'),
+      'kubeplan, all': cold(plan(...follow)),
+      'kubeplan, one app changed': cold(plan(...follow, '--base=HEAD')),
       floor: floorOf(
         write('helm-arguments', NAMES.map((name) => `${name} chart -f values/${name}.yaml\n`).join('')),
       ),

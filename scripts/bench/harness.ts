@@ -9,6 +9,7 @@ import { connect } from '../../src/cluster/connect.ts';
 import { collectionPath } from '../../src/cluster/paths.ts';
 import { writeTree } from '../../src/sources/tree.ts';
 import { stringifyJson } from '../../src/model/json-text.ts';
+import { renderCacheDirectory } from '../../src/renderers/cache.ts';
 import { toYaml } from '../../src/report/formats/yaml.ts';
 import { findBinaries } from '../../src/environments/control-plane/binaries.ts';
 import { findProgram, pathOf } from '../../src/system/program.ts';
@@ -52,6 +53,19 @@ process.env.PATH = [
   ...['gitops', 'helm-4'].map((name) => join(cacheDirectory(process.env), name, 'bin')),
   process.env.PATH,
 ].join(delimiter);
+
+// The user's own renders are neither read nor removed.
+process.env.KUBEBUILDER_ASSETS = binaries.directory;
+process.env.XDG_CACHE_HOME = join(scratch, 'cache');
+
+/** The command, with no render kept from an earlier run. */
+export const cold = (command: CommandLine): CommandLine => [
+  'sh',
+  '-c',
+  'rm -rf "$0" && exec "$@"',
+  renderCacheDirectory(),
+  ...command,
+];
 
 /** A git repository with these files in one commit. */
 export async function repositoryOf(name: string, files: Readonly<Record<string, string>>): Promise<string> {

@@ -11,6 +11,7 @@ import { CONFIG_MAP, DEPLOYMENT } from '../../src/model/kinds.ts';
 import { resolveDesiredObjects } from '../../src/plan/desired-objects.ts';
 import { FORMATS } from '../../src/report/formats/registry.ts';
 import { argoRepository } from './argo-cd.ts';
+import { oneLineChanges } from './change.ts';
 import { fluxRepository } from './flux.ts';
 import {
   access,
@@ -55,7 +56,7 @@ const WORK: Record<string, () => Promise<void>> = {
     });
     const best = quickerKubectl(took);
     atLeast('1,000 objects: kubectl ÷ kubeplan', best / took.kubeplan.seconds, 3);
-    atMost('1,000 objects: kubeplan ÷ floor', took.kubeplan.seconds / took.floor.seconds, 1.3);
+    atMost('1,000 objects: kubeplan ÷ floor', took.kubeplan.seconds / took.floor.seconds, 1.1);
     atMost(
       'The findings: kubeplan ÷ nothing to check',
       took.kubeplan.seconds / took['kubeplan, with nothing to check'].seconds,
@@ -156,6 +157,7 @@ const WORK: Record<string, () => Promise<void>> = {
     });
     atMost('2,000 ÷ 200 prunes', took['2,000'].seconds / took['200'].seconds, 11);
   },
+  change: oneLineChanges,
   flux: fluxRepository,
   argo: argoRepository,
   simulate: simulation,
