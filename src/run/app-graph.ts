@@ -1,33 +1,23 @@
 // The apps of one revision: those that are given, and those that their objects declare, to any depth.
 // An app can read what another renders, such as a ConfigMap of variables. So each one's questions are noted, and it is
 // resolved again if the answers turn out to be others.
-import { type App, declarationOf, type RenderedApp, type RenderJob } from '../deployers/deployer.ts';
+import type { App, RenderedApp, RenderJob } from '../deployers/deployer.ts';
 import { impliedBy, registrationOf } from '../deployers/registry.ts';
-import { groupBy, indexBy, oncePer } from '../model/collections.ts';
-import { digestOf } from '../model/digest.ts';
+import { groupBy, oncePer } from '../model/collections.ts';
 import { orUserError, UserError } from '../model/errors.ts';
-import { idOf, keyOf } from '../model/identity.ts';
-import { isEqual } from '../model/json.ts';
-import type { KubeObject } from '../model/object.ts';
 import { isEmptyInput } from '../renderers/input-paths.ts';
 import type { SourceAccess } from '../sources/access.ts';
 import { nextTurn } from '../system/turns.ts';
-import { type AppNode, childNode, depthOf, jobOf, objectsOfApp, renderedOf } from './app-node.ts';
+import { type AppNode, jobOf, objectsOfApp, unresolved } from './app-node.ts';
 import { answerTo, type Catalog, catalogOf, isSameAnswer, placed, recording } from './catalog.ts';
 import type { Clusters } from './clusters.ts';
-import { mayDeclare, mayInstallFlux, mayRender } from './job-text.ts';
-import {
-  type AppRendering,
-  outlineApp,
-  placeApp,
-  refuseTooManyApps,
-  renderApp,
-  withDeclaration,
-} from './render-app.ts';
+import { declaredApps } from './declared-apps.ts';
+import { mayDeclare } from './job-text.ts';
+import { type AppRendering, outlineApp, placeApp, renderApp, withDeclaration } from './render-app.ts';
+import { firstAmong, soughtBy, withSettledParents } from './render-order.ts';
 import type { ClusterView, RenderTarget } from './resolve-context.ts';
-import { declaredApp, rootDirectoryOf, selfDeployingRoot } from './roots.ts';
+import { rootDirectoryOf, selfDeployingRoot } from './roots.ts';
 
-const MOST_LEVELS = 20;
 /** A value can pass through a chain of apps, one in each pass. Apps that feed each other never come to rest. */
 const MOST_PASSES = 30;
 
@@ -58,6 +48,7 @@ export class AppGraph {
   #roots: AppNode[] = [];
   readonly #wanted = new Set<string>();
   #catalogs = new Map<string, Catalog>();
+  #renders = 0;
 
   constructor(options: GraphOptions) {
     this.options = options;
@@ -173,42 +164,22 @@ export class AppGraph {
   async render(names: Iterable<string>): Promise<void> {
     for (const name of names) this.#wanted.add(name);
     for (;;) {
-      this.#findApps();
+      this.nodes = declaredApps(this.#roots, this.nodes, (cluster) => this.catalogIn(cluster));
       const nodes = [...this.nodes.values()];
       const byCluster = groupBy(nodes, ({ cluster }) => cluster);
       this.#catalogs = new Map(
         [...byCluster].map(([key, apps]) => [key, catalogOf(apps.flatMap(objectsOfApp))]),
       );
-      // An app whose parent is about to be rendered again may change or go.
-      const isUnsettled = oncePer(
-        (node: AppNode): boolean => (!node.rendered && node.manifests.length > 0) || isWaiting(node),
-      );
-      const isWaiting = ({ parent }: AppNode): boolean => parent !== undefined && isUnsettled(parent);
-      const ready = nodes.filter((node) => !isWaiting(node));
+      const ready = withSettledParents(nodes);
       const unread = ready.filter((node) => node.outline === undefined || this.#isStale(node));
       if (unread.length > 0) {
         await Promise.all(unread.map((node) => nextTurn().then(() => this.outline(node))));
         continue;
       }
-      const open = nodes
-        .flatMap(({ queries }) => [...queries.values()])
-        .filter(({ id, answer }) => !id.name || answer.length === 0);
-      const sought = groupBy(
-        indexBy(open, ({ cluster, id }) => `${cluster} ${keyOf(id)}`).values(),
-        ({ cluster }) => cluster,
-      );
-      const isSought = (node: AppNode, job: RenderJob): boolean =>
-        sought.get(node.cluster)?.some(({ id }) => mayRender(job, id)) === true;
+      const isSought = soughtBy(nodes);
       const due = ready.filter((node) => !node.rendered && this.#isNeeded(node, isSought));
       if (due.length === 0) return;
-      // What others read goes first, or they would be rendered twice.
-      const early = due.filter(({ app }) => !registrationOf(app.deployer).rendersLast);
-      const first = early.filter((node) => {
-        const job = jobOf(node);
-        return job && (mayInstallFlux(job) || isSought(node, job));
-      });
-      const batch = [first, early].find(({ length }) => length > 0) ?? due;
-      await Promise.all(batch.map((node) => nextTurn().then(() => this.#render(node))));
+      await Promise.all(firstAmong(due, isSought).map((node) => nextTurn().then(() => this.#render(node))));
     }
   }
 
@@ -218,7 +189,7 @@ export class AppGraph {
     );
   }
 
-  #isNeeded(node: AppNode, isSought: (node: AppNode, job: RenderJob) => boolean): boolean {
+  #isNeeded(node: AppNode, isSought: (node: AppNode) => boolean): boolean {
     const job = jobOf(node);
     if (
       !job ||
@@ -229,7 +200,7 @@ export class AppGraph {
       return true;
     const isFollowed =
       node.app.follow !== undefined && mayDeclare(job) && !this.options.mayPassOver(node, job);
-    return isFollowed || isSought(node, job);
+    return isFollowed || isSought(node);
   }
 
   /** Finds where the app goes, and what its render would read. */
@@ -280,78 +251,6 @@ export class AppGraph {
   #reportProgress({ name }: App): void {
     this.options.onProgress(Math.min(this.#renders, this.nodes.size), this.nodes.size, name);
   }
-
-  #renders = 0;
-
-  /** Follows the declarations that are rendered now. An app keeps its render for as long as its declaration stays the same. */
-  #findApps(): void {
-    const found = new Map<string, AppNode>();
-    const keepOrAdd = (node: AppNode): void => {
-      const known = this.nodes.get(node.app.name);
-      const isSame =
-        known?.hub === node.hub && isEqual(known.app.declaration?.object, node.app.declaration?.object);
-      // Until it is rendered again, its old objects keep the apps under it in place.
-      found.set(
-        node.app.name,
-        isSame
-          ? Object.assign(known, {
-              parent: node.parent,
-              app: { ...known.app, declaration: node.app.declaration },
-            })
-          : {
-              ...node,
-              manifests: known?.manifests ?? [],
-              implied: known?.implied,
-              passes: known?.passes ?? 0,
-            },
-      );
-    };
-    for (const root of this.#roots) {
-      const current = this.nodes.get(root.app.name) ?? root;
-      // A root that deploys its own declaration goes by the version that it renders.
-      const own = root.app.isRoot
-        ? this.catalogIn(root.hub).get(idOf(declarationOf(root.app).object))
-        : undefined;
-      keepOrAdd(own ? { ...root, ...unresolved(), app: { ...root.app, declaration: own } } : current);
-    }
-    for (const parent of [...found.values()])
-      for (const child of renderedOf(parent)?.children ?? []) {
-        refuseTooManyApps(found.size + 1);
-        keepOrAdd(childNode(child, parent));
-      }
-    for (const parent of found.values())
-      for (const declaration of parent.app.follow ? objectsOfApp(parent) : []) {
-        const app = declaredApp(declaration, parent.app);
-        const namesake = app && found.get(app.name);
-        const name =
-          namesake && namesake.hub !== parent.cluster
-            ? `${namesake.app.name}@${digestOf(parent.cluster).slice(0, 6)}`
-            : app?.name;
-        const isGiven = (other: KubeObject | undefined): boolean =>
-          other !== undefined && keyOf(idOf(other)) === keyOf(idOf(declaration.object));
-        // An --inventory can name the very object that the input declares.
-        if (
-          !app ||
-          !name ||
-          found.has(name) ||
-          (parent.given.inventory && isGiven(this.rootFor(parent.given)?.app.declaration?.object))
-        )
-          continue;
-        if (depthOf(parent) >= MOST_LEVELS)
-          throw new UserError(
-            `${name} is more than ${MOST_LEVELS} levels of apps deep, which is the limit. Check for apps that keep declaring new ones.`,
-          );
-        refuseTooManyApps(found.size + 1);
-        keepOrAdd(childNode({ ...app, name }, parent));
-      }
-    this.nodes = found;
-  }
 }
-
-const unresolved = (): Pick<AppNode, 'outline' | 'rendered' | 'queries'> => ({
-  outline: undefined,
-  rendered: undefined,
-  queries: new Map(),
-});
 
 const NO_OBJECTS = catalogOf([]);

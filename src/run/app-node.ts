@@ -42,3 +42,9 @@ export function childNode(app: App, parent: AppNode): AppNode {
   const { given, rank, cluster } = parent;
   return { app, parent, given, rank, hub: cluster, cluster, queries: new Map(), passes: 0, manifests: [] };
 }
+
+export const unresolved = (): Pick<AppNode, 'outline' | 'rendered' | 'queries'> => ({
+  outline: undefined,
+  rendered: undefined,
+  queries: new Map(),
+});
