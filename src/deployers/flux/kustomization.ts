@@ -26,7 +26,8 @@ import {
 } from '../deployer.ts';
 import { placeInRepository, resolvePaths } from '../plain-input.ts';
 import { artifactOf } from './artifact.ts';
-import { gatherBuild, type KustomizationJob, renderKustomization } from './build.ts';
+import { gatherBuild } from './build-input.ts';
+import { type KustomizationJob, renderKustomization } from './build.ts';
 import { findController, refuseForeignSource } from './controllers.ts';
 import {
   kustomizationPackage,

@@ -88,7 +88,7 @@ async function followedDirectory(app: App, context: ResolveContext): Promise<Ren
       GITOPS_API.test(decodeText(location.tree.read(file))),
   );
   if (!isForGitOps) return resolvePaths({ ...app, input: { ...input, recursive: true } }, context, KPT_FILES);
-  const { gatherDirectory } = await import('../flux/build.ts');
+  const { gatherDirectory } = await import('../flux/build-input.ts');
   return { inputs: [await gatherDirectory(placeInRepository(directory, revision), sources)] };
 }
 
