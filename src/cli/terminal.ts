@@ -17,6 +17,8 @@ export const terminalWidth = (): number => Math.max(40, Math.min(160, process.st
 
 /** Resolves once the text has left the process. A reader that has gone, as with `| head`, is no fault. */
 export async function print(text: string, stream: NodeJS.WriteStream = process.stdout): Promise<void> {
+  // A sandbox that turned out not to be needed may still be starting.
+  clearStatus();
   // To a file, Node's stream makes one write call, and does not look at how much of the text that took.
   if (!((stream as object) instanceof Socket)) {
     try {
