@@ -139,6 +139,7 @@ function ignoredIn({ inputs, ignored = new Map<string, Buffer>() }: RenderJob): 
  */
 export const mayKeepRender = (app: App, job: RenderJob, variant: Variant, isLive: boolean): boolean =>
   !variant.needs.decoy &&
+  !app.overrides.showSecrets &&
   !variant.hasReadRandom &&
   !registrationOf(app.deployer).runsCode &&
   !(isLive && (app.declaration || job.inputs.some(({ type }) => type === 'chart')));

@@ -56,11 +56,19 @@ describe('a render is kept', () => {
     ['for a live plan of files', plain, build, fresh, true, true],
     ["not with a Secret's value", declared, chart, after((v) => v.secret(Buffer.from('x'))), false, false],
     ['not with what another render made up', declared, chart, after((v) => v.read(madeUp)), false, false],
+    [
+      'not with --show-secrets',
+      { ...declared, overrides: { showSecrets: true } },
+      build,
+      fresh,
+      false,
+      false,
+    ],
     ['not for a live declaration', declared, build, fresh, true, false],
     ["not with a live cluster's capabilities", plain, chart, fresh, true, false],
     ['not from a helmfile', { deployer: 'helmfile-release' }, chart, fresh, false, false],
   ])('%s', (_, app, job, variant, isLive, isKept) =>
-    expect(mayKeepRender(app, job, variant, isLive)).toBe(isKept),
+    expect(mayKeepRender({ overrides: {}, ...app }, job, variant, isLive)).toBe(isKept),
   );
 });
 
