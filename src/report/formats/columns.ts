@@ -45,11 +45,13 @@ function byPadding(rows: readonly Row[]): string[] {
 
 const heightOf = (row: Row): number => Math.max(1, ...row.map(({ length }) => length));
 
+/** Only the library knows how wide other characters are on a terminal, and its first table takes 3 ms. */
+const isAscii = (row: Row): boolean => /^[ -~]*$/.test(row.flat().join(''));
+
 /** Lays uncoloured cells out in columns, and gives back the lines of each row. */
 export function layOut(rows: readonly Row[]): string[][] {
-  const lines = (rows.length <= MOST_LIBRARY_ROWS ? byLibrary : byPadding)(rows).map((line) =>
-    line.trimEnd(),
-  );
+  const isByLibrary = rows.length <= MOST_LIBRARY_ROWS && !rows.every(isAscii);
+  const lines = (isByLibrary ? byLibrary : byPadding)(rows).map((line) => line.trimEnd());
   let next = 0;
   return rows.map((row) => lines.slice(next, (next += heightOf(row))));
 }

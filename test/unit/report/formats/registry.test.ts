@@ -96,11 +96,23 @@ it.each(['table', 'diff', 'markdown', 'github'])(
 
 it('lays a long table out like a short one', () => {
   const rows = [
-    [['a'], ['bb', 'c'], ['']],
+    [['ä'], ['bb', 'c'], ['']],
     [['ddd'], ['e'], ['f']],
   ];
   expect(layOut(Array(150).fill(rows).flat()).slice(0, 2)).toEqual(layOut(rows));
 });
+
+it.each([
+  ['ab', ['ab   x', 'abc  y']],
+  ['日本', ['日本  x', 'abc   y']],
+])('lines columns up beside %s', (name, lines) =>
+  expect(
+    layOut([
+      [[name], ['x']],
+      [['abc'], ['y']],
+    ]).flat(),
+  ).toEqual(lines),
+);
 
 it.each(FORMATS)('lets no text from an object act on the terminal or a CI log in %s', async (format) => {
   const hostile = fc
