@@ -1,4 +1,4 @@
-// A branch can change files and no object: a note, a comment, a value that no template uses. That needs no sandbox.
+// A branch can change files and no object, such as a note or a comment. That needs no sandbox.
 import { posix } from 'node:path';
 
 import { UserError } from '../model/errors.ts';
@@ -47,9 +47,19 @@ function outcomeOf(node: AppNode | undefined): unknown {
   ];
 }
 
-/** Whether each of these apps deploys just what it did at the base. */
-export const changesNoObject = (names: Iterable<string>, { branch, base }: Comparison): boolean =>
-  [...names].every((name) => {
-    const after = outcomeOf(branch.nodes.get(name));
-    return after !== undefined && isSameData(after, outcomeOf(base.nodes.get(name)));
-  });
+function deploysTheSame(name: string, { branch, base }: Comparison): boolean {
+  const after = outcomeOf(branch.nodes.get(name));
+  return after !== undefined && isSameData(after, outcomeOf(base.nodes.get(name)));
+}
+
+/**
+ * Whether the touched apps need no plan. One whose templates or values were reworked to the same effect gets one:
+ * its author wants to see the objects unchanged, and the sandbox has been started by now.
+ */
+export const isIdleChange = (
+  touched: Iterable<string>,
+  comparison: Comparison,
+  workTree: Revision,
+): boolean =>
+  [...touched].every((name) => deploysTheSame(name, comparison)) &&
+  !seemsToChangeObjects(workTree, comparison.revision);

@@ -15,7 +15,7 @@ import { AppGraph, type GraphOptions, type RenderClusters } from './app-graph.ts
 import { type AppNode, jobOf } from './app-node.ts';
 import { type Catalog, catalogOf } from './catalog.ts';
 import type { Clusters } from './clusters.ts';
-import { changesNoObject } from './idle-change.ts';
+import { isIdleChange } from './idle-change.ts';
 import { mayLeadToFiles } from './job-text.ts';
 import { type Neighbourhood, neighbourhoodOf } from './neighbours.ts';
 import type { RenderTarget } from './resolve-context.ts';
@@ -212,7 +212,8 @@ export const renderRun = (run: Run<RenderClusters>, progress: Progress): Promise
       if (!run.allApps) inScope.delete(name);
     }
     const isInSandbox = [...touchedClusters].every((key) => !run.clusters.environment(key).existing);
-    if (comparison && !isAlone && !run.allApps && isInSandbox && changesNoObject(inScope, comparison))
+    const mayBeIdle = comparison && !isAlone && !run.allApps && isInSandbox;
+    if (mayBeIdle && isIdleChange(inScope, comparison, run.sources.branch.own.revision))
       for (const names of [touched, inScope]) names.clear();
     // An app that the branch adds to the config is read at the base too. That it fails there as well does not make the fault old.
     for (const { app, outline } of select())

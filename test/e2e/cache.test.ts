@@ -192,6 +192,16 @@ it.each([
   expect(files).toEqual([{ path: Object.keys(changes)[0], apps: readers }]);
 });
 
+it('plans a chart that is reworked to the same effect', async () => {
+  const cwd = await repositoryWith(FILES, {
+    'chart/values.yaml': 'scale: small',
+    'chart/templates/map.yaml': FILES['chart/templates/map.yaml'].replace('Values.size', 'Values.scale'),
+  });
+  expect(reportOf(await newMachine().run(cwd, PLAN)).actions).toMatchObject([
+    { app: 'helmrelease/flux-system/web', name: 'web', type: 'Unchanged' },
+  ]);
+});
+
 it('draws its progress on a terminal, and leaves none of it behind', async () => {
   const [machine, cwd] = [newMachine(), await repositoryWith(FILES)];
   const preload = join(tempDir({ 'terminal.cjs': 'process.stderr.isTTY = true;' }), 'terminal.cjs');
