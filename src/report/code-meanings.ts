@@ -32,7 +32,8 @@ export const FINDING_MEANINGS: Readonly<Record<FindingCode, string>> = {
   'pod-refused': 'The workload is accepted, but [its pods will be refused](impact.md#pod-refused)',
   'rollout-stuck': 'With [`--simulate`](impact.md#--simulate), the rollout does not finish',
   'crd-affects-objects': 'Existing objects lose fields or become invalid under a changed CRD',
-  cascade: 'Deleting a Namespace, CRD or Application also deletes objects that are in no manifest',
+  cascade:
+    'Deleting a Namespace, CRD or Application also deletes objects that the change does not remove itself',
   'data-loss': 'A claim or volume goes, and its reclaim policy is not `Retain`',
   'still-referenced': 'A deleted object, or a removed key, is still needed after the plan',
   'missing-reference':

@@ -223,7 +223,7 @@ it('says what goes with a Namespace or CRD, and which data is lost', async () =>
   ]);
   const plan = await lab.plan([], INVENTORY, '--allow-empty');
   expect(plan.finding(`Namespace/${ns}`, 'cascade')).toContain(
-    `1 object in no manifest: PersistentVolumeClaim ${ns}/unlisted.`,
+    `1 object outside this plan: PersistentVolumeClaim ${ns}/unlisted.`,
   );
   expect(plan.finding(`CustomResourceDefinition/widgets.${group}`, 'cascade')).toContain(
     `Widget ${lab.ns}/w`,

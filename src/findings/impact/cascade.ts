@@ -43,7 +43,7 @@ export const cascade: FindingRule = async (action, world) => {
   const unlisted = lists.filter(({ found }) => found.state === 'unknown').map(({ kind }) => kind.kind);
   const sentences = [
     bystanders.length > 0 &&
-      `Deleting it also deletes ${count(bystanders.length, 'object')} in no manifest: ${enumerate(
+      `Deleting it also deletes ${count(bystanders.length, 'object')} outside this plan: ${enumerate(
         bystanders.map((object) => describeId(idOf(object))),
         10,
       )}.`,

@@ -121,7 +121,7 @@ table('cascade', [
     'what a namespace holds beside the plan',
     [deletes(namespace('shop')), deletes(configMap('ours'))],
     { around: [configMap('theirs')] },
-    ['shop: Deleting it also deletes 1 object in no manifest: ConfigMap shop/theirs.'],
+    ['shop: Deleting it also deletes 1 object outside this plan: ConfigMap shop/theirs.'],
   ],
   [
     'not what the cluster made itself',
@@ -133,7 +133,7 @@ table('cascade', [
     "a CRD's objects",
     [deletes(crd('example.com', 'Widget'))],
     { around: [widget] },
-    ['widgets.example.com: Deleting it also deletes 1 object in no manifest: Widget shop/w.'],
+    ['widgets.example.com: Deleting it also deletes 1 object outside this plan: Widget shop/w.'],
   ],
   [
     'kinds that may not be listed',
