@@ -6,7 +6,7 @@ import { remember } from '../model/collections.ts';
 import { InputBudget, MAX_INPUT_BYTES } from '../model/limits.ts';
 import { withoutCredentials } from '../model/words.ts';
 import { isWithin, realPath } from '../system/repository.ts';
-import { type FileStore, type StoredEntry, type Tree, treeOf } from './tree.ts';
+import { type FileStore, pathOfEntry, type StoredEntry, type Tree, treeOf } from './tree.ts';
 
 const LONGEST_NAME = 255;
 
@@ -38,21 +38,24 @@ export function readWithinLimit(place: string): Buffer {
 export function directoryStore(root: string, { isIgnored, onAccess }: DirectoryOptions = {}): FileStore {
   const [entries, contents] = [new Map<string, StoredEntry | undefined>(), new Map<string, Buffer>()];
   const isGits = (path: string): boolean => posix.basename(path).toLowerCase() === '.git';
+  // A tree's paths need no normalising, which is most of what `join` costs.
+  const prefix = join(root, sep);
+  const placeOf = (path: string): string => (path === '.' || sep !== '/' ? join(root, path) : prefix + path);
   return {
     entryAt: (path) =>
       remember(entries, path, () => {
-        onAccess?.(join(root, path), false);
-        const entry = isGits(path) ? undefined : entryOnDisk(join(root, path), root);
+        onAccess?.(placeOf(path), false);
+        const entry = isGits(path) ? undefined : entryOnDisk(placeOf(path), root);
         return entry && isIgnored?.(path) ? { type: 'ignored' } : entry;
       }),
     list(directory) {
-      onAccess?.(join(root, directory), true);
-      return readdirSync(join(root, directory)).filter(
-        (name) => !isGits(name) && !isIgnored?.(posix.join(directory, name)),
+      onAccess?.(placeOf(directory), true);
+      return readdirSync(placeOf(directory)).filter(
+        (name) => !isGits(name) && !isIgnored?.(pathOfEntry(directory, name)),
       );
     },
-    read: (path) => remember(contents, path, () => readWithinLimit(join(root, path))),
-    placeOf: (path) => join(root, path),
+    read: (path) => remember(contents, path, () => readWithinLimit(placeOf(path))),
+    placeOf,
   };
 }
 
