@@ -29,15 +29,18 @@ export interface WorkTreeIndex {
 
 export async function readIndex(repository: string): Promise<WorkTreeIndex> {
   const others = ['ls-files', '-z', '--others', '--exclude-standard'];
-  const [ignored, untracked, staged] = await Promise.all([
+  const [ignored, listed] = await Promise.all([
     records(repository, [...others, '--ignored', '--directory']),
-    records(repository, others),
-    records(repository, ['ls-files', '-z', '--stage', '-v']),
+    records(repository, [...others, '--stage', '-v']),
   ]);
-  const tracked = staged.map((record) => {
-    const [, tag, mode, object = '', path = ''] = /^(\S) (\d+) (\w+) \d\t(.*)$/s.exec(record) ?? [];
-    return { tag, mode, object, path };
-  });
+  const isOther = (record: string): boolean => record.startsWith('? ');
+  const untracked = listed.filter(isOther).map((record) => record.slice(2));
+  const tracked = listed
+    .filter((record) => !isOther(record))
+    .map((record) => {
+      const [, tag, mode, object = '', path = ''] = /^(\S) (\d+) (\w+) \d\t(.*)$/s.exec(record) ?? [];
+      return { tag, mode, object, path };
+    });
   const submodules = tracked.filter(({ mode }) => mode === GITLINK);
   const inner = await Promise.all(
     submodules

@@ -85,13 +85,20 @@ export function ownRepository(workTree: WorkTree, { given, ofForge, base }: Targ
     resolved('--end-of-options', `${ref}^{commit}`);
 
   const targets = lazily(async () => {
-    const [named, current, byDefault, refs] = await Promise.all([
+    const format = '--format=%(HEAD)%09%(objectname)%09%(refname)%09%(symref)';
+    const [named, listed] = await Promise.all([
       base && !['HEAD', '@'].includes(base.ref) ? branchOf(base.ref) : undefined,
-      branchOf('HEAD'),
-      branchOf('origin/HEAD'),
-      base ? lines('for-each-ref', '--format=%(refname)', `--points-at=${base.sha}`) : undefined,
+      lines('for-each-ref', format, 'refs/heads', 'refs/remotes'),
     ]);
-    const tips = refs ? unique(refs.flatMap((ref) => branchIn(ref) ?? [])) : [current ?? []].flat();
+    const refs = listed.map((line) => {
+      const [mark, commit, name = '', target = ''] = line.split('\t');
+      return { isCurrent: mark === '*', commit, name, target };
+    });
+    const current = branchIn(refs.find(({ isCurrent }) => isCurrent)?.name ?? '');
+    const byDefault = branchIn(refs.find(({ name }) => name === 'refs/remotes/origin/HEAD')?.target ?? '');
+    const tips = base
+      ? unique(refs.flatMap(({ commit, name }) => (commit === base.sha && branchIn(name)) || []))
+      : [current ?? []].flat();
     return chooseTargets({ given, named, ofForge, tips, current, byDefault });
   });
   const nameOf = ({ name }: { readonly name: string }): string =>

@@ -123,6 +123,13 @@ export interface Revisions {
   readonly base?: BaseRevision;
 }
 
+interface ExportedCommit {
+  readonly sha: string;
+  /** The directory with those of its files that differ from the work tree. */
+  readonly scratch: string;
+  readonly files: CommitFiles;
+}
+
 export async function openRevisions({
   root,
   isConfined,
@@ -132,16 +139,23 @@ export async function openRevisions({
   const hasGit = existsSync(join(root, '.git'));
   const index = lazily(() => readIndex(root));
   const show = shownFromHere(root);
-  const [sha, { ignored = [], untracked = [], tracked = [], submodules = undefined } = {}] =
-    await Promise.all([ref && commitNamed(root, ref), isConfined && hasGit ? index() : undefined]);
+  const commitAt = async (sha: string): Promise<ExportedCommit> => {
+    const scratch = scratchDirectory('kubeplan-base-').path;
+    return { sha, scratch, files: await readCommit(root, sha, scratch, index()) };
+  };
+  const [exportedBase, { ignored = [], untracked = [], tracked = [], submodules = undefined } = {}] =
+    await Promise.all([
+      ref ? commitNamed(root, ref).then(commitAt) : undefined,
+      isConfined && hasGit ? index() : undefined,
+    ]);
+  const sha = exportedBase?.sha;
   refuseCommittedCache(root, tracked);
   const whole = directoryStore(root, { onAccess, isIgnored: ignoredAmong(root, ignored) });
-  const storeAt = async (commit: string): Promise<{ files: CommitFiles; store: FileStore }> => {
-    const scratch = scratchDirectory('kubeplan-base-').path;
-    const files = withFetchedCharts(await readCommit(root, commit, scratch, index()), ignored, whole);
+  const storeOf = ({ scratch, files: own }: ExportedCommit): { files: CommitFiles; store: FileStore } => {
+    const files = withFetchedCharts(own, ignored, whole);
     return { files, store: commitStore(files, { root, scratch, workTree: whole }) };
   };
-  const before = sha ? await storeAt(sha) : undefined;
+  const before = exportedBase && storeOf(exportedBase);
   const baseStore = before && watched(before.store);
   const baseFiles = baseStore && treeOf(withOrigins(baseStore), show, true);
 
@@ -201,7 +215,11 @@ export async function openRevisions({
     ),
     checkoutAt: (commit, name) =>
       remember(commits, `${name} ${commit}`, async () => ({
-        files: treeOf(withOrigins((await storeAt(commit)).store, name), (path) => `${name}:${path}`, false),
+        files: treeOf(
+          withOrigins(storeOf(await commitAt(commit)).store, name),
+          (path) => `${name}:${path}`,
+          false,
+        ),
         commit: async () => commit,
       })),
   };
