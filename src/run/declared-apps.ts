@@ -1,16 +1,25 @@
 // The apps that there are, as far as they have been rendered: the roots, and those that their objects declare.
 import { declarationOf } from '../deployers/deployer.ts';
+import { deployerDeclaredBy } from '../deployers/registry.ts';
+import { oncePer } from '../model/collections.ts';
 import { digestOf } from '../model/digest.ts';
 import { UserError } from '../model/errors.ts';
 import { idOf, keyOf } from '../model/identity.ts';
 import { isEqual } from '../model/json.ts';
-import type { KubeObject } from '../model/object.ts';
-import { type AppNode, childNode, depthOf, objectsOfApp, renderedOf, unresolved } from './app-node.ts';
+import type { KubeObject, Manifest } from '../model/object.ts';
+import { type AppNode, childNode, depthOf, renderedOf, unresolved } from './app-node.ts';
 import type { Catalog } from './catalog.ts';
 import { refuseTooManyApps } from './render-app.ts';
 import { declaredApp } from './roots.ts';
 
 const MOST_LEVELS = 20;
+
+const declarationsAmong = oncePer((manifests: readonly Manifest[]) =>
+  manifests.filter(({ object }) => deployerDeclaredBy(idOf(object))),
+);
+
+const declarationsOf = ({ manifests, implied }: AppNode): readonly Manifest[] =>
+  manifests.length > 0 ? [...declarationsAmong(manifests), ...(implied ?? [])] : [];
 
 /** Follows the declarations that are rendered now. An app keeps its render for as long as its declaration stays the same. */
 export function declaredApps(
@@ -46,7 +55,7 @@ export function declaredApps(
       keepOrAdd(childNode(child, parent));
     }
   for (const parent of found.values())
-    for (const declaration of parent.app.follow ? objectsOfApp(parent) : []) {
+    for (const declaration of parent.app.follow ? declarationsOf(parent) : []) {
       const app = declaredApp(declaration, parent.app);
       const namesake = app && found.get(app.name);
       const name =
