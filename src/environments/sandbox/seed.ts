@@ -149,7 +149,8 @@ export async function whenServed(crds: readonly KubeObject[], session: Session):
 /** The cluster, once its discovery lists the kinds of these established CRDs. */
 export async function whenDiscovered(crds: readonly KubeObject[], session: Session): Promise<Cluster> {
   const resources = resourcesDefinedBy(crds);
-  for (const deadline = Date.now() + WAIT_MS; ; await sleep(20)) {
+  // A few CRDs are there within milliseconds. With many, asking often would only slow the server down.
+  for (let deadline = Date.now() + WAIT_MS, pause = 2; ; await sleep(Math.min((pause *= 2), 40))) {
     const cluster = await rediscover(session);
     if (Date.now() > deadline || resources.every((resource) => cluster.mapper.serves(resource)))
       return cluster;
