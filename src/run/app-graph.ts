@@ -3,7 +3,7 @@
 // resolved again if the answers turn out to be others.
 import type { App, RenderedApp, RenderJob } from '../deployers/deployer.ts';
 import { impliedBy, registrationOf } from '../deployers/registry.ts';
-import { groupBy, oncePer } from '../model/collections.ts';
+import { groupBy, lazily, oncePer } from '../model/collections.ts';
 import { orUserError, UserError } from '../model/errors.ts';
 import { isEmptyInput } from '../renderers/input-paths.ts';
 import type { SourceAccess } from '../sources/access.ts';
@@ -14,7 +14,7 @@ import type { Clusters } from './clusters.ts';
 import { declaredApps } from './declared-apps.ts';
 import { mayDeclare } from './job-text.ts';
 import { type AppRendering, outlineApp, placeApp, renderApp, withDeclaration } from './render-app.ts';
-import { firstAmong, soughtBy, withSettledParents } from './render-order.ts';
+import { firstAmong, isNamedAfterFlux, soughtBy, withSettledParents } from './render-order.ts';
 import type { ClusterView, RenderTarget } from './resolve-context.ts';
 import { rootDirectoryOf, selfDeployingRoot } from './roots.ts';
 
@@ -170,17 +170,21 @@ export class AppGraph {
       this.#catalogs = new Map(
         [...byCluster].map(([key, apps]) => [key, catalogOf(apps.flatMap(objectsOfApp))]),
       );
-      const ready = withSettledParents(nodes);
-      const unread = ready.filter((node) => node.outline === undefined || this.#isStale(node));
-      if (unread.length > 0) {
-        await Promise.all(unread.map((node) => nextTurn().then(() => this.outline(node))));
-        continue;
-      }
-      const isSought = soughtBy(nodes);
-      const due = ready.filter((node) => !node.rendered && this.#isNeeded(node, isSought));
-      if (due.length === 0) return;
-      await Promise.all(firstAmong(due, isSought).map((node) => nextTurn().then(() => this.#render(node))));
+      const [ready, isSought] = [withSettledParents(nodes), lazily(() => soughtBy(nodes))];
+      const advances = (some: readonly AppNode[]): Promise<boolean> => this.#advance(some, isSought);
+      if (!(await advances(ready.filter(isNamedAfterFlux))) && !(await advances(ready))) return;
     }
+  }
+
+  /** Outlines those of these apps that need it, or else renders some. False if there is nothing to do. */
+  async #advance(nodes: readonly AppNode[], sought: () => (node: AppNode) => boolean): Promise<boolean> {
+    const unread = nodes.filter((node) => node.outline === undefined || this.#isStale(node));
+    await Promise.all(unread.map((node) => nextTurn().then(() => this.outline(node))));
+    if (unread.length > 0) return true;
+    const isSought = (node: AppNode): boolean => sought()(node);
+    const due = nodes.filter((node) => !node.rendered && this.#isNeeded(node, isSought));
+    await Promise.all(firstAmong(due, isSought).map((node) => nextTurn().then(() => this.#render(node))));
+    return due.length > 0;
   }
 
   #isStale({ queries }: AppNode): boolean {

@@ -14,6 +14,10 @@ export function withSettledParents(nodes: readonly AppNode[]): AppNode[] {
   return nodes.filter((node) => !isWaiting(node));
 }
 
+/** Each of Flux's apps asks for the FluxInstance, so they would all be resolved twice if it turned up after them. */
+export const isNamedAfterFlux = ({ app }: AppNode): boolean =>
+  /\/flux(?:-instance|-operator)?$/.test(app.name) && !registrationOf(app.deployer).rendersLast;
+
 /** Tells whether an app may render an object that one of these has listed, or looked for in vain. */
 export function soughtBy(nodes: readonly AppNode[]): (node: AppNode) => boolean {
   const open = nodes
