@@ -40,6 +40,9 @@ export const INVENTORY = '--inventory=inventory';
 export const hasControllers = () =>
   findProgram('kube-controller-manager', [inject('binaries').directory]) !== undefined;
 
+/** To validate, kubectl reads the server's OpenAPI, which doubles its time. A server-side apply refuses unknown fields anyway. */
+const APPLY = ['apply', '--server-side', '--validate=false', '-f', '-'];
+
 /** A prediction as a matcher: an unknown value matches anything. */
 function asMatcher(value) {
   if (value === '(known after apply)') return expect.anything();
@@ -95,7 +98,7 @@ export async function openLab(adminKubeconfig = inject('kubeconfig')) {
       const crds = objects.filter(({ kind }) => kind === 'CustomResourceDefinition');
       const rest = objects.filter((each) => !crds.includes(each));
       if (crds.length > 0) {
-        await kubectl(['apply', '--server-side', '-f', '-', ...args], crds);
+        await kubectl([...APPLY, ...args], crds);
         const paths = crds.flatMap(({ spec }) =>
           spec.versions
             .filter(({ served }) => served)
@@ -106,7 +109,7 @@ export async function openLab(adminKubeconfig = inject('kubeconfig')) {
         // A changed schema takes effect a moment after it is stored.
         await new Promise((resolve) => setTimeout(resolve, 300));
       }
-      if (rest.length > 0) await kubectl(['apply', '--server-side', '-f', '-', ...args], rest);
+      if (rest.length > 0) await kubectl([...APPLY, ...args], rest);
     },
 
     /** Applies the objects as members of the ConfigMap inventory `inventory`, as cli-utils would. */
