@@ -24,7 +24,8 @@ export default defineConfig({
         test: {
           name: 'unit',
           include: ['test/unit/**/*.test.ts'],
-          setupFiles: ['test/support/seed.ts'],
+          isolate: false,
+          setupFiles: ['test/support/fresh-modules.ts', 'test/support/seed.ts'],
           testTimeout: 30_000,
         },
       },
@@ -32,7 +33,8 @@ export default defineConfig({
         test: {
           name: 'e2e',
           include: ['test/e2e/**/*.test.ts'],
-          setupFiles: ['test/support/seed.ts', 'test/support/setup.ts'],
+          isolate: false,
+          setupFiles: ['test/support/fresh-modules.ts', 'test/support/seed.ts', 'test/support/setup.ts'],
           globalSetup: ['test/support/global-setup.ts'],
           testTimeout: 120_000,
           hookTimeout: 120_000,
