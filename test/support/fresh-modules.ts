@@ -4,6 +4,9 @@ import { afterAll, vi } from 'vitest';
 
 import { SIGNALS } from '../../src/system/cleanup.ts';
 
+// Each copy of the modules listens for the end of the process.
+process.setMaxListeners(0);
+
 afterAll(() => {
   vi.unstubAllEnvs();
   vi.resetModules();

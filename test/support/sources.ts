@@ -46,8 +46,6 @@ export async function newRun({ named = undefined, offline = false } = {}) {
     own: { remotes: async () => [] },
     ...(named ? sources.permissionsOfBranch(undefined, named) : sources.TRUSTED),
   };
-  // Each copy of the modules listens for the end of the process.
-  process.setMaxListeners(0);
   return {
     chart: (reference) => sources.pullChart(reference, access),
     checkout: (url, revision = { name: '' }, options = {}) =>
